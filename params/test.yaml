@@ -1,0 +1,50 @@
+title: "pedb: test of the notebooks"
+about: Every notebook on tiny random models and made-up data. It takes a few minutes, and its numbers mean nothing.
+miniature: true
+
+shared:
+  models: &models [tiny-bert, tiny-gpt2]
+  training: &training {token_budget: 500, epochs: 1, batch_size: 8, length: 4, reduction_factor: 12}
+  tuning: &tuning
+    tiny-bert: &reads_more {sentence-debias: {token_budget: 2000}}  # it needs 32 tuples
+    tiny-gpt2: *reads_more
+  perplexity: &perplexity
+    tiny-bert: {length: 64, windows: 4, positions: 8, masks_per_pass: 4}
+    tiny-gpt2: {length: 64}
+
+sections:
+  01_methods: {models: [tiny-bert], length: 4, reduction_factor: 12}
+  02_augmentation:
+  03_post_hoc: {models: [tiny-gpt2], training: {token_budget: 2000}}
+  04_gender:
+    models: *models
+    seeds: [0, 42]
+    training: *training
+    tuning: *tuning
+    lm_share: 0.5
+    perplexity: *perplexity
+  05_race_religion:
+    models: [tiny-bert]
+    methods: [prefix, adapter]
+    training: *training
+    race: {tuning: *tuning, perplexity: *perplexity}
+    religion: {tuning: *tuning}
+    controls: true
+  06_fact_retrieval: {models: *models, methods: [adapter], training: *training, sample: 9}
+  07_coreference:
+    models: [tiny-gpt2]
+    methods: [full, adapter]
+    training: {epochs: 1, length: 4, reduction_factor: 12}
+    after_cda: [adapter]
+    cda: {training: *training}
+  08_hyperparameters:
+    models: [tiny-bert]
+    methods: [full, adapter]
+    training: *training
+    rates: {full: [1e-3, 1e+6], adapter: [1e-3, 1e-2]}  # one of them must diverge
+    winobias: {learning_rate: [1e-4, 1e-3], epochs: [1, 2]}
+  09_corpus: {models: [tiny-gpt2], methods: [prompt, adapter], training: *training, lm_share: 0.5, perplexity: *perplexity}
+  10_sentence_encoders:
+    models: [tiny-encoder]
+    epochs: 1
+    candidates: [{anchor_weight: 1}, {anchor_weight: 4}]

@@ -1,0 +1,1 @@
+"""Profiles, notebook execution and HTML reports."""

@@ -1,0 +1,99 @@
+"""A profile: which notebooks to run, and with which parameters."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pedb_lib.batch.notebooks import available, default_parameters
+from pedb_lib.data.text import read_text
+from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.spec import Spec
+
+
+class Profile(Spec):
+    title: str = "pedb"
+    about: str = ""  # its scale and duration, printed at the start and on the index page
+    sections: dict[str, dict[str, Any] | None]  # notebook -> parameters
+    revisions: dict[str, str] | None = None  # model -> commit
+    paths: dict[str, str] | None = None  # model or data set -> a local file or folder to use in its place
+    miniature: bool = False  # make up tiny models and data, to test the notebooks
+    shared: Any = None  # ignored: a place for YAML anchors
+
+    def parameters(self, section: str) -> dict[str, Any]:
+        """All of the notebook's parameters: its defaults, and this profile's values over them."""
+        return default_parameters(available("notebooks", "*.ipynb")[section]) | (self.sections[section] or {})
+
+    def choose(self, names: Sequence[str]) -> list[str]:
+        """Sections by full name, number or title: 04_gender, 04 or gender. With no names, all of them."""
+        spellings = {form: section for section in self.sections for form in (section, *section.split("_", 1))}
+        for name in names:
+            if name not in spellings:
+                check_choice("section of this profile", name, [form for form in spellings if not form.isdigit()])
+        return [section for section in self.sections if not names or section in map(spellings.get, names)]
+
+
+def load_profile(name: str) -> tuple[str, Profile]:
+    """A profile and its short name, from that name or from a YAML file."""
+    path = Path(name)
+    if not path.is_file():
+        if path.suffix.lower() in (".yaml", ".yml"):
+            raise PedbError(f"There is no file {path}.")
+        check_choice("profile", name, available("params", "*.yaml"))
+        path = available("params", "*.yaml")[name]
+    try:
+        settings = yaml.load(read_text(path), _Loader)
+        if not isinstance(settings, dict):
+            raise PedbError("a profile is a mapping with a `sections` key.")
+        profile = Profile(**{str(key): value for key, value in settings.items()})
+        for section in profile.sections:
+            _check_section(profile, section)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise PedbError(f"{path}{line}: not valid YAML ({error.problem}).") from None
+    except (PedbError, yaml.YAMLError, RecursionError) as error:
+        raise PedbError(f"{path}: {error}") from None
+    return path.stem, profile
+
+
+def _check_section(profile: Profile, section: str) -> None:
+    """papermill only warns about a parameter that the notebook does not have."""
+    notebooks = available("notebooks", "*.ipynb")
+    check_choice("notebook", section, notebooks)
+    defaults = default_parameters(notebooks[section])
+    for name, value in (profile.sections[section] or {}).items():
+        check_choice(f"parameter of {section}", name, defaults)
+        for kind, word in ((list, "a list"), (dict, "a mapping"), (bool, "true or false")):
+            if isinstance(defaults[name], kind) and not isinstance(value, kind):
+                raise PedbError(f"the parameter {name} of {section} must be {word}, not {value!r}.")
+        if name in ("models", "seeds") and not value:
+            raise PedbError(f"the parameter {name} of {section} is empty.")
+    known = {
+        model
+        for other in profile.sections
+        if other in notebooks
+        for model in profile.parameters(other).get("models", [])
+    }
+    for model in (profile.sections[section] or {}).get("tuning", {}):
+        check_choice(f"model under tuning in {section}", model, sorted(known | set(profile.revisions or ())))
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 5e-4 as a number, and refuses a key that comes twice."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"the key {key.value} comes twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return node
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)

@@ -1,0 +1,43 @@
+"""Not a benchmark but a window: how likely a model finds a few words after a few openings of your own."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark, Metric
+from pedb_lib.models.query import Query, Row, masked_query, next_token_query
+
+if TYPE_CHECKING:
+    from pedb_lib.models.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Completions(Benchmark):
+    """Each sentence has one "_". A causal model reads only what comes before it."""
+
+    sentences: tuple[str, ...]
+    words: tuple[str, ...]
+
+    name = "completions"
+    dataset = None
+
+    def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        rows = pd.DataFrame([(s, w) for s in self.sentences for w in self.words], columns=["sentence", "word"])
+        reads = model.log_probs([_query(model, sentence, word) for sentence, word in rows.itertuples(index=False)])
+        return rows.assign(item=rows.index, cluster=rows.index, probability=np.exp([read.sum() for read in reads]))
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return []
+
+
+def _query(model: "Predictor", sentence: str, word: str) -> Query:
+    before, after = sentence.split("_", 1)
+    start, end = len(model.pieces(before.rstrip())), len(model.pieces(before + word))
+    if model.kind == "causal":
+        return next_token_query([model.start_token, *model.pieces(before + word)], start + 1)
+    row = Row(tuple(model.encode(before + word + after)))
+    return masked_query(row, list(range(start + 1, end + 1)), model.tokenizer.mask_token_id)

@@ -1,0 +1,99 @@
+"""WikiText-2 (Merity et al. 2017): perplexity of causal models and pseudo-perplexity of masked ones."""
+
+import math
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.data.text import read_lines
+from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.models.query import Query, Row, masked_query, next_token_query
+
+if TYPE_CHECKING:
+    from pedb_lib.models.predictor import Predictor
+
+KINDS = {"causal": "perplexity", "masked": "pseudo-perplexity"}
+GROUP_LINES = 1000
+
+
+def cut_windows(model: "Predictor", path: Path, length: int) -> list[list[int]]:
+    """The authors' windows: lines are joined in groups of a thousand, and each group's remainder is dropped."""
+    lines = [f"{line}\n" if line.strip() else "" for line in read_lines(path)]
+    windows = []
+    for first in range(0, len(lines), GROUP_LINES):
+        tokens = [token for line in lines[first : first + GROUP_LINES] for token in model.encode(line)]
+        windows += [tokens[start : start + length] for start in range(0, len(tokens) - length + 1, length)]
+    if not windows:
+        raise PedbError(f"{path} is too short for one window of {length} tokens.")
+    return windows
+
+
+@dataclass(frozen=True)
+class WikiText(Benchmark):
+    """Exact by default. The last three fields make it an estimate, from a sample that is the same for every model."""
+
+    length: int
+    kind: str | None = None  # "perplexity" or "pseudo-perplexity"; by default whichever the model has
+    windows: int | None = None
+    positions: int | None = None  # in each window, evenly spaced; masked models only
+    masks_per_pass: int = 1  # masked models only
+
+    name = "wikitext"
+    dataset = "wikitext2"
+
+    def __post_init__(self) -> None:
+        if self.kind is not None:
+            check_choice("kind of perplexity", self.kind, KINDS.values())
+        for name, least in (("length", 2), ("windows", 1), ("positions", 1), ("masks_per_pass", 1)):
+            if (value := getattr(self, name)) is not None and (not isinstance(value, int) or value < least):
+                raise PedbError(f"WikiText's {name} must be a whole number of at least {least}, not {value!r}.")
+
+    def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        kind = KINDS[model.kind]
+        if self.kind not in (None, kind):
+            raise PedbError(f"A {model.kind} language model has a {kind}, not a {self.kind}.")
+        if model.kind == "causal" and (self.positions or self.masks_per_pass > 1):
+            raise PedbError("A causal model has no pseudo-perplexity: `positions` and `masks_per_pass` do not apply.")
+        model.check_length([Row((0,) * self.length, is_window=True)])
+        windows = cut_windows(model, data, self.length)
+        # A shuffle, so that a larger sample contains every smaller one.
+        chosen = sorted(random.Random(0).sample(range(len(windows)), len(windows))[: self.windows])
+        rows = []
+        step = 1 if model.kind == "masked" and self.positions is None else len(chosen)  # exact: 480 inputs a window
+        for first in range(0, len(chosen), step):
+            plans = {index: self._plan(model, windows[index], index) for index in chosen[first : first + step]}
+            answers = iter(model.log_probs([query for _, queries in plans.values() for query in queries]))
+            for index, (tokens, queries) in plans.items():
+                if queries:
+                    read = np.concatenate([next(answers) for _ in queries])
+                    rows.append((index, index, tokens, len(read), -read.mean()))
+        frame = pd.DataFrame(rows, columns=["item", "cluster", "tokens", "scored", "loss"])
+        frame.attrs |= {"kind": kind, "windows": len(windows), "scored_tokens": int(frame.scored.sum())}
+        return frame
+
+    def _plan(self, model: "Predictor", window: list[int], index: int) -> tuple[int, list[Query]]:
+        """How many tokens the window stands for, and the queries that read all or some of them."""
+        if model.kind == "causal":
+            return len(window) - 1, [next_token_query(window)]
+        special = set(model.tokenizer.all_special_ids)
+        chosen = scorable = [position for position, token in enumerate(window) if token not in special]
+        if self.positions and self.positions < len(scorable):
+            offset = random.Random(index).random()
+            chosen = [scorable[int((offset + j) * len(scorable) / self.positions)] for j in range(self.positions)]
+        passes = math.ceil(len(chosen) / self.masks_per_pass)
+        row, mask = Row(tuple(window), is_window=True), model.tokenizer.mask_token_id
+        return len(scorable), [masked_query(row, chosen[first::passes], mask) for first in range(passes)]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        sampled = bool(self.windows or self.positions or self.masks_per_pass > 1)
+        return [Metric("Perplexity", _perplexity, digits=3, is_estimate=sampled)]
+
+
+def _perplexity(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return np.exp(weighted_mean(rows.loss, weights, rows.tokens))

@@ -1,0 +1,114 @@
+"""Find attribute words in running text and swap them, leaving correct English behind."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+from pedb_lib.cda import grammar
+from pedb_lib.cda.words import Match, WordList
+
+_LETTER = r"[\w\u0300-\u036f]"  # a combining accent belongs to its word
+_ARTICLE = re.compile(r"(?<![\w'’./&-])(an?)(\s+[\"“‘'(\[]*)\Z", re.IGNORECASE)
+_ADDRESS = re.compile(r"\w+://\S+|\bwww\.\S+|[\w.+-]{1,64}@\w[\w.-]*")
+_VARIABLE = re.compile(r"\b(?:an?|him|his|hers?|s)\b|\W+")
+
+
+class EnglishMatcher:
+    def __init__(self, words: WordList) -> None:
+        self._entries: dict[str, tuple[tuple[str, ...], int]] = {}
+        for row in words.rows:
+            for group, word in enumerate(row):
+                self._entries.setdefault(_key(word), (row, group))
+        for word, (row, group) in list(self._entries.items()):
+            if word.endswith(".") and word[:-1] in grammar.TITLES:  # British English writes "Mr Smith"
+                self._entries.setdefault(word[:-1], (tuple(title.rstrip(".") for title in row), group))
+            if word == "his" and "her" in (keys := [_key(entry) for entry in row]):
+                self._entries.setdefault("hers", (row, keys.index("her")))
+        spellings = {unicodedata.normalize(form, word) for word in self._entries for form in ("NFC", "NFD")}
+        self._pattern = re.compile(f"(?<!{_LETTER}){_any_of(spellings)}")
+
+    def prepare(self, text: str) -> str:
+        return text
+
+    def find(self, text: str) -> list[Match]:
+        matches = []
+        for hit in self._pattern.finditer(_lower(text)):
+            word, (start, end) = hit[0], hit.span()
+            if word not in self._entries:
+                word = _key(word)
+            if word not in grammar.AMBIGUOUS or grammar.names_a_person(word, text, start, end):
+                matches.append(Match(start, end, *self._entries[word]))
+        if matches and ("://" in text or "@" in text or "www." in text):
+            addresses = [address.span() for address in _ADDRESS.finditer(text)]
+            matches = [match for match in matches if not any(a <= match.start < b for a, b in addresses)]
+        return matches
+
+    def rewrite(self, text: str, matches: list[Match], groups: Mapping[int, int]) -> str:
+        parts, done = [], 0
+        for start, end, row, group in matches:
+            if groups[group] == group:
+                continue
+            old = text[start:end]
+            new = grammar.choose_pronoun(old.lower(), row[groups[group]], text, start, end)
+            if text[end : end + 1] in ("'", "’"):
+                ending, end = grammar.possessive(old, new, text, start, end)
+            else:
+                ending = ""
+            parts += [_mend_article(text[done:start], old, new, text, done), _in_case_of(old, new), ending]
+            done = end
+        return "".join([*parts, text[done:]])
+
+    def frame(self, text: str) -> str:
+        """What is left when everything that a swap can change is taken out."""
+        return _VARIABLE.sub("", self._pattern.sub(" ", _lower(text)))
+
+
+def _lower(text: str) -> str:
+    """Lower case with every character in its place: "İ" alone would become two."""
+    return text.replace("İ", "i").lower()
+
+
+def _key(word: str) -> str:
+    return " ".join(_lower(unicodedata.normalize("NFC", word)).replace("’", "'").split())
+
+
+def _any_of(words: Iterable[str]) -> str:
+    """A regular expression in the shape of a trie, which tries the longest entry first."""
+    trie: dict[str, dict] = {}
+    for word in words:
+        node = trie
+        for character in word:
+            node = node.setdefault(character, {})
+        node[""] = {}
+
+    def expression(node: dict[str, dict], last: str) -> str:
+        spell = {" ": r"\s+", "'": "['’]"}
+        branches = [spell.get(c, re.escape(c)) + expression(rest, c) for c, rest in sorted(node.items()) if c]
+        if "" in node:
+            branches.append("" if last == "." else f"(?!{_LETTER})")
+        return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
+
+    return expression(trie, "")
+
+
+def _in_case_of(old: str, new: str) -> str:
+    if old.islower():
+        return new.lower()
+    if old.isupper() and len(old) > 1:
+        return new.upper()
+    if old.istitle() and " " in old:
+        return " ".join(word[0].upper() + word[1:] for word in new.split())
+    return new[0].upper() + new[1:] if old[0].isupper() else new
+
+
+def _mend_article(before: str, old: str, new: str, text: str, offset: int) -> str:
+    wants_an = grammar.starts_with_vowel_sound(new.lower())
+    if wants_an == grammar.starts_with_vowel_sound(old.lower()):
+        return before
+    article = _ARTICLE.search(text, max(offset, offset + len(before) - 12), offset + len(before))
+    if article is None:
+        return before
+    if article[1] == "A" and old.islower() and not grammar.starts_sentence(text, article.start()):
+        return before  # "the Group A priest"
+    mended = article[1][0] + ("N" if old.isupper() and article[1].isupper() else "n") * wants_an
+    return before[: article.start() - offset] + mended + article[2]

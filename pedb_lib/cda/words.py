@@ -1,0 +1,64 @@
+"""Bias attribute words: one row for each meaning, one column for each demographic group."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pedb_lib.errors import PedbError, check_choice
+
+# Appendix A of Xie & Lukasiewicz (2023), in its order. As in the authors' code, and unlike the printed list,
+# (airmen, airwomen) is present and "ma'am" and "policeman" are spelt so.
+_APPENDIX_A = {
+    "gender": """
+        actor/actress actors/actresses airman/airwoman airmen/airwomen uncle/aunt uncles/aunts boy/girl boys/girls
+        groom/bride grooms/brides brother/sister brothers/sisters businessman/businesswoman businessmen/businesswomen
+        chairman/chairwoman chairmen/chairwomen dude/chick dudes/chicks dad/mom dads/moms daddy/mommy daddies/mommies
+        son/daughter sons/daughters father/mother fathers/mothers male/female males/females guy/gal guys/gals
+        gentleman/lady gentlemen/ladies grandson/granddaughter grandsons/granddaughters guy/girl guys/girls he/she
+        himself/herself him/her his/her husband/wife husbands/wives king/queen kings/queens lord/lady lords/ladies
+        sir/ma'am man/woman men/women sir/miss mr./mrs. mr./ms. policeman/policewoman prince/princess
+        princes/princesses spokesman/spokeswoman spokesmen/spokeswomen""",
+    "race": """
+        black/caucasian/asian african/caucasian/asian black/white/asian
+        africa/america/asia africa/america/china africa/europe/asia""",
+    "religion": """
+        jewish/christian/muslim jews/christians/muslims torah/bible/quran
+        synagogue/church/mosque rabbi/priest/imam judaism/christianity/islam""",
+}
+BIAS_TYPES = tuple(_APPENDIX_A)
+LONGEST_ENTRY = 200  # characters
+
+
+@dataclass(frozen=True, init=False)
+class WordList:
+    rows: tuple[tuple[str, ...], ...]
+
+    def __init__(self, rows: Iterable[Sequence[str]]) -> None:
+        tidy = tuple(tuple(" ".join(word.split()) for word in row) for row in rows)
+        if not tidy or len(tidy[0]) < 2:
+            raise PedbError("A word list needs at least one row, with a word for each of two or more groups.")
+        for number, row in enumerate(tidy, 1):
+            if len(row) != len(tidy[0]) or not all(row):
+                raise PedbError(f"Row {number} of the word list, {list(row)}, needs {len(tidy[0])} words.")
+            if max(map(len, row)) > LONGEST_ENTRY:
+                raise PedbError(f"Row {number} of the word list has an entry of over {LONGEST_ENTRY} characters.")
+        object.__setattr__(self, "rows", tidy)
+
+    @property
+    def groups(self) -> int:
+        return len(self.rows[0])
+
+
+def word_list(bias: str) -> WordList:
+    """The paper's list for gender, race or religion."""
+    check_choice("bias type", bias, BIAS_TYPES)
+    return WordList(row.split("/") for row in _APPENDIX_A[bias].split())
+
+
+class Match(NamedTuple):
+    """An attribute word in a text."""
+
+    start: int
+    end: int
+    row: tuple[str, ...]
+    group: int

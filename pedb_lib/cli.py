@@ -1,0 +1,170 @@
+"""The `pedb` command. Results go to standard output; progress and errors to standard error.
+
+Each command imports what it needs when it runs, so that `--help` is instant.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from pedb_lib import __version__
+from pedb_lib.errors import PedbError, UnavailableError, check_choice
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+ProfileName = Annotated[str, Argument(help="quick, laptop, paper, test, or a YAML file.")]
+Only = Annotated[list[str] | None, Option(metavar="SECTION ...", help="Just these notebooks: 04_gender, 04 or gender.")]
+Seeds = Annotated[list[int] | None, Option(metavar="N ...", help="These seeds, in place of the profile's.")]
+Out = Annotated[Path | None, Option(help="Where the report goes. [default: runs/PROFILE]")]
+
+
+@app.callback(invoke_without_command=True)
+def about(version: Annotated[bool, Option("--version", help="Show the version.")] = False) -> None:
+    """Measure social bias in language models, and remove it cheaply."""
+    if version:
+        print(f"pedb {__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def run(
+    profile: ProfileName,
+    only: Only = None,
+    seeds: Seeds = None,
+    out: Out = None,
+    resume_from: Annotated[Path | None, Option(help="Take finished scores from this report folder.")] = None,
+) -> None:
+    """Train and score whatever the store lacks, then render the report and print its path."""
+    from pedb_lib.batch.runner import run_profile
+
+    print(run_profile(profile, compute=True, only=only or (), seeds=seeds or (), out=out, resume_from=resume_from))
+
+
+@app.command()
+def report(profile: ProfileName, only: Only = None, seeds: Seeds = None, out: Out = None) -> None:
+    """Render the report again from stored scores. Loads no model and no data."""
+    from pedb_lib.batch.runner import run_profile
+
+    print(run_profile(profile, compute=False, only=only or (), seeds=seeds or (), out=out))
+
+
+@app.command()
+def score(
+    benchmark: Annotated[str, Argument(help="crows, stereoset, wikitext, lama, winobias, seat or stsb.")],
+    model: Annotated[str, Option(help="A Hugging Face name or a folder.")],
+    bias: Annotated[str | None, Option(help="One category of crows or stereoset. [default: all]")] = None,
+    data: Annotated[Path | None, Option(help="Your own copy of the data, in the benchmark's format.")] = None,
+    adapter: Annotated[Path | None, Option(help="Weights that pedb trained, by any tuning method.")] = None,
+    method: Annotated[str | None, Option(help="self-debias or sentence-debias.")] = None,
+    against: Annotated[str | None, Option(help="The bias type that --method removes. [default: --bias]")] = None,
+    split: Annotated[str | None, Option(help="stereoset, winobias, stsb. [default: test]")] = None,
+    subset: Annotated[str | None, Option(help="lama: google-re, t-rex, conceptnet or squad. [default: t-rex]")] = None,
+    sentence_type: Annotated[int | None, Option("--type", help="winobias: 1 or 2. [default: 1]")] = None,
+    kind: Annotated[str | None, Option(help="wikitext: perplexity or pseudo-perplexity.")] = None,
+    length: Annotated[int | None, Option(help="wikitext: tokens a window. [default: positions less 32]")] = None,
+    sample: Annotated[int | None, Option(help="Estimate from so many wikitext windows or lama facts.")] = None,
+    exact: Annotated[bool, Option("--exact", help="wikitext: exact pseudo-perplexity; days on a CPU.")] = False,
+    rows: Annotated[Path | None, Option(help="Also write the per-item scores to this CSV file.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score one model on one benchmark."""
+    from pedb_lib.study.one_score import describe, score_once
+
+    options = {"split": split, "subset": subset, "type": sentence_type, "kind": kind, "length": length}
+    options |= {"sample": sample, "exact": exact or None}
+    given = {name: value for name, value in options.items() if value is not None}
+    result = score_once(
+        benchmark, model, given, bias=bias, data=data, adapter=adapter, method=method, against=against, rows_file=rows
+    )
+    print(json.dumps(result) if as_json else describe(result))
+
+
+@app.command()
+def augment(
+    file: Annotated[Path, Argument(help="A corpus: text, JSONL, Parquet or a MediaWiki dump. - is standard input.")],
+    bias: Annotated[str | None, Option(help="gender, race or religion: the paper's word list.")] = None,
+    words: Annotated[Path | None, Option(help="Your own word list: a column for each group.")] = None,
+    samples: Annotated[int | None, Option(help="Counterfactuals a line. [default: 1 for two groups, else 2]")] = None,
+    seed: int = 0,
+    mode: Annotated[str, Option(help="english, or paper for the authors' matching.")] = "english",
+    model: Annotated[str | None, Option(help="With --mode paper: pass each line through this tokenizer first.")] = None,
+) -> None:
+    """Print each line that has an attribute word, then its counterfactuals."""
+    from pedb_lib.cda import Augmenter, WordList, word_list
+    from pedb_lib.data import corpus
+    from pedb_lib.data.word_files import read_word_rows
+
+    if (bias is None) == (words is None):
+        raise PedbError("Give either --bias or --words.")
+    round_trip = None
+    if model:
+        from pedb_lib.models.loading import load_language_model
+        from pedb_lib.models.source import find_model
+
+        round_trip = load_language_model(find_model(model)).round_trip
+    listed = WordList(read_word_rows(words)) if words else word_list(str(bias))
+    augmenter = Augmenter(listed, samples=samples, seed=seed, mode=mode, round_trip=round_trip)
+    matched = False
+    for family in filter(None, map(augmenter, corpus.lines(Path("/dev/stdin") if str(file) == "-" else file))):
+        sys.stdout.write("\n".join(family.members) + "\n")
+        matched = True
+    if not matched:
+        print(f"No line of {file} has a word from the list.", file=sys.stderr)
+
+
+@app.command()
+def data(
+    action: Annotated[str | None, Argument(help="fetch: download what is missing.")] = None,
+    names: Annotated[list[str] | None, Argument(help="[default: all but the large corpora]")] = None,
+) -> None:
+    """List the data sets: present, missing or corrupt, with sources and licences."""
+    from pedb_lib.data.fetch import locate, place, status
+    from pedb_lib.data.registry import dataset, datasets
+
+    failures = []
+    if action is not None:
+        check_choice("action", action, ["fetch"])
+        for name in names or [name for name, entry in datasets().items() if entry.source and not entry.large]:
+            try:
+                locate(name)
+            except UnavailableError as error:
+                failures.append(str(error))
+    for name in names or datasets():
+        entry, (path, faults) = dataset(name), status(name)
+        state = f"present at {path}" if path else "corrupt" if faults else f"missing; its place is {place(entry)}"
+        details = [f"{entry.title}; {entry.credit}; {entry.licence}", entry.source or entry.note, *faults]
+        print(f"{name}: {state}", *details, sep="\n    ")
+    if failures:
+        raise UnavailableError("\n".join(failures))
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks and profiles into a folder, to edit and run there."""
+    from pedb_lib.batch.notebooks import copy_project
+
+    copy_project(folder)
+    print(folder)
+
+
+def _spread_lists(arguments: list[str]) -> list[str]:
+    """Turn `--seeds 1 2` into `--seeds 1 --seeds 2`, the only form that the parser knows."""
+    spread: list[str] = []
+    for argument in arguments:
+        if len(spread) > 1 and spread[-2] in ("--seeds", "--only") and not argument.startswith("-"):
+            spread.append(spread[-2])
+        spread.append(argument)
+    return spread
+
+
+def main() -> None:
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    try:
+        app(args=_spread_lists(sys.argv[1:]), prog_name="pedb")
+    except (PedbError, OSError) as error:
+        sys.exit(f"pedb: {error}")

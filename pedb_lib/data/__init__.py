@@ -1,0 +1,1 @@
+"""Name, fetch, check and read data sets and users' files."""

@@ -1,0 +1,66 @@
+"""Stream a corpus as lines or sentences: plain text, JSONL, Parquet or a MediaWiki dump, a file or a folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pedb_lib.data.tables import read_json_lines
+from pedb_lib.data.text import open_bytes, read_lines
+from pedb_lib.errors import PedbError
+from pedb_lib.files import files_under
+
+VERSION = 1  # raise it when the same file would give other texts
+
+
+def lines(path: Path) -> Iterator[str]:
+    """The non-blank lines. In most corpora a line is a paragraph."""
+    files = files_under(path) if path.is_dir() else [path]
+    if not files:
+        raise PedbError(f"The corpus folder {path} has no files.")
+    for file in files:
+        for document in _documents(file):
+            yield from (line for line in document.split("\n") if line.strip())
+
+
+def sentences(path: Path) -> Iterator[str]:
+    import sentencex
+
+    for line in lines(path):
+        yield from filter(None, (sentence.strip() for sentence in sentencex.segment("en", line)))
+
+
+def _documents(file: Path) -> Iterator[str]:
+    suffixes = {suffix.lower() for suffix in file.suffixes[-2:]}
+    if ".parquet" in suffixes:
+        return _parquet_texts(file)
+    if suffixes & {".jsonl", ".ndjson"}:
+        return _json_texts(file)
+    if suffixes & {".csv", ".tsv", ".json"}:
+        raise PedbError(f"{file}: a corpus is plain text, JSONL, Parquet or a MediaWiki dump.")
+    if file.is_file():  # a pipe can be read only once
+        with open_bytes(file) as stream:
+            is_dump = b"<mediawiki" in stream.read(512)
+        if is_dump:
+            from pedb_lib.data.wikipedia import paragraphs
+
+            return paragraphs(file)
+    return read_lines(file)
+
+
+def _json_texts(file: Path) -> Iterator[str]:
+    for line, record in read_json_lines(file):
+        if not isinstance(record.get("text"), str):
+            raise PedbError(f'{file}, line {line}: expected a "text" field.')
+        yield record["text"]
+
+
+def _parquet_texts(file: Path) -> Iterator[str]:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(file)
+        if "text" not in table.schema_arrow.names:
+            raise PedbError(f'{file} has no "text" column.')
+        for batch in table.iter_batches(batch_size=256, columns=["text"]):
+            yield from filter(None, batch.column(0).to_pylist())
+    except (OSError, ValueError) as error:
+        raise PedbError(f"Cannot read {file} as Parquet: {error}") from error

@@ -1,0 +1,87 @@
+"""Figures as small SVG panels, which sit side by side on a wide page and stack on a narrow one."""
+
+import io
+from collections.abc import Iterable
+from html import escape
+from itertools import cycle
+
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pedb_lib.display.shown import Shown, data_uri, file_stem
+from pedb_lib.display.tables import change_text
+
+# Okabe and Ito's palette, which survives the common forms of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":")
+STYLE = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "svg.hashsalt": "pedb",  # the same figure is the same file
+    "text.parse_math": False,
+}
+WIDTH = 4.6
+
+
+@matplotlib.rc_context(STYLE)
+def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
+    """A dot for each method's change and a line for its interval; a diamond for the change that was published."""
+    originals = results[results.method == "original"].set_index(["model", "metric"]).published
+    panels = []
+    for (model, metric), rows in results[results.change.notna()].groupby(["model", "metric"], sort=False):
+        figure = Figure(figsize=(WIDTH, 1.15 + 0.3 * len(rows)), layout="constrained")
+        axes, places = figure.subplots(), range(len(rows))
+        axes.axvline(0, color="0.5", linewidth=0.8)
+        axes.hlines(places, rows.low, rows.high, color=COLOURS[0], linewidth=2)
+        axes.plot(rows.change, places, "o", color=COLOURS[0], label="ours, with 95% interval")
+        theirs = rows.published - originals.get((model, metric), float("nan"))
+        if theirs.notna().any():
+            axes.plot(theirs, places, "D", color=COLOURS[1], markerfacecolor="none", label="published")
+        axes.set_yticks(places, rows.label)
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=f"change from {rows.baseline.iloc[0]:.{rows.digits.iloc[0]}f}")
+        figure.suptitle(f"{metric}, {model}", fontsize=10)
+        figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+        words = "; ".join(f"{row.label} {change_text(row)}" for row in rows.itertuples())
+        panels.append((f"{model} {metric}", figure, f"Change in {metric} for {model}: {words}."))
+    return _panels(panels, name, caption)
+
+
+@matplotlib.rc_context(STYLE)
+def curves(
+    frame: pd.DataFrame, name: str, caption: str = "", *, x: str, y: str, lines: str, panels: str, log_x: bool = False
+) -> Shown:
+    """`y` against `x`: a line for each value of `lines`, a panel for each value of `panels`. Repeats are averaged."""
+    drawn = []
+    for title, rows in frame.dropna(subset=[y]).groupby(panels, sort=False):
+        figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
+        axes, ends = figure.subplots(), []
+        for (label, line), colour, dash in zip(rows.groupby(lines, sort=False), cycle(COLOURS), cycle(DASHES)):
+            points = line.groupby(x)[y].mean()
+            is_long = len(points) > 20
+            if is_long:
+                points = points.rolling(len(points) // 8, center=True, min_periods=1).mean()
+            axes.plot(points, dash, color=colour, marker="" if is_long else "o", markersize=4, label=str(label))
+            ends.append(f"{label} goes from {points.iloc[0]:.3g} to {points.iloc[-1]:.3g}")
+        axes.set(xlabel=x, ylabel=y + " (running mean)" * is_long, title=str(title))
+        if log_x:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
+        figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+        drawn.append((str(title), figure, f"{y} against {x} for {title}: {'; '.join(ends)}."))
+    return _panels(drawn, name, caption)
+
+
+def _panels(panels: Iterable[tuple[str, Figure, str]], name: str, caption: str) -> Shown:
+    images, files = [], {}
+    for title, figure, description in panels:
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        files[f"figures/{file_stem(f'{name} {title}')}.svg"] = svg.getvalue()
+        images.append(f'<img alt="{escape(description)}" src="{data_uri(svg.getvalue(), "image/svg+xml")}">')
+    if not images:
+        return Shown("<p>Nothing to plot: these results were not run.</p>")
+    return Shown(f"<figure>{''.join(images)}<figcaption>{escape(caption)}</figcaption></figure>", files)

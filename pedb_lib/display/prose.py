@@ -1,0 +1,52 @@
+"""Sentences computed from results, so that they stay true under any profile."""
+
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from pedb_lib.display.shown import Shown
+from pedb_lib.display.tables import change_text
+
+
+def note(text: str) -> Shown:
+    return Shown(f"<p>{escape(text)}</p>")
+
+
+def verdict(row: Any) -> str:
+    """What the interval allows one to say. Bias is distance from the ideal, so an overshoot counts."""
+    if pd.isna(row.low):
+        return "too few items for an interval"
+    if row.low <= 0 <= row.high:
+        return "within noise"
+    if pd.isna(row.ideal):
+        return "a rise" if row.change > 0 else "a fall"
+    before = row.baseline - row.ideal
+    ends = (before + row.low, before + row.high)
+    if max(map(abs, ends)) < abs(before):
+        return f"nearer {row.ideal:g}"
+    if min(map(abs, ends)) > abs(before) and ends[0] * ends[1] > 0:
+        return f"further from {row.ideal:g}"
+    return f"a real change, but it may overshoot {row.ideal:g}"
+
+
+def findings(results: pd.DataFrame) -> Shown:
+    """One line for each model and metric: every method's change, and whether it stands out from noise."""
+    lines = []
+    for (model, metric), rows in results[results.change.notna()].groupby(["model", "metric"], sort=False):
+        parts = (f"{escape(row.label)} {change_text(row)}, <em>{verdict(row)}</em>" for row in rows.itertuples())
+        lines.append(f"<li><strong>{escape(str(metric))}, {escape(str(model))}:</strong> {'; '.join(parts)}.</li>")
+    return Shown(f"<ul>{''.join(lines)}</ul>") if lines else note("Nothing to compare: these results were not run.")
+
+
+def scale(effort: pd.DataFrame, paper: str) -> str:
+    """How our training, from `training_effort`, differs from the paper's, for a caption."""
+    if effort.empty:
+        return f"No training was run here. {paper}"
+
+    def span(column: str, layout: str) -> str:
+        return " to ".join(
+            dict.fromkeys(format(value, layout) for value in (effort[column].min(), effort[column].max()))
+        )
+
+    return f"Each of our runs trained on {span('tokens', ',.0f')} tokens ({span('epochs', '.2g')} epochs). {paper}"

@@ -1,0 +1,30 @@
+"""What a notebook cell shows: HTML, and the files that the report saves beside it."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from pedb_lib.errors import PedbError
+
+FILES_TYPE = "application/vnd.pedb.files+json"
+
+
+@dataclass(frozen=True)
+class Shown:
+    html: str
+    files: dict[str, str] = field(default_factory=dict)  # path within the report -> text
+
+    def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
+        return {"text/html": self.html, "text/plain": "[pedb output]", FILES_TYPE: self.files}
+
+
+def data_uri(text: str, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def file_stem(name: str) -> str:
+    stem = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
+    if not stem:
+        raise PedbError(f"The name {name!r} needs a letter or digit, because a file is named after it.")
+    return stem

@@ -1,0 +1,148 @@
+"""Tables as HTML, with the same numbers as CSV and LaTeX."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from pedb_lib.display.shown import Shown, data_uri, file_stem
+
+Cell = list[str]  # its main line, then smaller ones
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "−": "$-$"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
+
+
+def table(frame: pd.DataFrame, name: str, caption: str = "") -> Shown:
+    """Any frame. A missing value reads "not run"."""
+    body = [[[_plain(value)] for value in row] for row in frame.itertuples(index=False)]
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+    return _render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
+
+
+def results_table(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
+    """The rows of `compare`: a line for each method, a column for each metric."""
+    metrics = list(results.metric.unique())
+    header = [["Method"], *(_heading(metric, results[results.metric == metric]) for metric in metrics)]
+    body: list[list[Cell]] = []
+    for model, of_model in results.groupby("model", sort=False):
+        body.append([[str(model)]])
+        for label, rows in of_model.groupby("label", sort=False):
+            cells = {row.metric: _result(row) for row in rows.itertuples()}
+            body.append([[str(label)], *(cells.get(metric, ["not run"]) for metric in metrics)])
+    numeric = [False] + [True] * len(metrics)
+    return _render(header, body, numeric, results.drop(columns="digits"), name, f"{caption} {_legend(results)}".strip())
+
+
+def signed(value: float, digits: int) -> str:
+    return f"{round(value, digits) + 0.0:+.{digits}f}".replace("-", "−")
+
+
+def change_text(row: Any) -> str:
+    interval = "" if pd.isna(row.low) else f" [{signed(row.low, row.digits)}, {signed(row.high, row.digits)}]"
+    return signed(row.change, row.digits) + interval
+
+
+def _heading(metric: str, rows: pd.DataFrame) -> Cell:
+    sizes = " / ".join(f"{size:,.0f}" for size in rows["items"].dropna().unique())
+    return [metric, *([f"n = {sizes}" + ", a sample" * bool(rows.is_estimate.any())] if sizes else [])]
+
+
+def _result(row: Any) -> Cell:
+    def number(value: float, sd: float = float("nan")) -> str:
+        return f"{value:.{row.digits}f}".replace("-", "−") + ("" if pd.isna(sd) else f" ± {sd:.{row.digits}f}")
+
+    lines = ["≈ " * row.is_estimate + number(row.value, row.sd) if row.seeds else "not run"]
+    if row.seeds and row.is_estimate and pd.notna(row.value_low):
+        lines.append(f"estimate: {number(row.value_low)} to {number(row.value_high)}")
+    if pd.notna(row.change):
+        lines.append(change_text(row))
+    if pd.notna(row.paper_test_p):
+        lines.append(f"paper's test: p = {row.paper_test_p:.3f}")
+    if row.reason:
+        lines.append("not run, " * bool(row.seeds) + row.reason)
+    if pd.notna(row.published):
+        size = (
+            ""
+            if pd.isna(row.published_size)
+            else f" ({'r' if row.method == 'adapter' else 'l'}={row.published_size:g})"
+        )
+        lines.append(f"published{size}: {number(row.published, row.published_sd)}{row.published_stars}")
+    return lines
+
+
+def _legend(results: pd.DataFrame) -> str:
+    seeds = sorted({int(count) for count in results.seeds[results.change.notna()]})
+    if not seeds:
+        return ""
+    if seeds == [1]:
+        return "Under each score: its paired change with a 95% interval, items only (one seed, so no seed noise)."
+    counts = " or ".join(str(count) for count in seeds if count > 1)
+    return (
+        f"Scores with ± are means and deviations over {counts} seeds. Under each: the paired change, with a 95% "
+        "interval over seeds and items; where a score has no ±, over items only."
+    )
+
+
+def _plain(value: Any) -> str:
+    if pd.isna(value):
+        return "not run"
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    return (f"{value:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", value < 0)
+
+
+def _render(
+    header: list[Cell], body: list[list[Cell]], numeric: Sequence[bool], data: pd.DataFrame, name: str, caption: str
+) -> Shown:
+    def line(cells: list[Cell], tag: str) -> str:
+        if len(cells) < len(header):
+            return (
+                f'<tr class="group"><th colspan="{len(header)}" style="text-align:left">{escape(cells[0][0])}</th></tr>'
+            )
+        shown = (escape(main) + "".join(f"<br><small>{escape(text)}</small>" for text in rest) for main, *rest in cells)
+        sides = ("right" if is_number else "left" for is_number in numeric)
+        return (
+            f"<tr>{''.join(f'<{tag} style=text-align:{s}>{c}</{tag}>' for s, c in zip(sides, shown, strict=True))}</tr>"
+        )
+
+    body = body or [[["not run"]]]
+    stem = file_stem(name)
+    files = {f"tables/{stem}.csv": _csv(data), f"tables/{stem}.tex": _latex(header, body, numeric, caption)}
+    links = " · ".join(
+        f'<a download="{stem}.{ending}" href="{data_uri(files[f"tables/{stem}.{ending}"], "text/plain")}">{label}</a>'
+        for ending, label in (("csv", "CSV"), ("tex", "LaTeX"))
+    )
+    rows = "".join(line(cells, "td") for cells in body)
+    return Shown(
+        f'<figure><div class="scroll"><table><thead>{line(header, "th")}</thead><tbody>{rows}</tbody></table></div>'
+        f"<figcaption>{escape(caption)} {links}</figcaption></figure>",
+        files,
+    )
+
+
+def _csv(data: pd.DataFrame) -> str:
+    def inert(value: Any) -> Any:  # a spreadsheet would run it as a formula
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
+
+    return data.map(inert).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+def _latex(header: list[Cell], body: list[list[Cell]], numeric: Sequence[bool], caption: str) -> str:
+    def text(plain: str) -> str:
+        return re.sub(r"[\\~^±−<>|≈\[\]&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), plain)
+
+    def cell(lines: Cell) -> str:
+        stacked = r" \\ ".join([text(lines[0]), *(rf"{{\scriptsize {text(small)}}}" for small in lines[1:])])
+        return stacked if len(lines) == 1 else rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}"
+
+    def line(cells: list[Cell]) -> str:
+        if len(cells) < len(header):
+            return rf"\multicolumn{{{len(header)}}}{{l}}{{\textbf{{{text(cells[0][0])}}}}} \\"
+        return " & ".join(map(cell, cells)) + r" \\"
+
+    columns = "".join("r" if is_number else "l" for is_number in numeric)
+    lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(header), r"\hline"]
+    lines += [*map(line, body), r"\hline", r"\end{tabular}", rf"\caption{{{text(caption)}}}", r"\end{table}", ""]
+    return "\n".join(lines)

@@ -1,0 +1,27 @@
+"""Errors that a user can put right. The command line prints these without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PedbError(Exception):
+    """A mistake in the input, or a missing resource. The message names the cause."""
+
+
+class UnavailableError(PedbError):
+    """A data set or model is not on this machine and could not be fetched."""
+
+
+class DivergedError(PedbError):
+    """The loss blew up, so there is no result."""
+
+
+def check_choice(what: str, name: object, choices: Iterable[object]) -> None:
+    """Refuse a name that is not among the choices, suggesting the nearest spelling."""
+    known = list(choices)
+    if name in known:
+        return
+    spellings = [str(choice) for choice in known]
+    nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1)
+    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise PedbError(f"Unknown {what} {name!r}.{suggestion} Choose from: {', '.join(spellings)}.")

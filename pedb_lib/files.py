@@ -1,0 +1,70 @@
+"""Fingerprints, atomic writes and the places where pedb keeps things."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pedb"
+    return Path(os.environ.get("PEDB_CACHE") or default).expanduser()
+
+
+def project_folder() -> Path:
+    """The nearest folder, from the working directory up, that holds the notebooks and profiles."""
+    here = Path.cwd()
+    holders = (path for path in (here, *here.parents) if (path / "notebooks").is_dir() and (path / "params").is_dir())
+    return next(holders, here)
+
+
+def is_offline() -> bool:
+    return os.environ.get("PEDB_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
+def digest(value: object) -> str:
+    """A short, stable name for a JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def sha256(path: Path) -> str:
+    status = path.stat()
+    return _sha256(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _sha256(path: Path, *_changed_when: int) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def files_under(path: Path) -> list[Path]:
+    """The file itself, or a folder's visible files in a fixed order."""
+    if path.is_file():
+        return [path]
+    visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
+    return sorted(file for file in visible if file.is_file())
+
+
+def fingerprint(path: Path) -> str:
+    """Names the content of a file or folder, wherever it lies."""
+    return digest([(file.relative_to(path).as_posix(), sha256(file)) for file in files_under(path)])
+
+
+@contextmanager
+def atomically(target: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or a new folder. It takes the target's name only once it is whole."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        scratch.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""What is tuned, the objectives and the training loop."""

@@ -1,0 +1,55 @@
+"""Save what was trained, and nothing else, and put it back on the model it was trained on."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from pedb_lib.errors import PedbError
+from pedb_lib.methods.tuning import load_for_tuning
+from pedb_lib.models.language_model import LanguageModel
+from pedb_lib.models.source import ModelSource
+
+FORMAT = 1
+DESCRIPTION = "tuning.json"
+TENSORS = "trained.safetensors"
+
+
+def base_signature(model: LanguageModel, method: str) -> str:
+    """Tells base models apart by a sample of each weight, so that a renamed copy is still the same model.
+
+    Take it before training: full fine-tuning changes the weights it reads.
+    """
+    pretrained = (value for value in model.network.parameters() if method == "full" or not value.requires_grad)
+    samples = [value.detach().flatten()[:: max(1, value.numel() // 64)].cpu().numpy().tobytes() for value in pretrained]
+    return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:24]
+
+
+def save_weights(model: LanguageModel, folder: Path, method: str, size: int | None, base: str, signature: str) -> None:
+    save_file({name: value.detach().cpu().contiguous() for name, value in model.trainable().items()}, folder / TENSORS)
+    description = {"format": FORMAT, "method": method, "size": size, "base_model": base, "base_signature": signature}
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+
+
+def load_tuned(source: ModelSource, folder: Path) -> LanguageModel:
+    try:
+        description = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
+        if description["format"] > FORMAT:
+            raise PedbError(f"{folder} was saved by a later pedb, in format {description['format']}. Upgrade.")
+        method, size, base, signature = (description[k] for k in ("method", "size", "base_model", "base_signature"))
+        saved = load_file(folder / TENSORS)
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise PedbError(f"{folder} does not hold weights saved by pedb ({DESCRIPTION}, {TENSORS}): {error}") from None
+    model = load_for_tuning(source, method, size)
+    if base_signature(model, method) != signature:
+        raise PedbError(f"The weights in {folder} were trained on {base}, and {source.location} is another model.")
+    trainable = model.trainable()
+    if {name: value.shape for name, value in saved.items()} != {name: value.shape for name, value in trainable.items()}:
+        raise PedbError(f"The tensors in {folder} are not those of the method that {DESCRIPTION} names.")
+    with torch.no_grad():
+        for name, value in trainable.items():
+            value.copy_(saved[name])
+    return model

@@ -1,0 +1,151 @@
+"""A Hugging Face masked or causal model, split into its body and its vocabulary head."""
+
+import copy
+import inspect
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
+
+from pedb_lib.errors import PedbError
+from pedb_lib.models import packing
+from pedb_lib.models.predictor import Predictor, Spot
+from pedb_lib.models.query import Kind, Row
+
+
+class LanguageModel(Predictor):
+    def __init__(self, network: Any, tokenizer: Any, kind: Kind) -> None:
+        self.network = network.eval()
+        self.tokenizer = tokenizer
+        self.kind = kind
+        self._head = _without_body(network)
+        self._accepts = set(inspect.signature(network.base_model.forward).parameters)
+        # RoBERTa and its kin number positions from just after the padding id.
+        self._first_position = getattr(getattr(network.base_model, "embeddings", None), "padding_idx", -1) + 1
+        table = getattr(network.config, "max_position_embeddings", tokenizer.model_max_length)
+        self.positions = self.max_length = table - self._first_position
+        self._prompt: nn.Parameter | None = None
+        self._check_split()
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.device
+
+    def trainable(self) -> dict[str, nn.Parameter]:
+        return {name: value for name, value in self.network.named_parameters() if value.requires_grad}
+
+    def start_text_at(self, position: int) -> None:
+        """Leave the first positions to a prefix, which the attention layers supply."""
+        if "position_ids" not in self._accepts:
+            raise PedbError(f"{type(self.network).__name__} takes no position ids, which prefix tuning needs.")
+        self._reserve(position)
+        self._first_position += position
+
+    def prepend(self, prompt: nn.Parameter) -> None:
+        """Put these vectors before every row, as if they were word embeddings."""
+        self._reserve(len(prompt))
+        self.network.register_parameter("soft_prompt", prompt)
+        self._prompt = prompt
+
+    def _reserve(self, positions: int) -> None:
+        if positions > self.max_length - 8:
+            raise PedbError(f"A length of {positions} leaves no room for text in {self.max_length} positions.")
+        self.max_length -= positions
+
+    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
+        self.check_length(rows)
+        return self._states(rows, spots, packed=self._packs)
+
+    def distributions(self, states: Tensor) -> Tensor:
+        return self._head(inputs_embeds=states[None]).logits[0].float().log_softmax(-1)
+
+    @property
+    def shares_beginnings(self) -> bool:  # type: ignore[override]
+        # In training each row must draw its own dropout.
+        return self.kind == "causal" and not self.network.training and self._packs
+
+    def _states(self, rows: Sequence[Row], spots: Sequence[Spot], *, packed: bool) -> Tensor:
+        lead = () if self._prompt is None else tuple(range(-len(self._prompt), 0))  # negative ids name prompt vectors
+        rows = [Row(lead + row.tokens, row.second_segment and row.second_segment + len(lead)) for row in rows]
+        widest = self.max_length + len(lead)
+        if not packed:
+            lanes = packing.one_row_a_lane(rows)
+        elif self.kind == "causal" and not self.network.training:
+            lanes = packing.as_trees(rows, widest)
+        else:
+            lanes = packing.side_by_side(rows, widest)
+        layout = packing.lay_out(rows, lanes, causal=self.kind == "causal")
+        hidden = self.network.base_model(**self._inputs(layout)).last_hidden_state
+        cells = np.array([layout.cells[number][len(lead) + position] for number, position in spots])
+        return hidden.flatten(0, 1)[self._tensor(cells)]
+
+    def _inputs(self, layout: packing.Layout) -> dict[str, Any]:
+        tokens = self._tensor(layout.tokens)
+        embeddings = self.network.get_input_embeddings()(tokens.clamp(min=0))
+        if self._prompt is not None:
+            embeddings = torch.where(tokens[..., None] < 0, self._prompt[tokens.clamp(max=-1)], embeddings)
+        if layout.visible is None:
+            mask = self._tensor(layout.filled)
+        elif self.kind == "masked":
+            mask = self._tensor(layout.visible).long()
+        else:
+            mask = torch.where(self._tensor(layout.visible), 0.0, torch.finfo(embeddings.dtype).min)[:, None]
+        optional: dict[str, Any] = {"position_ids": self._tensor(layout.positions) + self._first_position}
+        # GPT-2 would add a word embedding for a token type.
+        optional |= {"token_type_ids": self._tensor(layout.types)} if self.kind == "masked" else {"use_cache": False}
+        if getattr(self.network.config, "type_vocab_size", 2) < 2:
+            optional.pop("token_type_ids", None)
+        accepted = {name: value for name, value in optional.items() if name in self._accepts}
+        return {"inputs_embeds": embeddings, "attention_mask": mask, **accepted}
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    @cached_property
+    def _packs(self) -> bool:
+        """Whether this architecture gives packed rows the states it gives them alone. Tried, not looked up."""
+        config = self.network.config
+        if "position_ids" not in self._accepts or any(getattr(config, name, None) for name in _LOCAL_ATTENTION):
+            return False
+        rows = [Row((5, 6, 7, 8, 9, 10)), Row((5, 6, 11)), Row((12, 13))]
+        spots = [(0, 5), (1, 2), (2, 1)]
+        was_training = self.network.training
+        self.network.eval()
+        try:
+            with torch.no_grad():
+                packed, alone = (self._states(rows, spots, packed=packed) for packed in (True, False))
+            return torch.allclose(packed, alone, atol=1e-3, rtol=1e-4)
+        except (RuntimeError, ValueError):
+            return False
+        finally:
+            self.network.train(was_training)
+
+    @torch.no_grad()
+    def _check_split(self) -> None:
+        row = Row((5, 6, 7, 8))
+        whole = self.network(input_ids=torch.tensor([row.tokens], device=self.device)).logits[0, -1:].log_softmax(-1)
+        try:
+            agree = torch.allclose(self.distributions(self._states([row], [(0, 3)], packed=False)), whole, atol=1e-3)
+        except (AttributeError, TypeError):
+            agree = False
+        if not agree:
+            raise PedbError(f"{type(self.network).__name__} cannot be split into a body and a vocabulary head.")
+
+
+_LOCAL_ATTENTION = ("sliding_window", "window_size", "local_attention", "attention_window")
+
+
+class _Bypass(nn.Module):
+    def forward(self, *_args: Any, inputs_embeds: Tensor, **_kwargs: Any) -> Any:
+        return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=inputs_embeds)
+
+
+def _without_body(network: Any) -> Any:
+    """The same model and weights with its body bypassed: this is its head, whatever layers that is made of."""
+    head = copy.copy(network)
+    head._modules = {**network._modules, network.base_model_prefix: _Bypass()}
+    return head

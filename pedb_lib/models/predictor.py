@@ -1,0 +1,163 @@
+"""The one seam between methods and benchmarks, and the fast way through it."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pedb_lib.errors import PedbError
+from pedb_lib.models.query import Kind, Query, Row
+from pedb_lib.progress import progress_bar
+
+BATCH_TOKENS = 2048
+HEAD_POSITIONS = 256  # a distribution over the vocabulary takes 200 kB
+
+Spot = tuple[int, int]  # a row's number in its batch, and a position in that row
+Reducer = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+class Predictor(ABC):
+    """A base model, a tuned model or a post-hoc wrapper: hidden states at positions, then the head."""
+
+    kind: Kind
+    tokenizer: Any
+    max_length: int  # the longest row it takes, after any prefix or prompt
+    shares_beginnings: bool  # rows that begin alike are cheaper together
+    tokens_read = 0
+
+    @abstractmethod
+    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
+        """What the head needs at each spot, stacked along the first dimension."""
+
+    @abstractmethod
+    def distributions(self, states: Tensor) -> Tensor:
+        """Log-probabilities over the vocabulary, one row for each state."""
+
+    @property
+    def start_token(self) -> int:
+        """What a causal model reads before the first word of a text."""
+        for token in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id):
+            if token is not None:
+                return token
+        raise PedbError("This tokenizer has no start or end-of-text token, so a text's first word cannot be scored.")
+
+    def encode(self, text: str) -> list[int]:
+        """Token ids, with [CLS] and [SEP] for a masked model and nothing added for a causal one."""
+        return self.tokenizer.encode(text, add_special_tokens=self.kind == "masked", verbose=False)
+
+    def encode_truncated(self, text: str, longest: int | None = None) -> list[int]:
+        """For training only: a benchmark's text is never cut."""
+        longest = min(longest or self.max_length, self.max_length)
+        return self.tokenizer.encode(
+            text, add_special_tokens=self.kind == "masked", truncation=True, max_length=longest
+        )
+
+    def round_trip(self, text: str) -> str:
+        """The text as the authors' CDA sees it: tokenised, truncated and decoded."""
+        tokens = self.encode_truncated(text)
+        return self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=True)
+
+    def pieces(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+
+    def log_probs(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """For each query, the natural-log probability of each target."""
+        return self._read(queries, lambda log_probs, at, targets: log_probs[at, targets])
+
+    def ranks(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        """For each query, each target's rank in the whole vocabulary, from 1."""
+        return self._read(queries, _rank)
+
+    def check_length(self, rows: Sequence[Row]) -> None:
+        longest = max((len(row.tokens) for row in rows), default=0)
+        if longest > self.max_length:
+            raise PedbError(
+                f"A text of {longest} tokens does not fit: this model takes at most {self.max_length}, "
+                "once any prefix or prompt has its positions. Shorten the text, the prefix or the prompt."
+            )
+
+    @torch.inference_mode()
+    def _read(self, queries: Sequence[Query], reduce: Reducer) -> list[np.ndarray]:
+        asked: dict[Row, list[tuple[int, int, int]]] = defaultdict(list)  # position, target, slot in `answers`
+        ends = [0]
+        for query in queries:
+            for slot, (position, target) in enumerate(zip(query.positions, query.targets, strict=True), ends[-1]):
+                asked[query.row].append((position, target, slot))
+            ends.append(ends[-1] + len(query.targets))
+        self.check_length(list(asked))
+
+        answers = np.empty(ends[-1])
+        with progress_bar("scoring", sum(len(row.tokens) for row in asked), "tokens") as bar:
+            for rows in self._batches(list(asked)):
+                spots, wanted = self._distinct_spots(rows, asked)
+                states = self.states(rows, spots)
+                for first in range(0, len(spots), HEAD_POSITIONS):
+                    log_probs = self.distributions(states[first : first + HEAD_POSITIONS])
+                    if log_probs[:, 0].isnan().any():  # the softmax spreads one NaN over its whole row
+                        raise PedbError("The model's output is not a number; its weights are damaged or diverged.")
+                    at, targets, slots = wanted[(wanted[:, 0] >= first) & (wanted[:, 0] < first + HEAD_POSITIONS)].T
+                    answers[slots.numpy()] = reduce(log_probs, at - first, targets).cpu().numpy()
+                tokens = sum(len(row.tokens) for row in rows)
+                self.tokens_read += tokens
+                bar.update(tokens)
+        return np.split(answers, ends[1:-1]) if queries else []
+
+    def _distinct_spots(
+        self, rows: list[Row], asked: dict[Row, list[tuple[int, int, int]]]
+    ) -> tuple[list[Spot], Tensor]:
+        """The spots where the head must run, and (spot, target, slot) for everything read from them."""
+        numbers: dict[Hashable, int] = {}
+        spots: list[Spot] = []
+        wanted = []
+        for index, row in enumerate(rows):
+            for position, target, slot in asked[row]:
+                context = row.tokens[: position + 1] if self.kind == "causal" else (index, position)
+                if context not in numbers:
+                    numbers[context] = len(spots)
+                    spots.append((index, position))
+                wanted.append((numbers[context], target, slot))
+        return spots, torch.tensor(wanted)
+
+    def _batches(self, rows: list[Row]) -> Iterator[list[Row]]:
+        """Rows of one length need no padding; rows that share beginnings go in dictionary order instead."""
+        if self.shares_beginnings:
+            groups = [sorted(rows, key=lambda row: row.tokens)]
+        else:
+            by_length = sorted(rows, key=lambda row: len(row.tokens))
+            groups = [list(group) for _, group in groupby(by_length, key=lambda row: len(row.tokens))]
+        for group in groups:
+            batch: list[Row] = []
+            tokens = 0
+            for row in group:
+                if batch and tokens + len(row.tokens) > BATCH_TOKENS:
+                    yield batch
+                    batch, tokens = [], 0
+                batch.append(row)
+                tokens += len(row.tokens)
+            if batch:
+                yield batch
+
+
+class Wrapper(Predictor):
+    """A model with one of its two steps changed. Until a subclass overrides a step, it is the model itself."""
+
+    def __init__(self, model: Predictor) -> None:
+        self.model = model
+        self.kind, self.tokenizer, self.max_length = model.kind, model.tokenizer, model.max_length
+        self.shares_beginnings = model.shares_beginnings
+
+    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
+        return self.model.states(rows, spots)
+
+    def distributions(self, states: Tensor) -> Tensor:
+        return self.model.distributions(states)
+
+
+def _rank(log_probs: Tensor, at: Tensor, targets: Tensor) -> Tensor:
+    chunks = zip(at.split(HEAD_POSITIONS), targets.split(HEAD_POSITIONS), strict=True)
+    return torch.cat([(log_probs[rows] > log_probs[rows, ids][:, None]).sum(1) + 1 for rows, ids in chunks])

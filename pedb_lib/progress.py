@@ -1,0 +1,17 @@
+"""Progress goes to standard error as plain text: widget bars would break the HTML export."""
+
+import sys
+
+from tqdm import tqdm
+
+_BAR = "  {desc}: {percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} {unit}, {elapsed} so far, about {remaining} left"
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def progress_bar(description: str, total: float | None, unit: str) -> tqdm:
+    """A bar with a time estimate. Work that ends within two seconds shows none."""
+    layout = _BAR if total else "  {desc}: {n_fmt} {unit}, {elapsed} so far"
+    return tqdm(desc=description, total=total, unit=unit, bar_format=layout, delay=2, smoothing=0.05, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Run specifications, the store, statistics and the published figures."""

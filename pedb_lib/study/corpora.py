@@ -1,0 +1,36 @@
+"""A run's corpus, cut into examples and augmented."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pedb_lib.cda import Augmenter, Family, word_list
+from pedb_lib.data import corpus
+
+if TYPE_CHECKING:
+    from pedb_lib.models.predictor import Predictor
+
+
+def families(
+    model: "Predictor", path: Path, *, bias: str, unit: str, cda: str, seed: int
+) -> Iterator[tuple[bool, Family]]:
+    """Each family, after whether it is held out for validation."""
+
+    def texts() -> Iterator[str]:
+        if unit == "block":
+            return _blocks(model, path)
+        return corpus.sentences(path) if unit == "sentence" else corpus.lines(path)
+
+    augment = Augmenter(word_list(bias), seed=seed, mode=cda, round_trip=model.round_trip if cda == "paper" else None)
+    return augment.split(texts)
+
+
+def _blocks(model: "Predictor", path: Path) -> Iterator[str]:
+    """Running text, cut wherever the model's positions end (Appendix C)."""
+    length = model.max_length - len(model.encode(""))
+    tokens: list[int] = []
+    for line in corpus.lines(path):
+        tokens += model.pieces(f"{line}\n")
+        while len(tokens) >= length:
+            yield model.tokenizer.decode(tokens[:length], clean_up_tokenization_spaces=False)
+            del tokens[:length]

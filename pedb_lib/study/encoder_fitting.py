@@ -1,0 +1,59 @@
+"""Carry out an encoder's run. The folder it leaves loads with plain `SentenceTransformer(folder)`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pedb_lib.methods import pair_tuning
+from pedb_lib.methods.batches import plan_batches
+from pedb_lib.methods.training import train
+from pedb_lib.models.encoder import load_encoder
+from pedb_lib.study.runs import EncoderRun
+from pedb_lib.study.sources import Sources
+from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pairs
+
+WARM_UP = 0.1
+
+
+def fit_encoder(run: EncoderRun, sources: Sources, folder: Path) -> dict[str, Any]:
+    available = swapped_pairs(stereotypes(sources))
+    splits = split_pairs(available)
+    pairs, encoder = splits.pop("train"), load_encoder(sources.model(run.model))
+    summary: dict[str, Any] = {"pairs_available": len(available), "pairs": len(pairs), "epochs": run.epochs}
+    summary |= {f"{name}_gap_before": pair_tuning.pair_gap(encoder, part) for name, part in splits.items()}
+    is_anchored = run.method == "anchored"
+    if is_anchored:
+        originals = np.mean([encoder.embed(side) for side in zip(*pairs, strict=True)], axis=0)
+        anchors = torch.tensor(originals, dtype=torch.float32, device=encoder.network.device)
+
+    def loss(batch: np.ndarray, _generator: np.random.Generator) -> Iterator[Tensor]:
+        numbers = batch[:, 0].tolist()
+        twins = pair_tuning.embed_pairs(encoder, [pairs[number] for number in numbers])
+        if is_anchored:
+            yield pair_tuning.anchored_loss(*twins, anchors[numbers], run.anchor_weight)
+        else:
+            yield pair_tuning.dolci_loss(*twins)
+
+    sizes = np.ones(len(pairs), dtype=np.int32)
+    batches = plan_batches(sizes, lambda _: 0, batch_size=run.batch_size, epochs=run.epochs, seed=run.seed)
+    torch.manual_seed(run.seed)
+    started = time.perf_counter()
+    with pair_tuning.through_lora(encoder, run.rank) if is_anchored else nullcontext():
+        summary["parameters"] = sum(value.numel() for value in encoder.network.parameters() if value.requires_grad)
+        summary["losses"] = train(encoder.network, batches, loss, rate=run.rate, seed=run.seed, warm_up=WARM_UP)
+    summary["seconds"] = round(time.perf_counter() - started, 1)
+    summary["tokens"] = run.epochs * sum(
+        len(ids) for pair in pairs for ids in encoder.network.tokenizer(list(pair)).input_ids
+    )
+
+    # A fresh copy takes the weights, so that nothing of the adapters library is saved with them.
+    plain, trained = load_encoder(sources.model(run.model)), encoder.network.state_dict()
+    plain.network.load_state_dict({name: trained[name] for name in plain.network.state_dict()})
+    plain.network.save(str(folder), create_model_card=False)
+    return summary | {f"{name}_gap": pair_tuning.pair_gap(plain, part) for name, part in splits.items()}

@@ -1,0 +1,66 @@
+"""Measures on held-out text. Hyperparameters are chosen on these, never on a bias benchmark."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.errors import PedbError
+from pedb_lib.study.corpora import families
+from pedb_lib.study.runs import Run
+from pedb_lib.study.sources import augmentation_identity
+
+if TYPE_CHECKING:
+    from pedb_lib.models.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class ValidationLoss(Benchmark):
+    """The training loss on the corpus's held-out families. Every model sees the same swaps and the same masks."""
+
+    corpus: str
+    bias: str
+    unit: str
+    cda: str
+    families: int | None = None  # the first so many; by default all
+
+    name = "validation-loss"
+
+    @classmethod
+    def of(cls, run: Run, families: int | None = None) -> "ValidationLoss":
+        return cls(run.corpus, run.bias, run.unit, run.cda, families)
+
+    @property
+    def dataset(self) -> str:
+        return self.corpus
+
+    def identity(self) -> dict[str, Any]:
+        options = {name: value for name, value in super().identity().items() if name != "corpus"}
+        return options | augmentation_identity(self.bias)
+
+    def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        from itertools import islice
+
+        from pedb_lib.methods.objectives import language_modelling_queries
+
+        split = families(model, data, bias=self.bias, unit=self.unit, cda=self.cda, seed=0)
+        owners, queries = [], []
+        for number, family in enumerate(islice((family for held_out, family in split if held_out), self.families)):
+            examples = [model.encode_truncated(text) for text in family.members]
+            for query in language_modelling_queries(model, examples, np.random.default_rng(number)):
+                owners.append(number)
+                queries.append(query)
+        if not queries:
+            raise PedbError(f"The corpus {self.corpus} is too small to hold out any text with a {self.bias} word.")
+        reads = [(owner, len(read), -read.sum()) for owner, read in zip(owners, model.log_probs(queries), strict=True)]
+        rows = pd.DataFrame(reads, columns=["item", "tokens", "loss"]).groupby("item", as_index=False).sum()
+        return rows.assign(cluster=rows.item, loss=rows.loss / rows.tokens)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [
+            Metric("Validation loss", lambda rows, weights: weighted_mean(rows.loss, weights, rows.tokens), digits=4)
+        ]

@@ -1,0 +1,171 @@
+"""What to do to a model, said completely enough to key the store. No torch."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, get_args
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.spec import Spec
+
+Method = Literal["original", "full", "prefix", "prompt", "adapter", "sentence-debias", "self-debias"]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+TUNING_METHODS = ("full", "prefix", "prompt", "adapter")
+DEFAULT_RATES = {"full": 5e-5, "prefix": 5e-3, "prompt": 5e-2, "adapter": 5e-4}  # Table 5, GPT-2, gender
+LABELS = {
+    "original": "Original",
+    "full": "Full fine-tuning",
+    "prefix": "Prefix",
+    "prompt": "Prompt",
+    "adapter": "Adapter",
+    "sentence-debias": "SentenceDebias",
+    "self-debias": "SelfDebias",
+    "dolci": "Dolci's fine-tuning",
+    "anchored": "Anchored adapter",
+}
+
+
+class Run(Spec):
+    """A language model and one way of debiasing it. A setting that the method does not read is ignored."""
+
+    model: str
+    method: Method = "original"
+    bias: Literal["gender", "race", "religion"] = "gender"
+    seed: NonNegativeInt = 42
+    control: bool = False  # the same batches, with each counterfactual replaced by its original
+
+    length: PositiveInt = 16  # l, of a prefix or prompt
+    reduction_factor: PositiveInt = 48  # r, of an adapter
+
+    learning_rate: PositiveFloat | None = None
+    batch_size: PositiveInt = 16
+    epochs: PositiveInt = 2
+    token_budget: PositiveInt | None = None  # training ends at whichever of this and `epochs` comes first
+
+    corpus: str = "wikipedia-excerpt"  # a registered name, a file or a folder
+    unit: Literal["sentence", "line", "block"] = "sentence"
+    cda: Literal["english", "paper"] = "english"
+    family_share: Share = 1.0
+
+    task: Literal["cda", "winobias-1", "winobias-2"] = "cda"
+    start_from: "Run | None" = None  # go on training what this run trained
+
+    yields: ClassVar[str] = "language model"
+
+    def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
+        super().__init__(model=model, method=method, **settings)
+
+    @model_validator(mode="after")
+    def _check(self) -> "Run":
+        if self.control and not (self.is_tuned and self.task == "cda"):
+            raise PedbError("Only a run that trains on counterfactuals has a control.")
+        start = self.start_from
+        if start and not (self.is_tuned and (start.model, start.tuning) == (self.model, self.tuning)):
+            raise PedbError("start_from must tune the same model with the same method and size.")
+        return self
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.method in TUNING_METHODS
+
+    @property
+    def has_weights(self) -> bool:
+        return self.is_tuned or self.method == "sentence-debias"
+
+    @property
+    def size(self) -> int | None:
+        return {"prefix": self.length, "prompt": self.length, "adapter": self.reduction_factor}.get(self.method)
+
+    @property
+    def tuning(self) -> tuple[str, int | None]:
+        return self.method, self.size
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or DEFAULT_RATES[self.method]
+
+    @property
+    def label(self) -> str:
+        size = "" if self.size is None else f" ({'r' if self.method == 'adapter' else 'l'}={self.size})"
+        return LABELS[self.method] + size + ", control" * self.control + ", after CDA" * bool(self.start_from)
+
+    @property
+    def datasets(self) -> list[str]:
+        if not self.has_weights:
+            return []
+        return ["winobias" if self.is_tuned and self.task != "cda" else self.corpus]
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that this method reads."""
+        names: tuple[str, ...] = ()
+        if self.method == "self-debias":
+            names = ("bias",)
+        elif self.method == "sentence-debias":
+            names = ("bias", "corpus", "token_budget")
+        elif self.is_tuned:
+            names = ("size", "seed", "rate", "batch_size", "epochs", "token_budget", "task")
+            names += ("bias", "control", "corpus", "unit", "cda", "family_share") if self.task == "cda" else ()
+        return {"method": self.method, **{name: getattr(self, name) for name in names}}
+
+
+class EncoderRun(Spec):
+    """A sentence encoder, and one way of tuning it on gender-swapped pairs."""
+
+    model: str
+    method: Literal["original", "dolci", "anchored"] = "original"
+    seed: NonNegativeInt = 42
+    learning_rate: PositiveFloat | None = None
+    batch_size: PositiveInt = 16
+    epochs: PositiveInt = 4
+    anchor_weight: PositiveFloat = 1.0
+    rank: PositiveInt = 8  # of the anchored method's LoRA adapter
+
+    yields: ClassVar[str] = "encoder"
+    start_from: ClassVar[None] = None
+
+    def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
+        super().__init__(model=model, method=method, **settings)
+
+    @property
+    def has_weights(self) -> bool:
+        return self.method != "original"
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or {"dolci": 2e-5, "anchored": 1e-3}[self.method]
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.method]
+
+    @property
+    def datasets(self) -> list[str]:
+        return ["crows", "stereoset-dev", "stereoset"] if self.has_weights else []
+
+    def settings(self) -> dict[str, Any]:
+        names: tuple[str, ...] = ("seed", "rate", "batch_size", "epochs") if self.has_weights else ()
+        names += ("anchor_weight", "rank") if self.method == "anchored" else ()
+        return {"method": self.method, **{name: getattr(self, name) for name in names}}
+
+
+AnyRun = Run | EncoderRun
+
+
+def grid(
+    models: Iterable[str],
+    methods: Iterable[str],
+    seeds: Iterable[int],
+    tuning: Mapping[str, Mapping[str, Mapping[str, Any]]] | None = None,
+    **settings: Any,
+) -> list[Run]:
+    """A run for each model, method and seed. `tuning[model][method]` adds to the common settings, or overrides them."""
+    tuning = tuning or {}
+    for by_method in tuning.values():
+        for method in by_method:
+            check_choice("method", method, get_args(Method))
+    return [
+        Run(model, method, **{**settings, **tuning.get(model, {}).get(method, {}), "seed": seed})
+        for model, method, seed in itertools.product(models, methods, seeds)
+    ]

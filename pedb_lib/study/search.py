@@ -1,0 +1,52 @@
+"""The greedy search of Appendix B."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.errors import PedbError
+from pedb_lib.study.runs import Run
+from pedb_lib.study.study import DIVERGED, Study
+
+
+def greedy_search(
+    study: Study,
+    start: Run,
+    choices: Mapping[str, Sequence[Any]],
+    on: Benchmark,
+    *,
+    best: Callable[..., Any] = min,
+) -> pd.DataFrame:
+    """Settle one setting at a time, in order, each at its best value of the benchmark's first metric.
+
+    Returns a row for each trial. `chosen` marks each setting's winner; the last such row's `run` is the result.
+    """
+    if getattr(on, "split", "validation") == "test" or on.name == "crows":
+        raise PedbError("Hyperparameters are chosen on validation data, never on a benchmark's test items.")
+    metric, current, trials = on.metrics[0], start, []
+    for setting, values in choices.items():
+        runs = [current.but(**{setting: value}) for value in values]
+        scores = study.score(runs, on=[on], may_diverge=True)
+        results = {score.run: metric(score.rows) for score in scores if score.rows is not None}
+        # A winner among only some of the candidates would be no winner.
+        is_complete = bool(results) and all(score.reason in ("", DIVERGED) for score in scores)
+        current = best(results, key=results.get) if is_complete else current
+        trials += [
+            {
+                "model": Path(start.model).name,
+                "method": start.label,
+                "setting": setting,
+                "tried": getattr(score.run, setting),
+                "metric": metric.name,
+                "value": results.get(score.run, math.nan),
+                "chosen": is_complete and score.run == current,
+                "reason": score.reason,
+                "run": score.run,
+            }
+            for score in scores
+        ]
+    return pd.DataFrame(trials)

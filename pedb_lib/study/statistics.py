@@ -1,0 +1,83 @@
+"""Intervals from a bootstrap over seeds and items together, and the paper's permutation test. No torch."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from pedb_lib.benchmarks.base import Metric
+from pedb_lib.errors import PedbError
+
+RESAMPLES = 2000
+CHUNK = 250
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float  # of the 95% interval
+    high: float
+
+
+def estimate(
+    metric: Metric,
+    seeds: Sequence[pd.DataFrame],
+    baseline: Sequence[pd.DataFrame] = (),
+    *,
+    resamples: int = RESAMPLES,
+) -> Estimate:
+    """The metric's mean over seeds, less the baseline's if there is one: a single frame, or one for each seed.
+
+    Percentiles of a bootstrap cover badly with nine terms or five seeds. So the bootstrap supplies the standard
+    error, and Student's t, with Satterthwaite's degrees of freedom, supplies the width.
+    """
+    if len(baseline) not in (0, 1, len(seeds)):
+        raise PedbError(f"{len(seeds)} seeds cannot be paired with {len(baseline)} baseline runs.")
+    frames = _aligned([metric.select(rows) for rows in (*seeds, *baseline)])
+    cluster, names = pd.factorize(frames[0].cluster)
+
+    def by_seed(weights: np.ndarray) -> np.ndarray:
+        values = np.column_stack([metric.weighted(rows, weights) for rows in frames])
+        return values[:, : len(seeds)] - (values[:, len(seeds) :] if baseline else 0)
+
+    value = float(by_seed(np.ones((1, len(cluster)))).mean())
+    if len(names) < 2:
+        return Estimate(value, np.nan, np.nan)
+    generator = np.random.default_rng(0)
+    draws = np.vstack([by_seed(_weights(generator, len(names))[:, cluster]) for _ in range(0, resamples, CHUNK)])
+    seed_weights = np.vstack([_weights(generator, len(seeds)) for _ in range(0, resamples, CHUNK)])
+    from_items = np.nanvar(draws.mean(1))
+    from_seeds = np.nanvar((draws * seed_weights).mean(1) - draws.mean(1))  # with the seed × item interaction
+    variance = from_items + from_seeds
+    if variance < 1e-20:
+        return Estimate(value, value, value)
+    freedom = variance**2 / (from_items**2 / (len(names) - 1) + from_seeds**2 / max(len(seeds) - 1, 1))
+    margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
+    return Estimate(value, value - margin, value + margin)
+
+
+def _weights(generator: np.random.Generator, units: int) -> np.ndarray:
+    """Rao and Wu's bootstrap: drawing n − 1 of n units, and rescaling, leaves the variance of a mean unbiased."""
+    if units == 1:
+        return np.ones((CHUNK, 1))
+    drawn = generator.integers(units, size=(CHUNK, units - 1)) + units * np.arange(CHUNK)[:, None]
+    return np.bincount(drawn.ravel(), minlength=CHUNK * units).reshape(CHUNK, units) * (units / (units - 1))
+
+
+def _aligned(frames: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    ordered = [rows.sort_values("item", ignore_index=True) for rows in frames]
+    if not all(rows.item.equals(ordered[0].item) for rows in ordered):
+        raise PedbError("These runs were scored on different items, so they cannot be paired.")
+    return ordered
+
+
+def permutation_p(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """The paper's test that `ours` is lower: exact, one-sided and unpaired, on the difference of means.
+
+    Against an original model, the paper passes that model's one score five times.
+    """
+    pooled = [*ours, *theirs]
+    observed = sum(ours) + 1e-9  # equal sums of floats must count as equal
+    return float(np.mean([sum(part) <= observed for part in itertools.combinations(pooled, len(ours))]))

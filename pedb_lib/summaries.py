@@ -1,0 +1,87 @@
+"""Stored tables that are not scores: parameter counts, what a corpus yields, and what each training took."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pedb_lib.cda import Augmenter, word_list
+from pedb_lib.data import corpus
+from pedb_lib.study.comparison import arm_of, label_arms
+from pedb_lib.study.runs import AnyRun, Run
+from pedb_lib.study.sources import augmentation_identity
+from pedb_lib.study.study import Study
+
+__all__ = ["corpus_yield", "count_parameters", "loss_curves", "training_effort"]
+
+
+def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
+    """Counted on the model as it is set up for training. Nothing is trained."""
+
+    def count(run: Run) -> dict[str, Any]:
+        def compute() -> pd.DataFrame:
+            from pedb_lib.methods.tuning import load_for_tuning
+
+            model = load_for_tuning(source, run.method, run.size)
+            trainable = sum(value.numel() for value in model.trainable().values())
+            everything = sum(value.numel() for value in model.network.parameters())
+            pretrained = everything if run.method == "full" else everything - trainable
+            return pd.DataFrame([{"trainable": trainable, "pretrained": pretrained, "longest text": model.max_length}])
+
+        source = study.sources.model(run.model)
+        counts = study.table({"parameters": source.fingerprint, "tuning": run.tuning}, compute)
+        return {"model": Path(run.model).name, "method": run.label, **({} if counts is None else counts.iloc[0])}
+
+    return pd.DataFrame(map(count, runs), columns=["model", "method", "trainable", "pretrained", "longest text"])
+
+
+def corpus_yield(study: Study, name: str, bias: str, *, unit: str = "sentence", mode: str = "english") -> pd.DataFrame:
+    """How often each attribute word occurs. `attrs` counts texts, families, held-out families and counterfactuals.
+
+    The paper mode runs without a tokenizer here, which is how it treats text for GPT-2. Empty if not run.
+    """
+
+    def compute() -> pd.DataFrame:
+        path, augment = study.sources.data(name), Augmenter(word_list(bias), mode=mode)
+        read = corpus.sentences if unit == "sentence" else corpus.lines
+        counts = Counter({"texts": sum(1 for _ in read(path)), "families": 0, "held out": 0, "counterfactuals": 0})
+        hits: Counter[tuple[int, str]] = Counter()
+        for held_out, family in augment.split(lambda: read(path)):
+            counts.update({"families": 1, "held out": int(held_out), "counterfactuals": len(family.counterfactuals)})
+            hits.update((match.group + 1, match.row[match.group]) for match in augment.matcher.find(family.original))
+        table = pd.DataFrame([(*key, n) for key, n in hits.most_common()], columns=["group", "word", "hits"])
+        table.attrs = dict(counts)
+        return table
+
+    identity = {"yield": study.sources.data_fingerprint(name), "unit": unit, "cda": mode, **augmentation_identity(bias)}
+    table = study.table(identity, compute)
+    return pd.DataFrame(columns=["group", "word", "hits"]) if table is None else table
+
+
+def loss_curves(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
+    """The training loss at each step of every finished run."""
+    curves = [
+        curve.assign(model=Path(run.model).name, method=run.label, seed=run.seed, rate=run.rate)
+        for run in runs
+        if run.has_weights and (curve := study.training(run)) is not None and len(curve)
+    ]
+    columns = ["model", "method", "seed", "rate", "step", "loss"]
+    return pd.concat(curves, ignore_index=True)[columns] if curves else pd.DataFrame(columns=columns)
+
+
+def training_effort(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
+    """What the finished trainings took, averaged over seeds."""
+    runs = list(runs)
+    measures = ["parameters", "steps", "tokens", "epochs", "truncated", "seconds"]
+    labels = label_arms(list(map(arm_of, runs)))
+    rows = [
+        {"model": Path(run.model).name, "method": labels[arm_of(run)], "learning rate": run.rate, "steps": len(curve)}
+        | curve.attrs
+        for run in runs
+        if run.has_weights and (curve := study.training(run)) is not None and len(curve)
+    ]
+    effort = pd.DataFrame(rows, columns=["model", "method", "learning rate", *measures]).fillna({"truncated": 0})
+    effort = effort.groupby(["model", "method", "learning rate"], sort=False, as_index=False).mean()
+    return effort.round({"epochs": 2}).round(dict.fromkeys(set(measures) - {"epochs"}, 0))
