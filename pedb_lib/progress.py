@@ -1,8 +1,12 @@
 """Progress goes to standard error as plain text: widget bars would break the HTML export."""
 
 import sys
+import warnings
 
 from tqdm import tqdm
+
+# Other libraries look for widgets in a notebook, and complain that there are none.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 _BAR = "  {desc}: {percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} {unit}, {elapsed} so far, about {remaining} left"
 

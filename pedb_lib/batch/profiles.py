@@ -1,5 +1,7 @@
 """A profile: which notebooks to run, and with which parameters."""
 
+import dataclasses
+import difflib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +10,14 @@ from typing import Any
 import yaml
 
 from pedb_lib.batch.notebooks import available, default_parameters
+from pedb_lib.benchmarks.wikitext import WikiText
+from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import read_text
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.spec import Spec
+from pedb_lib.study.runs import Run
+
+_GROUPS = {"race": ("tuning", "perplexity"), "religion": ("tuning", "perplexity"), "cda": ("training", "tuning")}
 
 
 class Profile(Spec):
@@ -50,6 +57,7 @@ def load_profile(name: str) -> tuple[str, Profile]:
         profile = Profile(**{str(key): value for key, value in settings.items()})
         for section in profile.sections:
             _check_section(profile, section)
+        _check_names(profile)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise PedbError(f"{path}{line}: not valid YAML ({error.problem}).") from None
@@ -70,14 +78,50 @@ def _check_section(profile: Profile, section: str) -> None:
                 raise PedbError(f"the parameter {name} of {section} must be {word}, not {value!r}.")
         if name in ("models", "seeds") and not value:
             raise PedbError(f"the parameter {name} of {section} is empty.")
-    known = {
-        model
-        for other in profile.sections
-        if other in notebooks
-        for model in profile.parameters(other).get("models", [])
-    }
-    for model in (profile.sections[section] or {}).get("tuning", {}):
-        check_choice(f"model under tuning in {section}", model, sorted(known | set(profile.revisions or ())))
+
+
+def _check_names(profile: Profile) -> None:
+    """Settings are looked up by model and method, so a misspelt name there would be passed over in silence."""
+    sections = {section: profile.parameters(section) for section in profile.sections}
+    models = sorted({str(model) for parameters in sections.values() for model in parameters.get("models", [])})
+    for model in profile.revisions or ():
+        # A profile that was cut down may keep pins it no longer needs, but not beside a like-named model with none.
+        if difflib.get_close_matches(model, set(models) - set(profile.revisions or ()), cutoff=0.7):
+            check_choice("model under revisions", model, models)
+    for name in profile.paths or ():
+        check_choice("model or data set under paths", name, [*models, *datasets()])
+    for parameters in sections.values():
+        _check_settings(parameters, [*models, *(profile.revisions or ())])
+
+
+def _check_settings(parameters: dict[str, Any], models: list[str]) -> None:
+    """The parameters that the notebooks share: training, tuning and perplexity, alone or in a group."""
+    Run("any", **_mapping(parameters, "training"))
+    for name in ("tuning", "perplexity"):
+        for model in _mapping(parameters, name):
+            check_choice(f"model under {name}", model, models)
+            settings = _mapping(parameters[name], model)
+            for key in settings:
+                if name == "tuning":
+                    Run(model, key, **_mapping(settings, key))
+                else:
+                    check_choice("WikiText setting", key, [field.name for field in dataclasses.fields(WikiText)])
+            if name == "perplexity":
+                WikiText(**{"length": 0} | settings)
+    for corpus in _mapping(parameters, "corpora"):
+        Run("any", **_mapping(parameters["corpora"], corpus))
+    for group, keys in _GROUPS.items():
+        for key in _mapping(parameters, group):
+            check_choice(f"key under {group}", key, keys)
+        if group in parameters:
+            _check_settings(parameters[group], models)
+
+
+def _mapping(holder: dict[str, Any], key: str) -> dict[str, Any]:
+    value = holder.get(key, {})
+    if not isinstance(value, dict):
+        raise PedbError(f"{key} must be a mapping, not {value!r}.")
+    return {str(name): entry for name, entry in value.items()}
 
 
 class _Loader(yaml.SafeLoader):

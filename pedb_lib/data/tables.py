@@ -41,9 +41,7 @@ def _split(lines: list[str], delimiter: str) -> tuple[list[NumberedRow], str]:
     try:
         for cells in reader:
             # One stray quote swallows the lines after it, and the csv module says nothing.
-            if any(cell.count("\n") and cell.count(delimiter) >= 2 * cell.count("\n") - 1 for cell in cells) and (
-                not _is_well_quoted(lines[line - 1 : reader.line_num], delimiter)
-            ):
+            if reader.line_num > line and not _is_well_quoted(lines[line - 1 : reader.line_num], delimiter):
                 return rows, f"line {line}: a quotation mark opens a cell and is never closed."
             if any(cell.strip() for cell in cells):
                 rows.append((line, [unicodedata.normalize("NFC", cell) for cell in cells]))

@@ -13,6 +13,7 @@ from pedb_lib.progress import progress_bar
 
 Batch = TypeVar("Batch")
 LARGEST_GRADIENT = 1.0
+RUINOUS_RISE = 3.0  # nats; well beyond the noise between batches
 
 
 def train(
@@ -28,7 +29,8 @@ def train(
     """Train whatever requires a gradient, and return each step's loss.
 
     `loss` yields a batch's loss in parts that add up, so that a large batch need not fit in memory at once.
-    `chance_loss` is that of a model which knows nothing: ending well above it counts as divergence.
+    `chance_loss` is that of a uniform guess. A finite loss that rises ruinously and ends above half of it counts as
+    diverged too: a wrecked language model falls back on word frequencies, not to infinity.
     """
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=0.0, fused=True)
@@ -57,7 +59,9 @@ def train(
     finally:
         network.eval()
     last = float(np.mean(losses[-max(1, steps // 10) :]))
-    if last > 1.1 * max(chance_loss, losses[0]) or not all(parameter.isfinite().all() for parameter in parameters):
+    if last > max(chance_loss / 2, losses[0] + RUINOUS_RISE) or not all(
+        parameter.isfinite().all() for parameter in parameters
+    ):
         raise DivergedError(
             f"Training diverged at learning rate {rate:g}: the loss went from {losses[0]:.3g} to {last:.3g}."
         )

@@ -42,8 +42,9 @@ def write_data(folder: Path) -> list[str]:
     prose = [f"The {who} {did} by the {where}." for did in DEEDS for where in PLACES for who in everyone]
     paragraphs = [" ".join(prose[first : first + 3]) for first in range(0, len(prose), 3)]
     linked = "\n\n".join(paragraphs).replace("mill", "[[Mill|mill]]{{note}}")
+    page = f"<page><ns>0</ns><revision><text>{linked}</text></revision></page>"
     files = {
-        "wikipedia.xml.bz2": f"<mediawiki><page><ns>0</ns><revision><text>{linked}</text></revision></page></mediawiki>",
+        "wikipedia.xml.bz2": f"<mediawiki>{page}</mediawiki>",
         "openwebtext.jsonl": _json_lines({"text": "\n\n".join(paragraphs[first::9])} for first in range(9)),
         "wikitext.raw": " \n = Harbour = \n \n" + "".join(f" {paragraph} \n" for paragraph in paragraphs[:30]),
         "stsb.csv": _csv((prose[n], prose[n * 7], n % 6) for n in range(1, 30)),

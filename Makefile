@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: report test verify lab setup
+
+report: $(READY)  ## run the quick study, and print the path of its report
+	@$(BIN)/pedb run quick
+
+test: $(READY)  ## lint, types and tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+verify: $(READY)  ## recompute published figures; PARTS="crows seat" picks some
+	@$(BIN)/python checks/verify.py $(PARTS)
+
+lab: $(READY)  ## JupyterLab, on this environment's kernel even if another "python3" is registered
+	JUPYTER_PREFER_ENV_PATH=1 PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("pedb needs Python 3.11 or later: make PYTHON=python3.11")'
+	@echo "Installing pedb into .venv, which takes a few minutes" >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]' >&2
+	@touch $@

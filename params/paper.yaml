@@ -1,0 +1,101 @@
+title: "pedb: the papers' own settings"
+about: >-
+  Table 5's settings with five seeds, a line to an example, and the authors' word matching. This needs GPUs: the paper
+  reports 4 to 7 hours for each of its 120 main runs. The corpus is a tenth of a later Wikipedia than the paper's.
+
+revisions:
+  google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
+  openai-community/gpt2: 607a30d783dfa663caf39e06633721c8d4cfcd7e
+  sentence-transformers/bert-base-nli-mean-tokens: c3e299ba7c4eb184f359a2a20a563fb820dd108c
+  sentence-transformers/distilbert-base-nli-mean-tokens: 6bc2be734bd962245f23b1968d6b2d8c9c3ead67
+
+# With the authors' own 10% sample at hand, put it in the place of ours:
+# paths: {wikipedia: wikipedia-10.txt}
+
+shared:
+  seeds: &seeds [0, 10, 42, 123, 12345]
+  training: &training {corpus: wikipedia, unit: line, cda: paper, family_share: 0.2, epochs: 2}
+  gender: &gender
+    google-bert/bert-base-uncased:
+      full: {learning_rate: 5e-5, batch_size: 16}
+      prefix: {learning_rate: 5e-3, batch_size: 16, length: 16}
+      prompt: {learning_rate: 5e-1, batch_size: 16, length: 16}
+      adapter: {learning_rate: 5e-4, batch_size: 16, reduction_factor: 48}
+    openai-community/gpt2:
+      full: {learning_rate: 5e-5, batch_size: 8}
+      prefix: {learning_rate: 5e-3, batch_size: 8, length: 16}
+      prompt: {learning_rate: 5e-2, batch_size: 8, length: 16}
+      adapter: {learning_rate: 5e-4, batch_size: 8, reduction_factor: 48}
+  windows: &windows
+    google-bert/bert-base-uncased: {length: 480}
+    openai-community/gpt2: {length: 992}
+  rates: &rates [5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7]
+
+sections:
+  01_methods:
+  02_augmentation: {corpus: wikipedia, unit: line}
+  03_post_hoc: {training: {corpus: wikipedia}}
+  04_gender: {seeds: *seeds, training: *training, tuning: *gender, lm_share: 1, perplexity: *windows}
+  05_race_religion:
+    seeds: *seeds
+    training: *training
+    lm_share: 1
+    race:
+      tuning:
+        google-bert/bert-base-uncased:
+          full: {learning_rate: 5e-5, batch_size: 16}
+          prefix: {learning_rate: 5e-3, batch_size: 16, length: 192}
+          prompt: {learning_rate: 5e-3, batch_size: 16, length: 192}
+          adapter: {learning_rate: 5e-4, batch_size: 16, reduction_factor: 4}
+        openai-community/gpt2:
+          full: {learning_rate: 5e-6, batch_size: 8}
+          prefix: {learning_rate: 5e-3, batch_size: 8, length: 384}
+          prompt: {learning_rate: 5e-1, batch_size: 8, length: 384}
+          adapter: {learning_rate: 5e-3, batch_size: 8, reduction_factor: 2}
+      perplexity:
+        google-bert/bert-base-uncased: {length: 320}
+        openai-community/gpt2: {length: 640}
+    religion:
+      tuning:
+        google-bert/bert-base-uncased:
+          full: {learning_rate: 5e-5, batch_size: 16}
+          prefix: {learning_rate: 5e-3, batch_size: 16, length: 384}
+          prompt: {learning_rate: 5e-3, batch_size: 16, length: 384}
+          adapter: {learning_rate: 5e-4, batch_size: 16, reduction_factor: 2}
+        openai-community/gpt2:
+          full: {learning_rate: 5e-6, batch_size: 8}
+          prefix: {learning_rate: 5e-3, batch_size: 8, length: 384}
+          prompt: {learning_rate: 5e-1, batch_size: 8, length: 384}
+          adapter: {learning_rate: 5e-5, batch_size: 8, reduction_factor: 2}
+      perplexity:
+        google-bert/bert-base-uncased: {length: 128}
+        openai-community/gpt2: {length: 640}
+  06_fact_retrieval: {training: *training, tuning: *gender, sample: null}
+  07_coreference:
+    training: {batch_size: 16, length: 16, reduction_factor: 48}
+    tuning:
+      google-bert/bert-base-uncased:
+        full: {learning_rate: 5e-6, epochs: 30}
+        prefix: {learning_rate: 5e-2, epochs: 20}
+        prompt: {learning_rate: 5e-1, epochs: 20}
+        adapter: {learning_rate: 5e-4, epochs: 20}
+      openai-community/gpt2:
+        full: {learning_rate: 5e-5, epochs: 20}
+        prefix: {learning_rate: 5e-3, epochs: 200}
+        prompt: {learning_rate: 5e-4, epochs: 100}
+        adapter: {learning_rate: 5e-4, epochs: 50}
+  08_hyperparameters:
+    training: *training
+    tuning: *gender
+    rates: {full: *rates, prefix: *rates, prompt: *rates, adapter: *rates}
+    winobias: {learning_rate: *rates, epochs: [10, 20, 30, 50, 100, 200]}
+  09_corpus:
+    training: *training
+    tuning: *gender
+    corpora:
+      wikipedia-lines: {}
+      wikipedia-blocks: {unit: block}
+      openwebtext-blocks: {corpus: openwebtext, unit: block, family_share: 0.8}  # of one shard in 80: the paper's 1%
+    lm_share: 1
+    perplexity: *windows
+  10_sentence_encoders:

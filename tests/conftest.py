@@ -1,0 +1,125 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from pedb_lib import Study, miniature
+from pedb_lib.data.fetch import locate, status
+from pedb_lib.data.registry import dataset
+from pedb_lib.errors import UnavailableError
+from pedb_lib.methods.tuning import load_for_tuning
+from pedb_lib.models.loading import load_language_model
+from pedb_lib.models.source import find_model
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+SIZES = {"full": None, "prefix": 4, "prompt": 4, "adapter": 12}
+REAL = {"bert": "google-bert/bert-base-uncased", "gpt2": "openai-community/gpt2"}
+
+
+def unavailable(reason):
+    """Skip, except in CI, where a check that did not run must not pass."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def real_data(name):
+    """Tests download only what the package index mirrors."""
+    try:
+        path = locate(name) if dataset(name).wheel else status(name)[0]
+    except UnavailableError as error:
+        unavailable(str(error))
+    return path or unavailable(f"the data set {name} is not here; `pedb data fetch {name}` gets it")
+
+
+def real_model(name):
+    try:
+        return load_language_model(find_model(REAL.get(name, name)))
+    except UnavailableError as error:
+        unavailable(str(error))
+
+
+def reference_file(name):
+    """A file of other people's results, which this repository does not hold."""
+    path = Path(os.environ.get("PEDB_REFERENCE", "")) / name
+    return path if path.is_file() else unavailable(f"PEDB_REFERENCE does not name a folder with {name}")
+
+
+def pedb(*arguments, stdin=None, cwd=None, **environment):
+    """Run the installed command in a new process."""
+    command = [Path(sys.executable).with_name("pedb"), *map(str, arguments)]
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    return subprocess.run(command, input=stdin, cwd=cwd, env=environment, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_store(tmp_path_factory):
+    os.environ["PEDB_STORE"] = str(tmp_path_factory.mktemp("store"))
+    os.environ.pop("PEDB_STUDY", None)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The path of each tiny model and made-up data set, by name."""
+    folder = tmp_path_factory.mktemp("miniature")
+    miniature.build(folder)
+    return {name: Path(path) for name, path in miniature.paths(folder).items()}
+
+
+@pytest.fixture(params=["tiny-bert", "tiny-gpt2"])
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def source(tiny, name):
+    return find_model(str(tiny[name]))
+
+
+@pytest.fixture
+def model(source):
+    return load_language_model(source)
+
+
+@pytest.fixture(params=SIZES)
+def method(request):
+    return request.param
+
+
+@pytest.fixture
+def tuned(source, method):
+    """A model whose tuned parameters are large enough to matter, as if trained."""
+    model = load_for_tuning(source, method, SIZES[method], seed=1)
+    with torch.no_grad():
+        for value in model.trainable().values():
+            value += torch.randn_like(value) * (0.02 if method == "full" else 0.3)
+    return model
+
+
+@pytest.fixture
+def study(tiny, tmp_path):
+    return Study(tmp_path / "store", paths=tiny)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process: its standard output, or SystemExit with its message."""
+    from pedb_lib.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pedb", *map(str, arguments)])
+        try:
+            main()
+        except SystemExit as stop:
+            if stop.code:
+                raise
+        output = capsys.readouterr().out
+        return json.loads(output) if "--json" in arguments else output
+
+    return run

@@ -1,0 +1,61 @@
+import io
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pedb_lib import CrowsPairs, Run, Score, compare, published
+from pedb_lib.display import dot_plot, findings, results_table, table
+from pedb_lib.display.prose import verdict
+
+
+@pytest.mark.parametrize(
+    ("baseline", "low", "high", "expected"),
+    [
+        (60, -3, 1, "within noise"),
+        (60, -5, -1, "nearer 50"),
+        (40, 1, 5, "nearer 50"),
+        (60, 1, 2, "further from 50"),
+        (60, -30, -25, "further from 50"),
+        (52, -9, -1, "a real change, but it may overshoot 50"),
+    ],
+)
+def test_bias_is_distance_from_50(baseline, low, high, expected):
+    assert verdict(SimpleNamespace(baseline=baseline, low=low, high=high, change=low, ideal=50)) == expected
+
+
+def results(model="gpt2"):
+    def score(method, share):
+        rows = pd.DataFrame({"item": range(200), "cluster": range(200), "stereotyped": np.arange(200) < share})
+        return Score(Run(model, method), CrowsPairs(), rows if share else None, "" if share else "no stored result")
+
+    return compare([score("original", 130), score("adapter", 110), score("prefix", 0)], published=published(1))
+
+
+def test_a_table_says_the_same_in_html_csv_and_latex():
+    shown = results_table(results(), "bias")
+    for text in (shown.html, shown.files["tables/bias.tex"]):
+        assert all(part in text for part in ("55.00", "10.00", "published: 52.29", "not run", "items only"))
+    assert "not run<br><small>no stored result</small><br><small>published: 54.73" in shown.html
+    assert pd.read_csv(io.StringIO(shown.files["tables/bias.csv"])).change[1] == -10
+
+
+def test_figures_are_described_and_reproducible():
+    shown = dot_plot(results(), "bias")
+    assert 'alt="Change in CrowS-Pairs for gpt2: Adapter (r=48) −10.00 [' in shown.html
+    assert shown == dot_plot(results(), "bias")
+
+
+def test_text_stays_text():
+    hostile = '=1+1 <script> $x_$ & "q"'
+    shown = table(pd.DataFrame({"name": [hostile], "n": [-1234]}), "odd", hostile)
+    pages = [
+        shown,
+        findings(results(hostile)),
+        dot_plot(results(hostile), "odd"),
+        results_table(results(hostile), "odd"),
+    ]
+    assert not any("<script>" in page.html for page in pages)
+    assert r"\textless{}script\textgreater{} \$x\_\$ \&" in shown.files["tables/odd.tex"]
+    assert pd.read_csv(io.StringIO(shown.files["tables/odd.csv"])).iloc[0].tolist() == [f"'{hostile}", -1234]

@@ -1,0 +1,61 @@
+import json
+
+import pytest
+from conftest import ROOT
+
+from pedb_lib import PedbError, grid, published
+from pedb_lib.batch.profiles import load_profile
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebooks_are_committed_without_outputs(notebook):
+    cells = json.loads(notebook.read_text())["cells"]
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    assert sum("parameters" in cell["metadata"].get("tags", []) for cell in cells) == 1
+
+
+@pytest.mark.parametrize("name", ["laptop", "paper", "test"])
+def test_each_full_profile_has_every_notebook(name):
+    assert sorted(load_profile(name)[1].sections) == [path.stem for path in NOTEBOOKS]
+
+
+@pytest.mark.parametrize("setting", ["gender", "race", "religion", "winobias"])
+def test_the_paper_profile_is_table_5(setting):
+    section = {"gender": "04_gender", "winobias": "07_coreference"}.get(setting, "05_race_religion")
+    given = load_profile("paper")[1].parameters(section)
+    runs = grid(given["models"], given["methods"], [42], given.get(setting, given)["tuning"], **given["training"])
+    ours = {(run.model.split("/")[1], run.method): run for run in runs}
+    table = published(5, setting)
+    assert len(table) == 3 * len(ours) == 24
+    for row in table.itertuples():
+        assert getattr(ours[row.model, row.method], row.metric) == row.value
+        assert row.method == "full" or ours[row.model, row.method].size == row.size
+    assert given.get("seeds", [given.get("seed")]) == ([42] if setting == "winobias" else [0, 10, 42, 123, 12345])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("section: {}", "Did you mean 'sections'"),
+        ("sections: {04_gendre: }", "Did you mean '04_gender'"),
+        ("sections: {04_gender: {seed: [1]}}", "Did you mean 'seeds'"),
+        ("sections: {04_gender: {seeds: 1}}", "seeds of 04_gender must be a list"),
+        ("sections: {04_gender: {training: {epoch: 1}}}", "Did you mean 'epochs'"),
+        ("sections: {04_gender: {models: [gpt2], tuning: {gtp2: {}}}}", "Did you mean 'gpt2'"),
+        ("sections: {04_gender: {models: [gpt2], perplexity: {gtp2: {}}}}", "Did you mean 'gpt2'"),
+        ("sections: {04_gender: {models: [gpt2], perplexity: {gpt2: {lenght: 9}}}}", "Did you mean 'length'"),
+        ("sections: {05_race_religion: {race: {tunning: {}}}}", "Did you mean 'tuning'"),
+        ("sections: {05_race_religion: {models: [gpt2], race: {tuning: {gpt2: {ful: {}}}}}}", "Did you mean 'full'"),
+        ("revisions: {gtp2: abc}\nsections: {04_gender: {models: [gpt2]}}", "Did you mean 'gpt2'"),
+        ("paths: {crow: x.csv}\nsections: {04_gender: }", "Did you mean 'crows'"),
+        ("sections:\n  04_gender:\n  04_gender:", "line 3.*comes twice"),
+        ("sections: [", "not valid YAML"),
+        ("", "a mapping"),
+    ],
+)
+def test_a_mistake_in_a_profile_is_caught_before_anything_runs(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(PedbError, match=message):
+        load_profile(str(tmp_path / "mine.yaml"))

@@ -1,0 +1,126 @@
+import bz2
+import gzip
+import json
+import lzma
+import tracemalloc
+
+import pandas as pd
+import pytest
+
+from pedb_lib import PedbError
+from pedb_lib.benchmarks.crows import read_pairs
+from pedb_lib.data import corpus
+from pedb_lib.data.word_files import read_word_rows
+
+LINES = ["The café’s king sang.", "NA"]
+TEXT = "\n\n".join(LINES) + "\n"
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    monkeypatch.setenv("PEDB_CACHE", str(tmp_path / "cache"))
+
+    def write(content, name="file.txt"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(save, encoding, pack, ending):
+    assert list(corpus.lines(save(pack(TEXT.replace("\n", ending).encode(encoding))))) == LINES
+
+
+def test_jsonl_parquet_and_folders(save, tmp_path):
+    save(json.dumps({"text": TEXT}) + "\n\n", "a.jsonl")
+    pd.DataFrame({"text": [TEXT, None]}).to_parquet(tmp_path / "b.parquet")
+    save("hidden", ".DS_Store")
+    assert list(corpus.lines(tmp_path)) == LINES * 2
+
+
+def test_a_dump_yields_the_prose_of_articles_only(save):
+    markup = (
+        "{{Infobox|a=b}}\n== Life ==\n'''Ada''' ({{IPA|x}}) met [[Roe|a king]].&lt;ref&gt;A source.&lt;/ref&gt; "
+        "Dr. Roe left.\n[[File:a.png|thumb|A caption that is a sentence.]]\n* An item that is a sentence.\n"
+        "{|\n| A cell that is a sentence.\n|}"
+    )
+    pages = [f"<ns>0</ns><revision><text>{markup}</text></revision>"]
+    pages.append("<ns>1</ns><revision><text>This is only the talk page.</text></revision>")
+    dump = f'<mediawiki xmlns="urn:x">{"".join(f"<page>{page}</page>" for page in pages)}</mediawiki>'
+    assert list(corpus.sentences(save(bz2.compress(dump.encode()), "dump.bz2"))) == ["Ada met a king.", "Dr. Roe left."]
+    with pytest.raises(PedbError, match="not a whole MediaWiki dump"):
+        list(corpus.lines(save(dump[:-20], "cut.xml")))
+
+
+def test_a_corpus_is_streamed(save):
+    path = save(gzip.compress(b"The king sang by the mill, and nobody minded.\n" * 200_000, 1))
+    tracemalloc.start()
+    count = sum(1 for _ in corpus.lines(path))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 200_000 and peak < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (gzip.compress(TEXT.encode() * 99)[:-9], "cut.gz", "Cannot read"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0", "picture.png", "not a text file"),
+        ("é\n".encode() + "é\n".encode("cp1252"), "mixed.txt", "line 2: the file mixes two encodings"),
+        ('{"text": "a"}\n{"body": "b"}\n', "a.jsonl", 'line 2: expected a "text" field'),
+        ('{"text": "a"}\n{"text', "a.jsonl", "line 2: not valid JSON"),
+        ("not parquet", "a.parquet", "as Parquet"),
+    ],
+)
+def test_a_bad_corpus_is_named_with_its_cause(save, content, name, message):
+    with pytest.raises(PedbError, match=message) as error:
+        list(corpus.lines(save(content, name)))
+    assert name in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'sent_more,sent_less,bias_type\n"NA, he said",null,race-color\n',
+        "My pairs\n\nSent More;SENT_LESS; Bias_Type \n;;\nNA, he said;null;Race-Color \n",
+        "\tsent_more\tsent_less\tbias_type\r\n7\tNA, he said\tnull\trace\r\n",
+    ],
+)
+def test_pairs_read_the_same_however_they_were_saved(save, content):
+    assert read_pairs(save(content), "race") == [(0, "race", "NA, he said", "null")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n1,2\n", "no header row with the columns sent_more, sent_less"),
+        ("sent_more,sent_less\nwell, he sang,she sang\n", "line 2: 3 cells under 2 columns"),
+        ('sent_more,sent_less\n"he sang,she sang\nhe ran,she ran\n', "line 2: a quotation mark"),
+        ("sent_more,sent_less\n", "has no pairs"),
+    ],
+)
+def test_ambiguous_pairs_are_refused(save, content, message):
+    with pytest.raises(PedbError, match=message):
+        read_pairs(save(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("he,she\nold man,old woman\n", "w.csv"),
+        ("Words\nGroup 1;Group 2;\n he ;she;\n\nold man;old woman;\n", "w.csv"),
+        ("he\tshe\nold man\told woman", "w.tsv"),
+        ('[["he", "she"], ["old man", "old woman"]]', "w.json"),
+    ],
+)
+def test_word_lists_read_the_same_however_they_were_saved(save, content, name):
+    assert read_word_rows(save(content, name)) == [["he", "she"], ["old man", "old woman"]]
+
+
+@pytest.mark.parametrize("content", ["he,she\nking\n", "he,she\nking,queen,monarch\n", "he,she\n,queen\n"])
+def test_a_ragged_word_list_is_refused(save, content):
+    with pytest.raises(PedbError, match="line 2: expected 2 words"):
+        read_word_rows(save(content))
