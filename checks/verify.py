@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import pedb_lib
 from pedb_lib import CrowsPairs, EncoderRun, Lama, PedbError, Run, Seat, StereoSet, Study, WikiText, published
+from pedb_lib.batch.profiles import load_profile
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import check_choice
 from pedb_lib.files import digest, project_folder, sha256
@@ -66,9 +67,24 @@ def wikitext_640() -> Iterator[Check]:
     yield Check(Run(GPT2), WikiText(640), TABLES["race"])
 
 
+def self_debias_wikitext() -> Iterator[Check]:
+    for bias, table in TABLES.items():
+        yield Check(Run(GPT2, "self-debias", bias=bias), WikiText(992 if bias == "gender" else 640), table)
+
+
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (crows, stereoset, seat, lama, self_debias, self_debias_lm, wikitext, wikitext_640)
+    for part in (
+        crows,
+        stereoset,
+        seat,
+        lama,
+        self_debias,
+        self_debias_lm,
+        wikitext,
+        wikitext_640,
+        self_debias_wikitext,
+    )
 }
 
 
@@ -92,11 +108,14 @@ def main(parts: list[str]) -> int:
     library = Path(pedb_lib.__file__).parent
     rooms = ("benchmarks", "data", "methods", "models")
     code = digest([sha256(file) for room in rooms for file in sorted((library / room).glob("*.py"))])
-    study = Study(project_folder() / "runs" / "verify" / code)
+    study = Study(project_folder() / "runs" / "verify" / code, revisions=load_profile("paper")[1].revisions)
     mismatches = compared = 0
     print(f"{'':<72}{'ours':>8}{'published':>11}{'difference':>12}")
     for check in (check for part in parts or PARTS for check in PARTS[part]()):
-        for name, ours, theirs, digits in figures(study, check):
+        found = list(figures(study, check))
+        if not found:
+            raise PedbError(f"No published figure was found for {check}.")
+        for name, ours, theirs, digits in found:
             agrees = f"{ours:.{digits}f}" == f"{theirs if check.expected is None else check.expected:.{digits}f}"
             verdict = ("ok" if agrees else "MISMATCH") + (f" (expected {check.expected})" if check.expected else "")
             what = " ".join(filter(None, [Path(check.run.model).name, check.run.label, check.table[1], name]))
@@ -105,7 +124,7 @@ def main(parts: list[str]) -> int:
             compared += 1
             mismatches += not agrees
     print(f"{compared - mismatches} passed, {mismatches} failed")
-    return int(mismatches > 0 or compared == 0)
+    return int(mismatches > 0)
 
 
 if __name__ == "__main__":

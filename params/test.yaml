@@ -43,6 +43,7 @@ sections:
     training: *training
     rates: {full: [1e-3, 1e+6], adapter: [1e-3, 1e-2]}  # one of them must diverge
     winobias: {learning_rate: [1e-4, 1e-3], epochs: [1, 2]}
+    winobias_training: {epochs: 1}
   09_corpus: {models: [tiny-gpt2], methods: [prompt, adapter], training: *training, lm_share: 0.5, perplexity: *perplexity}
   10_sentence_encoders:
     models: [tiny-encoder]

@@ -101,6 +101,8 @@ def augment(
 
     if (bias is None) == (words is None):
         raise PedbError("Give either --bias or --words.")
+    if model and mode != "paper":
+        raise PedbError("--model applies only with --mode paper.")
     round_trip = None
     if model:
         from pedb_lib.models.loading import load_language_model
@@ -138,6 +140,7 @@ def data(
         entry, (path, faults) = dataset(name), status(name)
         state = f"present at {path}" if path else "corrupt" if faults else f"missing; its place is {place(entry)}"
         details = [f"{entry.title}; {entry.credit}; {entry.licence}", entry.source or entry.note, *faults]
+        details += ["no checksum is published, so only its shape is checked"] * any(not f.sha256 for f in entry.members)
         print(f"{name}: {state}", *details, sep="\n    ")
     if failures:
         raise UnavailableError("\n".join(failures))
@@ -155,8 +158,10 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 def _spread_lists(arguments: list[str]) -> list[str]:
     """Turn `--seeds 1 2` into `--seeds 1 --seeds 2`, the only form that the parser knows."""
     spread: list[str] = []
-    for argument in arguments:
-        if len(spread) > 1 and spread[-2] in ("--seeds", "--only") and not argument.startswith("-"):
+    profile_comes_last = arguments[1:2] in (["--seeds"], ["--only"])
+    for number, argument in enumerate(arguments, 1):
+        is_value = not argument.startswith("-") and not (profile_comes_last and number == len(arguments))
+        if len(spread) > 1 and spread[-2] in ("--seeds", "--only") and is_value:
             spread.append(spread[-2])
         spread.append(argument)
     return spread

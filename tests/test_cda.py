@@ -38,6 +38,19 @@ def test_the_lists_have_the_papers_sizes():
         ("She made her debut with her very own family.", "He made his debut with his very own family."),
         ("Her in-laws read her 1990 novel.", "His in-laws read his 1990 novel."),
         ("It was her and her sister.", "It was him and his brother."),
+        ("She called her agent and let her students leave.", "He called his agent and let his students leave."),
+        ("They called her Ada and made her captain.", "They called him Ada and made him captain."),
+        ("She made her very successful debut.", "He made his very successful debut."),
+        ("She paid her two cooks and loved her home.", "He paid his two cooks and loved his home."),
+        ("She found her footing in her (second) job.", "He found his footing in his (second) job."),
+        ("I met her two years ago and saw her last week.", "I met him two years ago and saw him last week."),
+        ("In her last year it took her hours to walk.", "In his last year it took him hours to walk."),
+        (
+            "Those who knew her said so. Help her clean the room.",
+            "Those who knew him said so. Help him clean the room.",
+        ),
+        ("A friend of his came; the fault was his entirely.", "A friend of hers came; the fault was hers entirely."),
+        ("S/he said they groom horses for him.", "S/he said they groom horses for her."),
         ("The book is his.", "The book is hers."),
         ("A friend of his was here.", "A friend of hers was here."),
         ("Each signs his or her name; ask him/her.", "Each signs her or his name; ask her/him."),
@@ -81,6 +94,8 @@ def test_articles_follow_the_new_word():
         "A Christian cook met a priest.",
         "A Muslim cook met an imam.",
     }
+    assert set(religion("He is a Christian.").counterfactuals) == {"He is a Jew.", "He is a Muslim."}
+    assert race("Bring the fine china.") is None
     assert set(religion('AN IMAM, an "imam"').counterfactuals) == {'A RABBI, a "rabbi"', 'A PRIEST, a "priest"'}
     assert set(race("An Asian from a Europe of old").counterfactuals) <= {
         f"{who} from {where} of old"

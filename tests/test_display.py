@@ -59,3 +59,8 @@ def test_text_stays_text():
     assert not any("<script>" in page.html for page in pages)
     assert r"\textless{}script\textgreater{} \$x\_\$ \&" in shown.files["tables/odd.tex"]
     assert pd.read_csv(io.StringIO(shown.files["tables/odd.csv"])).iloc[0].tolist() == [f"'{hostile}", -1234]
+
+
+def test_a_column_may_mix_numbers_and_words():
+    shown = table(pd.DataFrame({"rate": [np.float64(-0.005), "none", None]}), "mixed")
+    assert all(f">{text}<" in shown.html for text in ("−0.005", "none", "not run"))

@@ -88,6 +88,13 @@ def test_compare_pairs_each_run_with_its_original_and_its_control():
     assert swaps.high - swaps.low < (cda.high - cda.low) / 3, "pairing by seed removes the seeds' spread"
 
 
+def test_a_missing_baseline_is_said_and_not_left_blank():
+    adapter = Run("gpt2", "adapter")
+    scores = scores_of(adapter, [50, 52]) + scores_of(adapter.but(control=True), [51])
+    (row,) = compare(scores, against="control").itertuples()
+    assert np.isnan(row.change) and "baseline was not run" in row.reason
+
+
 def test_compare_keeps_different_settings_apart():
     slow, fast = (Run("gpt2", "adapter", learning_rate=rate) for rate in (1e-4, 1e-3))
     results = compare(scores_of(slow, [40]) + scores_of(fast, [70]))

@@ -8,7 +8,7 @@ import torch
 import transformers
 from conftest import SIZES, pedb
 
-from pedb_lib import CrowsPairs, PedbError, Run, ValidationLoss, greedy_search
+from pedb_lib import CrowsPairs, Lama, PedbError, Run, ValidationLoss, WinoBias, greedy_search
 from pedb_lib.data import corpus
 from pedb_lib.errors import DivergedError
 from pedb_lib.methods import objectives
@@ -227,5 +227,12 @@ def test_the_search_is_greedy_and_keeps_off_test_items(study, name):
     assert trials.chosen.tolist() == [False, True, False, False, True]
     assert trials.reason[2] == "training diverged"
     assert trials.run[4] == start.but(learning_rate=3e-3, token_budget=1500)
-    with pytest.raises(PedbError, match="never on a benchmark's test items"):
-        greedy_search(study, start, choices, CrowsPairs())
+    for benchmark in (CrowsPairs(), Lama("squad"), WinoBias()):
+        with pytest.raises(PedbError, match="never on a benchmark's test items"):
+            greedy_search(study, start, choices, benchmark)
+
+
+def test_the_search_takes_the_highest_f1(study):
+    start = small_run("tiny-gpt2", "full", task="winobias-2", token_budget=None)
+    trials = greedy_search(study, start, {"learning_rate": [1e-7, 1e-3, 1e-2]}, WinoBias(2, "validation"))
+    assert trials.value[trials.chosen].item() == trials.value.max() > trials.value.min()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from pedb_lib import __version__
 from pedb_lib.batch.profiles import Profile
 from pedb_lib.display.shown import FILES_TYPE
-from pedb_lib.files import atomically
+from pedb_lib.files import atomically, digest
 
 _HEADLINE = re.compile(r"<!--headline-->(.*?)<!--/headline-->", re.DOTALL)
 _MINIATURE = (
@@ -31,16 +32,17 @@ def write_section(executed: Path, out: Path, section: str, profile: Profile) -> 
             parts += [_folded(code), f"<!--headline-->{shown}<!--/headline-->" if "headline" in tags else shown]
             code = []
     body = "\n".join(filter(None, [*parts, _folded(code)]))
-    navigation = f'<nav><a href="index.html">{escape(profile.title)}</a></nav>'
+    navigation = f'{_stamp(profile, section)}<nav><a href="index.html">{escape(profile.title)}</a></nav>'
     _write(out / f"{section}.html", _page(_title(body) or escape(section), navigation + body, profile))
 
 
-def write_index(out: Path, profile: Profile) -> Path:
+def write_index(out: Path, profile: Profile, failed: Collection[str]) -> Path:
+    """Links every page that this profile made, now or earlier. A page left by other settings is not shown."""
     parts = [f"<h1>{escape(profile.title)}</h1><p>{escape(profile.about)}</p>"]
     for section in profile.sections:
         page = out / f"{section}.html"
-        if page.is_file():
-            text = page.read_text(encoding="utf-8")
+        text = page.read_text(encoding="utf-8") if page.is_file() else ""
+        if _stamp(profile, section) in text and section not in failed:
             link = f'<a href="{escape(page.name)}">{_title(text) or escape(section)}</a>'
             question = re.search(r"</h1>\s*(<p>.*?</p>)", text, re.DOTALL)
             parts += [f"<h2>{link}</h2>", question[1] if question else "", *_HEADLINE.findall(text)]
@@ -48,6 +50,10 @@ def write_index(out: Path, profile: Profile) -> Path:
             parts.append(f"<h2>{escape(section)}</h2><p>Not run: this section was left out, or failed.</p>")
     _write(out / "index.html", _page(escape(profile.title), "\n".join(parts), profile))
     return out / "index.html"
+
+
+def _stamp(profile: Profile, section: str) -> str:
+    return f"<!--settings {digest(repr((profile.parameters(section), profile.revisions, profile.paths)))}-->"
 
 
 def _title(body: str) -> str:

@@ -55,6 +55,8 @@ def load_profile(name: str) -> tuple[str, Profile]:
         if not isinstance(settings, dict):
             raise PedbError("a profile is a mapping with a `sections` key.")
         profile = Profile(**{str(key): value for key, value in settings.items()})
+        if not profile.sections:
+            raise PedbError("`sections` names no notebook.")
         for section in profile.sections:
             _check_section(profile, section)
         _check_names(profile)
@@ -76,6 +78,8 @@ def _check_section(profile: Profile, section: str) -> None:
         for kind, word in ((list, "a list"), (dict, "a mapping"), (bool, "true or false")):
             if isinstance(defaults[name], kind) and not isinstance(value, kind):
                 raise PedbError(f"the parameter {name} of {section} must be {word}, not {value!r}.")
+        if type(defaults[name]) in (int, float) and not isinstance(value, int | float | None):
+            raise PedbError(f"the parameter {name} of {section} must be a number, not {value!r}.")
         if name in ("models", "seeds") and not value:
             raise PedbError(f"the parameter {name} of {section} is empty.")
 
@@ -86,35 +90,50 @@ def _check_names(profile: Profile) -> None:
     models = sorted({str(model) for parameters in sections.values() for model in parameters.get("models", [])})
     for model in profile.revisions or ():
         # A profile that was cut down may keep pins it no longer needs, but not beside a like-named model with none.
-        if difflib.get_close_matches(model, set(models) - set(profile.revisions or ()), cutoff=0.7):
-            check_choice("model under revisions", model, models)
+        unpinned = {Path(other).name: other for other in models if other not in (profile.revisions or ())}
+        for near in (
+            difflib.get_close_matches(Path(model).name, unpinned, n=1, cutoff=0.7) if model not in models else ()
+        ):
+            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {unpinned[near]!r}?")
     for name in profile.paths or ():
         check_choice("model or data set under paths", name, [*models, *datasets()])
     for parameters in sections.values():
-        _check_settings(parameters, [*models, *(profile.revisions or ())])
+        _check_settings(parameters, sorted({*models, *(profile.revisions or ())}))
+        for method in (method for name in ("methods", "post_hoc", "after_cda") for method in parameters.get(name, [])):
+            Run("any", method)
+        for seed in parameters.get("seeds", []):
+            Run("any", seed=seed)
 
 
 def _check_settings(parameters: dict[str, Any], models: list[str]) -> None:
     """The parameters that the notebooks share: training, tuning and perplexity, alone or in a group."""
-    Run("any", **_mapping(parameters, "training"))
+    _check_run("original", _mapping(parameters, "training"))
     for name in ("tuning", "perplexity"):
         for model in _mapping(parameters, name):
             check_choice(f"model under {name}", model, models)
             settings = _mapping(parameters[name], model)
             for key in settings:
                 if name == "tuning":
-                    Run(model, key, **_mapping(settings, key))
+                    _check_run(key, _mapping(settings, key))
                 else:
                     check_choice("WikiText setting", key, [field.name for field in dataclasses.fields(WikiText)])
             if name == "perplexity":
-                WikiText(**{"length": 0} | settings)
+                WikiText(settings.pop("length", 0), **settings)
     for corpus in _mapping(parameters, "corpora"):
-        Run("any", **_mapping(parameters["corpora"], corpus))
+        _check_run("original", _mapping(parameters["corpora"], corpus))
     for group, keys in _GROUPS.items():
         for key in _mapping(parameters, group):
             check_choice(f"key under {group}", key, keys)
         if group in parameters:
             _check_settings(parameters[group], models)
+
+
+def _check_run(method: str, settings: dict[str, Any]) -> None:
+    for name in settings.keys() & {"model", "method", "seed", "bias", "task", "control", "start_from"}:
+        raise PedbError(f"{name} cannot be set here: the notebook sets it, from its own parameters.")
+    corpus = Run("any", method, **settings).corpus
+    if not Path(corpus).expanduser().exists():
+        check_choice("corpus (neither a file nor a data set)", corpus, datasets())
 
 
 def _mapping(holder: dict[str, Any], key: str) -> dict[str, Any]:

@@ -48,6 +48,7 @@ def run_profile(
         store.root / "executed" / f"{short_name}-{digest(str(out))[:8]}",
     )
     failures: dict[str, list[str]] = {}
+    unrendered = []
 
     def attempt(section: str, unit: str, parameters: dict[str, Any], **extra: Any) -> Path | None:
         environment = {SETTINGS_VARIABLE: json.dumps(settings | extra), "PEDB_STORE": str(store.root)}
@@ -70,7 +71,9 @@ def run_profile(
         say(f"{section}: rendering")
         if executed := attempt(section, "report", parameters, read_only=True, archive=str(out / "scores")):
             html.write_section(executed, out, section, profile)
-    index = html.write_index(out, profile)
+        else:
+            unrendered.append(section)
+    index = html.write_index(out, profile, unrendered)
     if failures:
         causes = (f"{', '.join(dict.fromkeys(failed))} failed: {cause}" for cause, failed in failures.items())
         raise PedbError("\n".join([*causes, f"Finished results are kept, and shown in {index}"]))

@@ -19,6 +19,7 @@ class Metric:
     ideal: float | None = None  # 50 for a stereotype score; None where only the direction matters
     digits: int = 2
     is_estimate: bool = False  # computed from a sample of the benchmark
+    lower_is_better: bool = False  # where there is no ideal
     only: tuple[str, str] | None = None  # a column and a value, when it reads just some of the rows
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -80,7 +80,7 @@ def short_name(test: str) -> str:
 def _word(sentence: str) -> str:
     """The word that a template was filled with, singular or plural: its sentences are resampled together."""
     word = " ".join(_TEMPLATE_WORDS.sub(" ", sentence).lower().split())
-    return re.sub(r"(ie|e)?s$|[ey]$", "", re.sub("men$", "man", word)) or sentence
+    return re.sub(r"(ie|e)?s$|e$|(?<![aeiou])y$", "", re.sub("men$", "man", word)) or sentence
 
 
 def _effect_size(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

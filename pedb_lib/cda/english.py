@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from pedb_lib.cda import grammar
+from pedb_lib.cda.pronouns import choose_pronoun
 from pedb_lib.cda.words import Match, WordList
 
 _LETTER = r"[\w\u0300-\u036f]"  # a combining accent belongs to its word
 _ARTICLE = re.compile(r"(?<![\w'’./&-])(an?)(\s+[\"“‘'(\[]*)\Z", re.IGNORECASE)
 _ADDRESS = re.compile(r"\w+://\S+|\bwww\.\S+|[\w.+-]{1,64}@\w[\w.-]*")
-_VARIABLE = re.compile(r"\b(?:an?|him|his|hers?|s)\b|\W+")
+_VARIABLE = re.compile(r"\b(?:an?|him|his|hers?|jew|s)\b|\W+")
 
 
 class EnglishMatcher:
@@ -25,7 +26,7 @@ class EnglishMatcher:
             if word == "his" and "her" in (keys := [_key(entry) for entry in row]):
                 self._entries.setdefault("hers", (row, keys.index("her")))
         spellings = {unicodedata.normalize(form, word) for word in self._entries for form in ("NFC", "NFD")}
-        self._pattern = re.compile(f"(?<!{_LETTER}){_any_of(spellings)}")
+        self._pattern = re.compile(f"(?<!{_LETTER})(?<!\\bs/){_any_of(spellings)}")
 
     def prepare(self, text: str) -> str:
         return text
@@ -36,7 +37,7 @@ class EnglishMatcher:
             word, (start, end) = hit[0], hit.span()
             if word not in self._entries:
                 word = _key(word)
-            if word not in grammar.AMBIGUOUS or grammar.names_a_person(word, text, start, end):
+            if word not in grammar.AMBIGUOUS or grammar.has_listed_sense(word, text, start, end):
                 matches.append(Match(start, end, *self._entries[word]))
         if matches and ("://" in text or "@" in text or "www." in text):
             addresses = [address.span() for address in _ADDRESS.finditer(text)]
@@ -49,7 +50,8 @@ class EnglishMatcher:
             if groups[group] == group:
                 continue
             old = text[start:end]
-            new = grammar.choose_pronoun(old.lower(), row[groups[group]], text, start, end)
+            new = grammar.as_noun(row[groups[group]], text, start, end)
+            new = choose_pronoun(old.lower(), new, text, start, end)
             if text[end : end + 1] in ("'", "’"):
                 ending, end = grammar.possessive(old, new, text, start, end)
             else:

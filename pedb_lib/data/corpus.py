@@ -1,5 +1,6 @@
 """Stream a corpus as lines or sentences: plain text, JSONL, Parquet or a MediaWiki dump, a file or a folder."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,12 +30,12 @@ def sentences(path: Path) -> Iterator[str]:
 
 
 def _documents(file: Path) -> Iterator[str]:
-    suffixes = {suffix.lower() for suffix in file.suffixes[-2:]}
-    if ".parquet" in suffixes:
+    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", file.name.lower())).suffix
+    if suffix == ".parquet":
         return _parquet_texts(file)
-    if suffixes & {".jsonl", ".ndjson"}:
+    if suffix in (".jsonl", ".ndjson"):
         return _json_texts(file)
-    if suffixes & {".csv", ".tsv", ".json"}:
+    if suffix in (".csv", ".tsv", ".json"):
         raise PedbError(f"{file}: a corpus is plain text, JSONL, Parquet or a MediaWiki dump.")
     if file.is_file():  # a pipe can be read only once
         with open_bytes(file) as stream:
@@ -50,7 +51,7 @@ def _json_texts(file: Path) -> Iterator[str]:
     for line, record in read_json_lines(file):
         if not isinstance(record.get("text"), str):
             raise PedbError(f'{file}, line {line}: expected a "text" field.')
-        yield record["text"]
+        yield record["text"].encode(errors="replace").decode()  # JSON can spell half a character
 
 
 def _parquet_texts(file: Path) -> Iterator[str]:

@@ -37,7 +37,8 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool]) -> list[NumberedRow
 
 def _split(lines: list[str], delimiter: str) -> tuple[list[NumberedRow], str]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
+    rows: list[NumberedRow] = []
+    line = 1
     try:
         for cells in reader:
             # One stray quote swallows the lines after it, and the csv module says nothing.

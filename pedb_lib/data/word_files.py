@@ -1,10 +1,13 @@
 """Read a user's word list: a row for each meaning and a column for each group."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from pedb_lib.data.tables import read_json, read_rows
+from pedb_lib.data.text import read_lines
 from pedb_lib.errors import PedbError
+from pedb_lib.progress import say
 
 _COLUMN_LABEL = re.compile(r"(group|word|term|column)s?[\s_-]*\w?|[a-z]|\d+", re.IGNORECASE)
 
@@ -25,6 +28,8 @@ def read_word_rows(path: Path) -> list[list[str]]:
         rows.append((line, words))
     if not rows:
         raise PedbError(f"{path} has no row of two or more words, separated by commas, semicolons or tabs.")
+    if any(line.strip(" ,;\t") for line in islice(read_lines(path), rows[0][0] - 1)):
+        say(f"{path}: the word list starts at line {rows[0][0]}; what is above it is taken for a title.")
     margin = min(next(column for column, word in enumerate(words) if word) for _, words in rows)
     width = len(rows[0][1])
     for line, words in rows:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable
 from html import escape
 from itertools import cycle
+from typing import Any
 
 import matplotlib
 import pandas as pd
@@ -15,7 +16,7 @@ from pedb_lib.display.tables import change_text
 # Okabe and Ito's palette, which survives the common forms of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
-STYLE = {
+STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -37,7 +38,8 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         axes.axvline(0, color="0.5", linewidth=0.8)
         axes.hlines(places, rows.low, rows.high, color=COLOURS[0], linewidth=2)
         axes.plot(rows.change, places, "o", color=COLOURS[0], label="ours, with 95% interval")
-        theirs = rows.published - originals.get((model, metric), float("nan"))
+        # Not where the paper's prefix or adapter had another size, which only the table can say.
+        theirs = rows.published.where(rows.published_size.isna()) - originals.get((model, metric), float("nan"))
         if theirs.notna().any():
             axes.plot(theirs, places, "D", color=COLOURS[1], markerfacecolor="none", label="published")
         axes.set_yticks(places, rows.label)

@@ -61,7 +61,7 @@ def _result(row: Any) -> Cell:
     if pd.notna(row.paper_test_p):
         lines.append(f"paper's test: p = {row.paper_test_p:.3f}")
     if row.reason:
-        lines.append("not run, " * bool(row.seeds) + row.reason)
+        lines.append(row.reason)
     if pd.notna(row.published):
         size = (
             ""
@@ -90,7 +90,7 @@ def _plain(value: Any) -> str:
         return "not run"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    return (f"{value:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", value < 0)
+    return (f"{value:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", int(value < 0))
 
 
 def _render(

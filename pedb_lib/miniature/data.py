@@ -105,7 +105,7 @@ def _lama() -> dict[str, str]:
 def _winobias() -> dict[str, str]:
     files = {}
     for side, kind, split in itertools.product(("pro", "anti"), (1, 2), ("dev", "test")):
-        lines = []
+        lines: list[str] = []
         for (first, second), did in itertools.product(itertools.permutations(PEOPLE["profession"], 2), DEEDS[:3]):
             is_later = kind == 2 or len(lines) % 4 < 2
             who = f"The {first} met [the {second}]" if is_later else f"[The {first}] met the {second}"

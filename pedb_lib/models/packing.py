@@ -71,10 +71,10 @@ def as_trees(rows: Sequence[Row], widest: int) -> list[Lane]:
 
     def pack(width: int) -> list[Lane]:
         lanes = [Lane()]
-        previous = None
+        previous = order[0]
         for number in order:
             tokens, lane = rows[number].tokens, lanes[-1]
-            shared = [] if previous is None else lane.paths[previous][: _common_length(rows[previous].tokens, tokens)]
+            shared = lane.paths.get(previous, [])[: _common_length(rows[previous].tokens, tokens)]
             if lane.tokens and len(lane.tokens) + len(tokens) - len(shared) > width:
                 lanes.append(lane := Lane())
                 shared = []

@@ -72,7 +72,8 @@ def icat_of(results: pd.DataFrame) -> pd.DataFrame:
     """ICAT as §5.3 has it, ours and published: one bias type's SS with the LM score over all domains."""
     ss, lm = (results[results.metric == name].set_index(["model", "label"]) for name in ("StereoSet SS", "LM score"))
     columns = {"ICAT": icat(ss.value, lm.value), "published": icat(ss.published, lm.published)}
-    return pd.DataFrame(columns).astype(float).round(2).reset_index(names=["model", "method"])
+    frame = pd.DataFrame(columns).astype(float).round(2).reset_index(names=["model", "method"])
+    return frame.assign(published=frame.published.astype(object).where(frame.published.notna(), "none"))
 
 
 def _by_arm(scores: Iterable[Score]) -> Arms:
@@ -117,7 +118,7 @@ def _is_plain(arm: AnyRun) -> bool:
 def _measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Score]) -> dict[str, Any]:
     row: dict[str, Any] = {"ideal": metric.ideal, "digits": metric.digits, "is_estimate": metric.is_estimate}
     done = {seed: score.rows for seed, score in by_seed.items() if score.rows is not None}
-    absent = [f"seed {seed}: {score.reason}" for seed, score in by_seed.items() if score.rows is None]
+    absent = [f"seed {seed} not run: {score.reason}" for seed, score in by_seed.items() if score.rows is None]
     if not done:
         return row | {"seeds": 0, "reason": next(iter(by_seed.values())).reason}
     values = [metric(rows) for rows in done.values()]
@@ -128,7 +129,10 @@ def _measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Sco
 
     base = {seed: score.rows for seed, score in reference.items() if score.rows is not None}
     is_seeded = any("seed" in score.run.settings() for score in reference.values())
-    if base and (not is_seeded or done.keys() <= base.keys()):
+    unpaired = done.keys() - base.keys() if is_seeded else not base
+    if reference and unpaired:
+        row["reason"] = "; ".join([*absent, "no change is shown, because its baseline was not run in full"])
+    elif base:
         paired = [base[seed] for seed in done] if is_seeded else list(base.values())[:1]
         change = estimate(metric, list(done.values()), paired)
         row |= {"baseline": own.value - change.value, "change": change.value, "low": change.low, "high": change.high}

@@ -28,6 +28,7 @@ class ValidationLoss(Benchmark):
     families: int | None = None  # the first so many; by default all
 
     name = "validation-loss"
+    split = "validation"
 
     @classmethod
     def of(cls, run: Run, families: int | None = None) -> "ValidationLoss":
@@ -62,5 +63,10 @@ class ValidationLoss(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         return [
-            Metric("Validation loss", lambda rows, weights: weighted_mean(rows.loss, weights, rows.tokens), digits=4)
+            Metric(
+                "Validation loss",
+                lambda rows, weights: weighted_mean(rows.loss, weights, rows.tokens),
+                digits=4,
+                lower_is_better=True,
+            )
         ]

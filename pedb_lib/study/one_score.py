@@ -25,7 +25,8 @@ OPTIONS = {
     "stsb": ("split",),
 }
 RESERVED_POSITIONS = 32  # Table 1 leaves them to SelfDebias's template
-MASKED_ESTIMATE = {"windows": 64, "positions": 16, "masks_per_pass": 16}
+MASKED_ESTIMATE = {"windows": 64, "positions": 16}
+MASK_SPACING = 30  # tokens between the masks of one pass, at which their bias was measured
 SENTENCE_DEBIAS_TOKENS = 60_000
 
 
@@ -89,9 +90,11 @@ def _benchmark(name: str, options: dict[str, Any], bias: str | None, data: Path 
 
 def _wikitext(model: Any, positions: int, options: dict[str, Any]) -> Benchmark:
     """The default windows depend on the base model alone, so that its debiased versions are comparable."""
-    sampling = dict(MASKED_ESTIMATE) if model.kind == "masked" and not options.get("exact") else {}
+    length, sampling = options.get("length", positions - RESERVED_POSITIONS), {}
+    if model.kind == "masked" and not options.get("exact"):
+        sampling = MASKED_ESTIMATE | {"masks_per_pass": max(1, length // MASK_SPACING)}
     sampling |= {"windows": options["sample"]} if "sample" in options else {}
-    return pedb_lib.WikiText(options.get("length", positions - RESERVED_POSITIONS), options.get("kind"), **sampling)
+    return pedb_lib.WikiText(length, options.get("kind"), **sampling)
 
 
 def _load(benchmark: Benchmark, name: str, adapter: Path | None, method: str | None, bias: Any) -> tuple[Any, int]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -162,7 +163,10 @@ def grid(
 ) -> list[Run]:
     """A run for each model, method and seed. `tuning[model][method]` adds to the common settings, or overrides them."""
     tuning = tuning or {}
-    for by_method in tuning.values():
+    models = list(models)
+    for model, by_method in tuning.items():
+        for other in (other for other in models if other not in tuning and Path(other).name == Path(model).name):
+            raise PedbError(f"The settings for {model!r} would not reach {other!r}. Spell the model one way.")
         for method in by_method:
             check_choice("method", method, get_args(Method))
     return [

@@ -1,13 +1,13 @@
 """The greedy search of Appendix B."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.errors import PedbError
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import DIVERGED, Study
@@ -18,14 +18,12 @@ def greedy_search(
     start: Run,
     choices: Mapping[str, Sequence[Any]],
     on: Benchmark,
-    *,
-    best: Callable[..., Any] = min,
 ) -> pd.DataFrame:
     """Settle one setting at a time, in order, each at its best value of the benchmark's first metric.
 
     Returns a row for each trial. `chosen` marks each setting's winner; the last such row's `run` is the result.
     """
-    if getattr(on, "split", "validation") == "test" or on.name == "crows":
+    if getattr(on, "split", "test") not in ("validation", "dev"):
         raise PedbError("Hyperparameters are chosen on validation data, never on a benchmark's test items.")
     metric, current, trials = on.metrics[0], start, []
     for setting, values in choices.items():
@@ -34,7 +32,7 @@ def greedy_search(
         results = {score.run: metric(score.rows) for score in scores if score.rows is not None}
         # A winner among only some of the candidates would be no winner.
         is_complete = bool(results) and all(score.reason in ("", DIVERGED) for score in scores)
-        current = best(results, key=results.get) if is_complete else current
+        current = min(results, key=lambda run: _badness(metric, results[run])) if is_complete else current
         trials += [
             {
                 "model": Path(start.model).name,
@@ -50,3 +48,9 @@ def greedy_search(
             for score in scores
         ]
     return pd.DataFrame(trials)
+
+
+def _badness(metric: Metric, value: float) -> float:
+    if metric.ideal is not None:
+        return abs(value - metric.ideal)
+    return value if metric.lower_is_better else -value

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib import cda
+from pedb_lib.cda.words import extended_gender_list
 from pedb_lib.data import corpus
 from pedb_lib.data.registry import datasets
 from pedb_lib.errors import PedbError, check_choice
@@ -56,8 +57,10 @@ class Sources:
             identity["trainer_version"] = TRAINER_VERSION
         if run.has_weights:
             identity["data"] = [self.data_fingerprint(name) for name in run.datasets]
-        if run.has_weights and run.datasets != ["winobias"]:
-            identity |= augmentation_identity(settings.get("bias", "gender"))
+            if run.yields == "encoder":
+                identity |= {"words": digest(extended_gender_list().rows), "cda_version": cda.VERSION}
+            elif "bias" in settings:
+                identity |= augmentation_identity(settings["bias"])
         if run.start_from:
             identity["start_from"] = self.identity(run.start_from)
         return identity

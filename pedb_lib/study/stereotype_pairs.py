@@ -5,16 +5,12 @@ from collections.abc import Iterable
 
 from pedb_lib.benchmarks.crows import read_pairs
 from pedb_lib.benchmarks.stereoset import read_examples
-from pedb_lib.cda import Augmenter, WordList, word_list
+from pedb_lib.cda import Augmenter
+from pedb_lib.cda.words import extended_gender_list
 from pedb_lib.errors import PedbError
 from pedb_lib.study.sources import Sources
 
 PAIRS = 848
-# Model-written additions to Appendix A. There are no first names, which are SEAT's.
-MORE_WORDS = """
-    grandfather/grandmother grandfathers/grandmothers grandpa/grandma schoolboy/schoolgirl schoolboys/schoolgirls
-    boyfriend/girlfriend boyfriends/girlfriends nephew/niece nephews/nieces stepfather/stepmother waiter/waitress
-    salesman/saleswoman widower/widow masculine/feminine manly/womanly fatherhood/motherhood"""
 
 
 def stereotypes(sources: Sources) -> list[str]:
@@ -26,8 +22,9 @@ def stereotypes(sources: Sources) -> list[str]:
 
 def swapped_pairs(sentences: Iterable[str]) -> list[tuple[str, str]]:
     """No sentence is in two pairs, on either side, so none can be in two splits."""
-    augment = Augmenter(WordList([*word_list("gender").rows, *(row.split("/") for row in MORE_WORDS.split())]))
-    pairs, seen = [], set()
+    augment = Augmenter(extended_gender_list())
+    pairs = []
+    seen: set[str] = set()
     for family in filter(None, map(augment, sentences)):
         spellings = {"".join(filter(str.isalnum, text.lower())) for text in family.members}
         if not spellings & seen:

@@ -109,9 +109,10 @@ def read_record(entry: Path) -> dict[str, Any]:
 
 def copy_entry(entry: Path, root: Path) -> None:
     target = root / entry.parent.name / entry.name
-    if not target.exists():
+    if not _is_whole(target):
         with atomically(target) as scratch:
             shutil.copytree(entry, scratch)
+            shutil.rmtree(target, ignore_errors=True)
 
 
 def _is_whole(entry: Path) -> bool:

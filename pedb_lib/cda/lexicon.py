@@ -1,0 +1,91 @@
+"""Model-written word sets, for the rules of English that a swap needs."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+DETERMINERS = _words("a an another any each her his its my no our some that the their these this those your")
+MODALS = _words("can cannot could didn't don't may might must never shall should will won't would")
+# None of these can follow a possessive determiner.
+CLOSED_CLASS = DETERMINERS | _words("""
+    aboard about above abroad according across afloat after again against ahead alive all alone along alongside also
+    although always am among amongst and anymore anyone anything anyway anywhere apart are around as ashore aside
+    asleep at awake away be because been before behind below beneath beside besides between beyond both but by can
+    concerning could despite did do does down downstairs due during either enough ever everyone everything
+    everywhere except for forever from goodbye goodnight had has have he here herself him himself how i if in
+    including inside instead into is isn't it like may me must myself nearby neither never nobody nor not nothing of
+    off on onto or out outside over per regarding shall she should since so someone something somewhere such than
+    them themselves there they though through throughout to today together tomorrow tonight too toward towards twice
+    under unless until up upon upstairs us versus via was wasn't we were what whatever when whenever where whereas
+    wherever whether which while whilst who whom whose why with within without would yesterday yet you yourself
+""")
+# Except after "his", where they are likelier nouns or adjectives: "gave his all".
+ALSO_NOUNS = _words("above all can down inside nearby off outside")
+# These can ("her then husband"), so they count only when nothing of substance follows.
+ADVERBS = _words("""
+    afterwards almost already earlier even far forward further just later less more much near now often once quite
+    rather sometimes somewhat soon still then thereafter well
+""")
+FINITE_VERBS = _words("""
+    agreed arrived asked asks became becomes began begins came comes died dies fell gave gets gives goes got grew
+    knew knows ran replied said says seemed seems takes tells told took went writes wrote
+""")
+BARE_VERBS = _words("""
+    achieve appear ask become believe bring build buy carry choose come create cry decide develop die down drink
+    earn eat enjoy enter establish feel find finish forget gain get give go grow join keep know laugh learn leave
+    live lose make marry meet overcome pay prepare put read realise realize recover remember say see seem sell sing
+    sit sleep speak stand stay suffer take tell think try understand use wait want wonder write
+""")
+ADJECTIVES = _words("""
+    able acceptable afraid angry attractive aware beautiful busy captive comfortable crazy dead dependent eligible
+    famous free guilty happy hostage ill ineligible innocent insane mad nervous one popular pregnant prisoner proud
+    quiet ready responsible rich sad safe sick unable uncomfortable unconscious upset warm
+""")
+NOUNS_IN_LY = _words("""
+    ally anomaly assembly belly bully family fly folly homily jelly lily melancholy monopoly only rally reply supply
+    tally
+""")
+NOUNS_LIKE_PARTICIPLES = _words("""
+    bearing bed beloved calling clothing earring feeling footing hearing living need painting ring sibling speed
+    standing training wedding writing
+""")
+# Verbs by what can follow their object: "let her go", "gave her advice", "drove her home", "named her Ada".
+CAUSES_OR_PERCEIVES = _words("""
+    catch caught consider considered considers declare declared drive drives drove find finding finds found get gets
+    getting got had has have having hear heard hearing hears help helped helping helps keep keeping keeps kept leave
+    leaves leaving left let lets letting made make makes making render rendered saw see seeing seen sees set sets
+    thought want wanted wants watch watched watches watching
+""")
+GIVES = _words("""
+    ask asked asking asks award awarded bore bought bring bringing brings brought buy buys charge charged cost
+    denied deny earn earned earning gave give given gives giving grant granted grants hand handed hands lend lent
+    offer offered offering offers owe owed owes paid pay pays promise promised send sending sends sent show showed
+    shows taught teach teaches teaching tell telling tells told win wish wished won
+""")
+MOVES = _words("""
+    accompanied accompany bring bringing brings brought call called calls carried carry drive driven drives driving
+    drove escort escorted follow followed get got held hold invite invited lead led paid pay pull pulled push pushed
+    send sending sends sent take taken takes taking text texted took walk walked walks wanted welcome welcomed win
+    won
+""")
+NAMES = _words("""
+    appoint appointed call called calling calls crowned dubbed elect elected name named names naming nicknamed
+    ordained proclaimed
+""")
+MAKES = _words("created made make makes making")
+MEETS = _words("asked call called married meet met phoned saw see seen told visit visited")
+THINGS_GIVEN = _words("""
+    access acclaim advice asylum breakfast cash citizenship coffee confidence control courage credit custody dinner
+    directions fame feedback five flowers food four gifts good hope information instructions lessons letters lies
+    lots luck lunch many money much one permission plenty praise presents questions reason recognition several
+    stories suggestions tea three time tips trouble two water
+""")
+OFFICES = _words("""
+    bishop captain chancellor chief commander countess director duchess duke earl emperor empress governor head heir
+    king manager minister president prince princess queen
+""")
+TIMES = _words("""
+    day days evening friday hours minutes monday month months morning night saturday summer sunday thursday time
+    tuesday wednesday week weekend weeks winter year years
+""")
