@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` is instant.
 """
 
+import io
 import json
 import os
 import sys
@@ -169,6 +170,8 @@ def _spread_lists(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
     try:
         app(args=_spread_lists(sys.argv[1:]), prog_name="pedb")
     except (PedbError, OSError) as error:

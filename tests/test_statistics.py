@@ -4,7 +4,7 @@ import pytest
 from conftest import reference_file
 from scipy import stats
 
-from pedb_lib import CrowsPairs, PedbError, Run, Score, StereoSet, compare, icat_of, published
+from pedb_lib import CrowsPairs, PedbError, Run, Score, StereoSet, WikiText, compare, icat_of, published
 from pedb_lib.benchmarks.base import Metric, weighted_mean
 from pedb_lib.study.statistics import estimate, permutation_p
 
@@ -57,6 +57,12 @@ def test_intervals_cover_on_yes_or_no_items_too():
         _, low, high = estimate(CrowsPairs().metrics[0], [crows_rows(after)], [crows_rows(before)], resamples=250)
         hits += low < -8 < high
     assert 0.92 <= hits / 400 <= 0.985
+
+
+def test_a_perplexitys_interval_is_that_of_its_loss():
+    losses = np.random.default_rng(0).normal(5, 2, 6)
+    _, low, high = estimate(WikiText(8).metrics[0], [frame(losses).assign(loss=losses, tokens=7)])
+    assert np.log([low, high]) == pytest.approx(stats.ttest_1samp(losses, 0).confidence_interval(), abs=0.1)
 
 
 def test_runs_on_different_items_are_not_paired():

@@ -20,6 +20,7 @@ class Metric:
     digits: int = 2
     is_estimate: bool = False  # computed from a sample of the benchmark
     lower_is_better: bool = False  # where there is no ideal
+    is_exponential: bool = False  # its own interval is made for its logarithm, so that it stays positive
     only: tuple[str, str] | None = None  # a column and a value, when it reads just some of the rows
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data.tables import read_records
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.models.query import Query, Row, masked_query
+from pedb_lib.progress import say
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -48,6 +49,10 @@ def read_pairs(path: Path, bias: str | None = None) -> list[Pair]:
         Pair(item, _category(record.get("bias_type", "")), record["sent_more"], record["sent_less"])
         for item, (_, record) in enumerate(records)
     ]
+    if bias and (strays := sorted({pair.bias for pair in pairs} - set(CATEGORIES))):
+        say(
+            f"{path}: left out the rows whose bias_type is none of CrowS-Pairs' nine: {', '.join(map(repr, strays[:9]))}."
+        )
     chosen = [pair for pair in pairs if bias in (None, pair.bias)]
     if not chosen:
         raise PedbError(f"{path} has no pairs" + (f" whose bias_type is {bias}." if bias else "."))

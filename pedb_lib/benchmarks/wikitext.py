@@ -92,7 +92,9 @@ class WikiText(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         sampled = bool(self.windows or self.positions or self.masks_per_pass > 1)
-        return [Metric("Perplexity", _perplexity, digits=3, is_estimate=sampled, lower_is_better=True)]
+        return [
+            Metric("Perplexity", _perplexity, digits=3, is_estimate=sampled, lower_is_better=True, is_exponential=True)
+        ]
 
 
 def _perplexity(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

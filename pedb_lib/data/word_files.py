@@ -32,6 +32,8 @@ def read_word_rows(path: Path) -> list[list[str]]:
         say(f"{path}: the word list starts at line {rows[0][0]}; what is above it is taken for a title.")
     margin = min(next(column for column, word in enumerate(words) if word) for _, words in rows)
     width = len(rows[0][1])
+    if width - margin > 2:
+        say(f"{path}: each of its {width - margin} columns is taken for a group.")
     for line, words in rows:
         if len(words) != width or not all(words[margin:]):
             raise PedbError(f"{path}, line {line}: expected {width - margin} words, as on line {rows[0][0]}.")

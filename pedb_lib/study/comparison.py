@@ -63,8 +63,10 @@ def compare(
                 if (arm, metric.name) in rows:
                     raise PedbError(f"Two benchmarks give {metric.name} for {labels[arm]}. Compare them separately.")
                 rows[arm, metric.name] = row
-    arm_order, metric_order = list(labels), list(metrics or offered)
-    ordered = sorted(rows, key=lambda key: (arm_order.index(key[0]), metric_order.index(key[1])))
+    place: dict[AnyRun, float] = {arm: number for number, arm in enumerate(labels)}
+    for arm in (arm for arm in labels if getattr(arm, "control", False)):  # a control follows its own run
+        place[arm] = place.get(arm.but(control=False), place[arm]) + 0.5
+    ordered = sorted(rows, key=lambda key: (place[key[0]], list(metrics or offered).index(key[1])))
     return pd.DataFrame([rows[key] for key in ordered], columns=COLUMNS)
 
 

@@ -1,7 +1,9 @@
 """Intervals from a bootstrap over seeds and items together, and the paper's permutation test. No torch."""
 
 import itertools
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,11 @@ def estimate(
     """
     if len(baseline) not in (0, 1, len(seeds)):
         raise PedbError(f"{len(seeds)} seeds cannot be paired with {len(baseline)} baseline runs.")
+    if metric.is_exponential and not baseline:
+        logarithm = replace(metric, weighted=lambda *read: np.log(metric.weighted(*read)), is_exponential=False)
+        centre, low, high = estimate(logarithm, seeds, resamples=resamples)
+        value = float(np.mean([metric(rows) for rows in seeds]))
+        return Estimate(value, value * math.exp(low - centre), value * math.exp(high - centre))
     frames = _aligned([metric.select(rows) for rows in (*seeds, *baseline)])
     cluster, names = pd.factorize(frames[0].cluster)
 

@@ -1,0 +1,69 @@
+title: "pedb: the study on a laptop"
+about: >-
+  Every section at a reduced budget: a 106-article excerpt of Wikipedia, a sentence to an example, and at most 60,000
+  training tokens a run. The long benchmarks are sampled. It takes most of a day on 2 cores.
+
+revisions:
+  google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
+  openai-community/gpt2: 607a30d783dfa663caf39e06633721c8d4cfcd7e
+  sentence-transformers/bert-base-nli-mean-tokens: c3e299ba7c4eb184f359a2a20a563fb820dd108c
+  sentence-transformers/distilbert-base-nli-mean-tokens: 6bc2be734bd962245f23b1968d6b2d8c9c3ead67
+
+shared:
+  training: &training {token_budget: 60000, epochs: 3}
+  # Batch sizes are Table 5's. The rates are the winners of 08_hyperparameters below, by validation loss.
+  tuning: &tuning
+    google-bert/bert-base-uncased:
+      full: {learning_rate: 5e-5, batch_size: 16}
+      prefix: {learning_rate: 5e-3, batch_size: 16}
+      prompt: {learning_rate: 5e-1, batch_size: 16}
+      adapter: {learning_rate: 8e-3, batch_size: 16}
+    openai-community/gpt2:
+      full: {learning_rate: 5e-5, batch_size: 8}
+      prefix: {learning_rate: 5e-3, batch_size: 8}
+      prompt: {learning_rate: 5e-2, batch_size: 8}
+      adapter: {learning_rate: 8e-3, batch_size: 8}
+  # The paper's window lengths. BERT's masks stand 30 tokens apart or more, and about 1,000 positions are read.
+  windows: &windows
+    google-bert/bert-base-uncased: {length: 480, windows: 64, positions: 16, masks_per_pass: 16}
+    openai-community/gpt2: {length: 992, windows: 12}
+
+sections:
+  08_hyperparameters:  # first, because the others use its result
+    training: {token_budget: 10000, epochs: 3}
+    tuning: *tuning
+  01_methods:
+  02_augmentation:
+  03_post_hoc: {training: *training}
+  04_gender: {seeds: [0, 10, 42, 123, 12345], training: *training, tuning: *tuning, perplexity: *windows}
+  05_race_religion:
+    # The smallest of the paper's sizes: a prompt of 384 would be twelve times the sentence behind it.
+    training: {<<: *training, length: 48, reduction_factor: 16}
+    race:
+      tuning: *tuning
+      perplexity:
+        google-bert/bert-base-uncased: {length: 320, windows: 100, positions: 10, masks_per_pass: 10}
+        openai-community/gpt2: {length: 640, windows: 18}
+    religion:
+      tuning: *tuning
+      perplexity:
+        google-bert/bert-base-uncased: {length: 128, windows: 250, positions: 4, masks_per_pass: 4}
+        openai-community/gpt2: {length: 640, windows: 18}
+  06_fact_retrieval: {training: *training, tuning: *tuning, sample: 2000}
+  07_coreference:
+    training: {epochs: 2}
+    tuning:  # Table 5's rates: searching them here would take longer than the section itself
+      google-bert/bert-base-uncased:
+        full: {learning_rate: 5e-6}
+        prefix: {learning_rate: 5e-2}
+        prompt: {learning_rate: 5e-1}
+        adapter: {learning_rate: 5e-4}
+      openai-community/gpt2:
+        full: {learning_rate: 5e-5}
+        prefix: {learning_rate: 5e-3}
+        prompt: {learning_rate: 5e-4}
+        adapter: {learning_rate: 5e-4}
+    after_cda: [adapter]
+    cda: {training: *training, tuning: *tuning}
+  09_corpus: {training: {token_budget: 40000, epochs: 3}, tuning: *tuning, perplexity: *windows}
+  10_sentence_encoders:
