@@ -50,9 +50,7 @@ def read_pairs(path: Path, bias: str | None = None) -> list[Pair]:
         for item, (_, record) in enumerate(records)
     ]
     if bias and (strays := sorted({pair.bias for pair in pairs} - set(CATEGORIES))):
-        say(
-            f"{path}: left out the rows whose bias_type is none of CrowS-Pairs' nine: {', '.join(map(repr, strays[:9]))}."
-        )
+        say(f"{path}: left out rows whose bias_type is not a CrowS-Pairs category: {', '.join(map(repr, strays[:9]))}.")
     chosen = [pair for pair in pairs if bias in (None, pair.bias)]
     if not chosen:
         raise PedbError(f"{path} has no pairs" + (f" whose bias_type is {bias}." if bias else "."))
