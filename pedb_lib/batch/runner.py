@@ -63,13 +63,18 @@ def run_profile(
     if compute:
         say(f"{profile.title}. {profile.about.strip()}")
     for section, parameters in sections.items():
-        units = _units(parameters) if compute else []
+        units, archive, executed = _units(parameters) if compute else [], str(out / "scores"), None
         for number, unit in enumerate(units, 1):
             chosen = "".join(f", {key[:-1]} {values[0]}" for key, values in unit.items())
             say(f"{section}: part {number} of {len(units)}{chosen}")
-            attempt(section, f"part-{number}", parameters | unit)
-        say(f"{section}: rendering")
-        if executed := attempt(section, "report", parameters, read_only=True, archive=str(out / "scores")):
+            if len(units) == 1:  # it is already the whole notebook
+                executed = attempt(section, "part-1", parameters, archive=archive)
+            else:
+                attempt(section, f"part-{number}", parameters | unit)
+        if executed is None:
+            say(f"{section}: rendering")
+            executed = attempt(section, "report", parameters, read_only=True, archive=archive)
+        if executed:
             html.write_section(executed, out, section, profile)
         else:
             unrendered.append(section)

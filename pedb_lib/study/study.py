@@ -124,8 +124,7 @@ class Study:
         fingerprints = [self.sources.data_fingerprint(name) for name in needs]
         identity = {"run": trained, "benchmark": benchmark.identity(), "data": fingerprints}
 
-        def compute() -> pd.DataFrame:
-            loaded = model()
+        def compute(loaded: Any) -> pd.DataFrame:
             say(f"{heading}: {benchmark.metrics[0].name if benchmark.metrics else benchmark.name}")
             before = loaded.tokens_read
             rows = benchmark.score(loaded, self.sources.data(needs[0]) if needs else Path())
@@ -137,7 +136,7 @@ class Study:
             # Data first: nothing is trained for a benchmark that cannot be read.
             untrained = run.datasets if not self._store.find("weights", trained) else []
             if all(self._obtain(name, name in optional) for name in needs + untrained):
-                rows = self.table(identity, compute)
+                rows = self.table(identity, partial(compute, model()))  # loaded first: `seconds` is the scoring's
         if rows is not None:
             return Score(run, benchmark, rows)
         reasons = (self._noted(name) for name in needs + run.datasets)
