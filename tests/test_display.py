@@ -61,6 +61,7 @@ def test_text_stays_text():
     assert pd.read_csv(io.StringIO(shown.files["tables/odd.csv"])).iloc[0].tolist() == [f"'{hostile}", -1234]
 
 
-def test_a_column_may_mix_numbers_and_words():
+def test_a_table_may_be_empty_or_mix_numbers_and_words():
+    assert "not run" in table(pd.DataFrame(), "empty").html
     shown = table(pd.DataFrame({"rate": [np.float64(-0.005), "none", None]}), "mixed")
     assert all(f">{text}<" in shown.html for text in ("−0.005", "none", "not run"))

@@ -10,12 +10,15 @@ import pandas as pd
 from pedb_lib.display.shown import Shown, data_uri, file_stem
 
 Cell = list[str]  # its main line, then smaller ones
+_STARS = "The paper's stars: * significantly below the original model; ** also below prefix and prompt."
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "−": "$-$"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
 
 
 def table(frame: pd.DataFrame, name: str, caption: str = "") -> Shown:
     """Any frame. A missing value reads "not run"."""
+    if frame.columns.empty:
+        frame = pd.DataFrame(columns=["result"])
     body = [[[_plain(value)] for value in row] for row in frame.itertuples(index=False)]
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
     return _render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
@@ -32,7 +35,9 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
             cells = {row.metric: _result(row) for row in rows.itertuples()}
             body.append([[str(label)], *(cells.get(metric, ["not run"]) for metric in metrics)])
     numeric = [False] + [True] * len(metrics)
-    return _render(header, body, numeric, results.drop(columns="digits"), name, f"{caption} {_legend(results)}".strip())
+    stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
+    caption = " ".join(filter(None, [caption, _legend(results), stars]))
+    return _render(header, body, numeric, results.drop(columns="digits"), name, caption)
 
 
 def signed(value: float, digits: int) -> str:
@@ -101,11 +106,13 @@ def _render(
             return (
                 f'<tr class="group"><th colspan="{len(header)}" style="text-align:left">{escape(cells[0][0])}</th></tr>'
             )
-        shown = (escape(main) + "".join(f"<br><small>{escape(text)}</small>" for text in rest) for main, *rest in cells)
-        sides = ("right" if is_number else "left" for is_number in numeric)
-        return (
-            f"<tr>{''.join(f'<{tag} style=text-align:{s}>{c}</{tag}>' for s, c in zip(sides, shown, strict=True))}</tr>"
-        )
+        parts = []
+        for (main, *rest), is_number in zip(cells, numeric, strict=True):
+            smaller = "".join(f"<br><small>{escape(text)}</small>" for text in rest)
+            parts.append(
+                f'<{tag} style="text-align:{"right" if is_number else "left"}">{escape(main)}{smaller}</{tag}>'
+            )
+        return f"<tr>{''.join(parts)}</tr>"
 
     body = body or [[["not run"]]]
     stem = file_stem(name)

@@ -3,6 +3,7 @@
 Torch is imported only at the moment something must be computed.
 """
 
+import gc
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -84,6 +85,9 @@ class Study:
                     if not may_diverge:
                         raise DivergedError(f"{_describe(run)}: {error}") from None
                     scores.append(Score(run, benchmark, None, DIVERGED))
+            if model.cache_info().currsize:
+                del model
+                gc.collect()  # a network with adapters refers to itself, and would outlive its run
         return scores
 
     def weights(self, run: AnyRun) -> Path:
@@ -104,6 +108,7 @@ class Study:
                 entry = self._store.ensure("weights", identity, partial(fit, run, self.sources, start))
             except DivergedError as error:
                 self._store.note(identity, str(error))
+                self._noted(identity)  # into the report as well
                 raise
         # Kept apart from the weights, so that a report can show the training without them.
         self.table({"training": identity}, partial(_training_table, entry))
