@@ -9,13 +9,13 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.errors import PedbError
-from pedb_lib.study.runs import Run
+from pedb_lib.study.runs import AnyRun
 from pedb_lib.study.study import DIVERGED, Study
 
 
 def greedy_search(
     study: Study,
-    start: Run,
+    start: AnyRun,
     choices: Mapping[str, Sequence[Any]],
     on: Benchmark,
 ) -> pd.DataFrame:
@@ -25,7 +25,8 @@ def greedy_search(
     """
     if getattr(on, "split", "test") not in ("validation", "dev"):
         raise PedbError("Hyperparameters are chosen on validation data, never on a benchmark's test items.")
-    metric, current, trials = on.metrics[0], start, []
+    metric, trials = on.metrics[0], []
+    current: AnyRun = start
     for setting, values in choices.items():
         runs = [current.but(**{setting: value}) for value in values]
         scores = study.score(runs, on=[on], may_diverge=True)
