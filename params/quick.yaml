@@ -1,7 +1,7 @@
 title: "pedb: a first look"
 about: >-
-  One question at a small scale: BERT with an adapter and its control, one seed, 30,000 training tokens each, and the
-  gender items of two benchmarks. The first run takes 8 to 10 minutes on 2 cores.
+  One question at a small scale: BERT with an adapter and its control, one seed, 24,000 training tokens each, and the
+  gender items of two benchmarks. The first run takes 7 to 10 minutes on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
@@ -13,6 +13,6 @@ sections:
     post_hoc: []
     seeds: [42]  # the paper's default
     training:
-      token_budget: 30000  # two such runs and their scoring fit in ten minutes, with room for a busy machine
+      token_budget: 24000  # two such runs and their scoring fit in ten minutes, with room for a busy machine
       learning_rate: 8e-3  # 08_hyperparameters chose it on validation loss; see laptop.yaml
     lm_share: 0  # the LM score on the gender items comes for free

@@ -1,4 +1,5 @@
 import copy
+import math
 from collections import Counter
 
 import numpy as np
@@ -13,7 +14,8 @@ from pedb_lib.data import corpus
 from pedb_lib.errors import DivergedError
 from pedb_lib.methods import objectives
 from pedb_lib.methods.batches import plan_batches
-from pedb_lib.methods.training import train
+from pedb_lib.methods.dropout import FastMasks
+from pedb_lib.methods.training import has_collapsed, train
 from pedb_lib.methods.tuning import load_for_tuning
 from pedb_lib.methods.weights import load_tuned
 from pedb_lib.models.source import find_model
@@ -196,6 +198,26 @@ def test_divergence_is_an_error_and_leaves_no_result(study, name, rate, tmp_path
         study.score([run], on=[CrowsPairs()])
     assert not list(tmp_path.glob("store/*/*/record.json"))
     assert study.score([run], on=[CrowsPairs()], may_diverge=True)[0].reason == "training diverged"
+
+
+def test_a_collapse_to_word_frequencies_is_divergence_and_a_slow_start_is_not():
+    """Losses of GPT-2 with a prefix, at learning rates 0.5 and 0.05."""
+    assert has_collapsed([5.4, 7.8, 7.9, 8.0, 7.9, 7.6, 7.9, 7.5, 7.3, 7.5, 7.7, 7.3, 7.2, 7.6], math.log(50257))
+    assert not has_collapsed([5.4, 6.4, 5.8, 5.7, 5.9, 5.6, 6.0], math.log(50257))
+
+
+def test_fast_dropout_masks_have_the_right_rate_and_follow_their_own_seed():
+    def dropped(seed):
+        ones = torch.ones(1, 4, 300, 8)
+        with FastMasks(np.random.default_rng(seed)):
+            attended = torch.nn.functional.scaled_dot_product_attention(ones, ones, ones, dropout_p=0.1)
+            return torch.nn.functional.dropout(torch.ones(999, 501), 0.1), attended
+
+    hidden, attended = dropped(0)
+    assert hidden.unique().tolist() == pytest.approx([0, 1 / 0.9])
+    assert (hidden == 0).float().mean().item() == pytest.approx(0.1, abs=0.002)
+    assert attended.mean().item() == pytest.approx(1, abs=0.005) and attended.std() > 0.01
+    assert all(map(torch.equal, (hidden, attended), dropped(0))) and not torch.equal(hidden, dropped(1)[0])
 
 
 def test_long_examples_are_cut_to_fit_beside_the_prefix_and_counted(study, name):

@@ -1,7 +1,8 @@
 """The one training loop: AdamW without weight decay, a clipped gradient, and a rate that falls linearly to zero."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import TypeVar
 
 import numpy as np
@@ -9,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from pedb_lib.errors import DivergedError
+from pedb_lib.methods.dropout import FastMasks
 from pedb_lib.progress import progress_bar
 
 Batch = TypeVar("Batch")
 LARGEST_GRADIENT = 1.0
-RUINOUS_RISE = 3.0  # nats; well beyond the noise between batches
 
 
 def train(
@@ -29,8 +30,7 @@ def train(
     """Train whatever requires a gradient, and return each step's loss.
 
     `loss` yields a batch's loss in parts that add up, so that a large batch need not fit in memory at once.
-    `chance_loss` is that of a uniform guess. A finite loss that rises ruinously and ends above half of it counts as
-    diverged too: a wrecked language model falls back on word frequencies, not to infinity.
+    `chance_loss` is that of a uniform guess; see `has_collapsed`.
     """
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=0.0, fused=True)
@@ -44,7 +44,7 @@ def train(
                 generator = np.random.default_rng([seed, step])
                 torch.manual_seed(int(generator.integers(2**62)))
                 total = 0.0
-                for part in loss(batches[step], generator):
+                for part in _forward_passes(loss(batches[step], generator), generator, parameters[0].is_cpu):
                     part.backward()
                     total += part.item()
                 norm = nn.utils.clip_grad_norm_(parameters, LARGEST_GRADIENT).item()
@@ -58,11 +58,29 @@ def train(
                 bar.update()
     finally:
         network.eval()
-    last = float(np.mean(losses[-max(1, steps // 10) :]))
-    if last > max(chance_loss / 2, losses[0] + RUINOUS_RISE) or not all(
-        parameter.isfinite().all() for parameter in parameters
-    ):
+    if has_collapsed(losses, chance_loss) or not all(parameter.isfinite().all() for parameter in parameters):
         raise DivergedError(
-            f"Training diverged at learning rate {rate:g}: the loss went from {losses[0]:.3g} to {last:.3g}."
+            f"Training diverged at learning rate {rate:g}: the loss went from {losses[0]:.3g} to {losses[-1]:.3g}."
         )
     return losses
+
+
+def _forward_passes(parts: Iterable[Tensor], generator: np.random.Generator, on_cpu: bool) -> Iterator[Tensor]:
+    """Compute each part with fast dropout. The backward passes need none, and are quicker outside it."""
+    remaining = iter(parts)
+    while True:
+        with FastMasks(generator) if on_cpu else nullcontext():
+            part = next(remaining, None)
+        if part is None:
+            return
+        yield part
+
+
+def has_collapsed(losses: Sequence[float], chance_loss: float) -> bool:
+    """A wrecked language model falls back on word frequencies, so its loss is high but finite.
+
+    It ends above half a uniform guess's, and above its start by more than the noise between batches explains.
+    """
+    noise = float(np.median(np.abs(np.diff(losses)))) if len(losses) > 1 else 0.0
+    last = float(np.mean(losses[-max(1, len(losses) // 10) :]))
+    return last > max(chance_loss / 2, losses[0] + min(1 + 3 * noise, 3))
