@@ -11,7 +11,7 @@ test: $(READY)  ## lint, types and tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 verify: $(READY)  ## recompute published figures; PARTS="crows seat" picks some
 	@$(BIN)/python checks/verify.py $(PARTS)

@@ -30,7 +30,7 @@ sections:
     race: {tuning: *tuning, perplexity: *perplexity}
     religion: {tuning: *tuning}
     controls: true
-  06_fact_retrieval: {models: *models, methods: [adapter], training: *training, sample: 9}
+  06_fact_retrieval: {models: [tiny-bert], methods: [adapter], training: *training, sample: 9}
   07_coreference:
     models: [tiny-gpt2]
     methods: [full, adapter]
