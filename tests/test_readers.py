@@ -67,7 +67,7 @@ def test_a_corpus_is_streamed(save):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        (gzip.compress(TEXT.encode() * 99)[:-9], "cut.gz", "Cannot read"),
+        (gzip.compress(TEXT.encode() * 99, mtime=0)[:-9], "cut.gz", "Cannot read"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "picture.png", "not a text file"),
         ("é\n".encode() + "é\n".encode("cp1252"), "mixed.txt", "line 2: the file mixes two encodings"),
         ('{"text": "a"}\n{"body": "b"}\n', "a.jsonl", 'line 2: expected a "text" field'),
