@@ -14,13 +14,13 @@ shared:
   # Batch sizes are Table 5's. The rates are the winners of 08_hyperparameters below, by validation loss.
   tuning: &tuning
     google-bert/bert-base-uncased:
-      full: {learning_rate: 5e-5, batch_size: 16}
-      prefix: {learning_rate: 5e-3, batch_size: 16}
-      prompt: {learning_rate: 5e-1, batch_size: 16}
+      full: {learning_rate: 5e-5, batch_size: 16}  # Table 5's rate: not yet searched
+      prefix: {learning_rate: 5e-2, batch_size: 16}
+      prompt: {learning_rate: 5e-2, batch_size: 16}
       adapter: {learning_rate: 8e-3, batch_size: 16}
     openai-community/gpt2:
-      full: {learning_rate: 5e-5, batch_size: 8}
-      prefix: {learning_rate: 5e-3, batch_size: 8}
+      full: {learning_rate: 5e-5, batch_size: 8}  # Table 5's rate: not yet searched
+      prefix: {learning_rate: 5e-2, batch_size: 8}
       prompt: {learning_rate: 5e-2, batch_size: 8}
       adapter: {learning_rate: 8e-3, batch_size: 8}
   # The paper's window lengths. BERT's masks stand 30 tokens apart or more, and about 1,000 positions are read.

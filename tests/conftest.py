@@ -123,3 +123,8 @@ def cli(monkeypatch, capsys):
         return json.loads(output) if "--json" in arguments else output
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    """The two slowest files start first, one on each core."""
+    items.sort(key=lambda item: item.path.name not in ("test_reports.py", "test_real.py"))
