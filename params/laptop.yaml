@@ -14,7 +14,7 @@ shared:
   # Batch sizes are Table 5's. The rates are the winners of 08_hyperparameters below, by validation loss.
   tuning: &tuning
     google-bert/bert-base-uncased:
-      full: {learning_rate: 5e-5, batch_size: 16}  # Table 5's rate: not yet searched
+      full: {learning_rate: 5e-5, batch_size: 16}
       prefix: {learning_rate: 5e-2, batch_size: 16}
       prompt: {learning_rate: 5e-2, batch_size: 16}
       adapter: {learning_rate: 8e-3, batch_size: 16}
