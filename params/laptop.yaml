@@ -19,7 +19,7 @@ shared:
       prompt: {learning_rate: 5e-2, batch_size: 16}
       adapter: {learning_rate: 8e-3, batch_size: 16}
     openai-community/gpt2:
-      full: {learning_rate: 5e-5, batch_size: 8}  # Table 5's rate: not yet searched
+      full: {learning_rate: 5e-5, batch_size: 8}
       prefix: {learning_rate: 5e-2, batch_size: 8}
       prompt: {learning_rate: 5e-2, batch_size: 8}
       adapter: {learning_rate: 8e-3, batch_size: 8}
