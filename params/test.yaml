@@ -48,4 +48,4 @@ sections:
   10_sentence_encoders:
     models: [tiny-encoder]
     epochs: 1
-    candidates: [{anchor_weight: 1}, {anchor_weight: 4}]
+    candidates: [{anchor_weight: 1}, {anchor_weight: 1, strength: 0.5}]

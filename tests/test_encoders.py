@@ -117,6 +117,21 @@ def test_tuned_encoders_close_the_gap_and_load_without_pedb(study, tiny):
     assert all(abs(value - original.rows.cosine[0]) > 1e-4 for value in cosines)
 
 
+def test_a_weaker_encoder_lies_between_the_original_and_the_tuned_one(study, tiny, monkeypatch):
+    run = EncoderRun("tiny-encoder", "anchored", epochs=2, learning_rate=5e-3)
+    folders = [tiny["tiny-encoder"], study.weights(run)]
+    monkeypatch.setattr("pedb_lib.study.encoder_fitting.train", None)
+    folders.append(study.weights(run.but(strength=0.25)))
+    original, tuned, weak = (
+        torch.nn.utils.parameters_to_vector(
+            load_encoder(find_model(str(folder))).network[0].auto_model.encoder.parameters()
+        )
+        for folder in folders
+    )
+    assert (tuned - original).abs().max() > 1e-4
+    torch.testing.assert_close(weak, 0.75 * original + 0.25 * tuned, atol=1e-6, rtol=0)
+
+
 def test_merging_the_adapter_keeps_what_it_learnt(encoder):
     before = encoder.embed(["the king sang"])
     with pair_tuning.through_lora(encoder, 4):

@@ -13,7 +13,8 @@ from torch import Tensor
 from pedb_lib.methods import pair_tuning
 from pedb_lib.methods.batches import plan_batches
 from pedb_lib.methods.training import train
-from pedb_lib.models.encoder import load_encoder
+from pedb_lib.models.encoder import Encoder, load_encoder
+from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import EncoderRun
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pairs
@@ -21,12 +22,27 @@ from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pa
 WARM_UP = 0.1
 
 
-def fit_encoder(run: EncoderRun, sources: Sources, folder: Path) -> dict[str, Any]:
+def fit_encoder(run: EncoderRun, sources: Sources, start: Path | None, folder: Path) -> dict[str, Any]:
+    """`start` holds the same run at full strength, if this one is weaker."""
     available = swapped_pairs(stereotypes(sources))
     splits = split_pairs(available)
     pairs, encoder = splits.pop("train"), load_encoder(sources.model(run.model))
     summary: dict[str, Any] = {"pairs_available": len(available), "pairs": len(pairs), "epochs": run.epochs}
     summary |= {f"{name}_gap_before": pair_tuning.pair_gap(encoder, part) for name, part in splits.items()}
+    tuned = load_encoder(ModelSource(str(start), None) if start else sources.model(run.model))
+    if not start:
+        summary |= _train(run, tuned, pairs)
+
+    # The untouched copy takes the weights, so that nothing of the adapters library is saved with them.
+    trained = tuned.network.state_dict()
+    for name, value in encoder.network.state_dict().items():
+        if value.is_floating_point():
+            value.lerp_(trained[name], run.strength)
+    encoder.network.save(str(folder), create_model_card=False)
+    return summary | {f"{name}_gap": pair_tuning.pair_gap(encoder, part) for name, part in splits.items()}
+
+
+def _train(run: EncoderRun, encoder: Encoder, pairs: pair_tuning.Pairs) -> dict[str, Any]:
     is_anchored = run.method == "anchored"
     if is_anchored:
         originals = np.mean([encoder.embed(side) for side in zip(*pairs, strict=True)], axis=0)
@@ -45,15 +61,12 @@ def fit_encoder(run: EncoderRun, sources: Sources, folder: Path) -> dict[str, An
     torch.manual_seed(run.seed)
     started = time.perf_counter()
     with pair_tuning.through_lora(encoder, run.rank) if is_anchored else nullcontext():
-        summary["parameters"] = sum(value.numel() for value in encoder.network.parameters() if value.requires_grad)
-        summary["losses"] = train(encoder.network, batches, loss, rate=run.rate, seed=run.seed, warm_up=WARM_UP)
-    summary["seconds"] = round(time.perf_counter() - started, 1)
-    summary["tokens"] = run.epochs * sum(
-        len(ids) for pair in pairs for ids in encoder.network.tokenizer(list(pair)).input_ids
-    )
-
-    # A fresh copy takes the weights, so that nothing of the adapters library is saved with them.
-    plain, trained = load_encoder(sources.model(run.model)), encoder.network.state_dict()
-    plain.network.load_state_dict({name: trained[name] for name in plain.network.state_dict()})
-    plain.network.save(str(folder), create_model_card=False)
-    return summary | {f"{name}_gap": pair_tuning.pair_gap(plain, part) for name, part in splits.items()}
+        parameters = sum(value.numel() for value in encoder.network.parameters() if value.requires_grad)
+        losses = train(encoder.network, batches, loss, rate=run.rate, seed=run.seed, warm_up=WARM_UP)
+    tokens = run.epochs * sum(len(ids) for pair in pairs for ids in encoder.network.tokenizer(list(pair)).input_ids)
+    return {
+        "parameters": parameters,
+        "losses": losses,
+        "seconds": round(time.perf_counter() - started, 1),
+        "tokens": tokens,
+    }

@@ -48,7 +48,7 @@ def fit(run: AnyRun, sources: Sources, start: Path | None, folder: Path) -> dict
     if isinstance(run, EncoderRun):
         from pedb_lib.study.encoder_fitting import fit_encoder
 
-        return fit_encoder(run, sources, folder)
+        return fit_encoder(run, sources, start, folder)
     source, data = sources.model(run.model), sources.data(run.datasets[0])
     if run.method == "sentence-debias":
         return _fit_direction(run, load_language_model(source), data, folder)

@@ -122,9 +122,9 @@ class EncoderRun(Spec):
     epochs: PositiveInt = 4
     anchor_weight: PositiveFloat = 1.0
     rank: PositiveInt = 8  # of the anchored method's LoRA adapter
+    strength: Share = 1.0  # the share of the trained change in the weights that is kept
 
     yields: ClassVar[str] = "encoder"
-    start_from: ClassVar[None] = None
 
     def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
         super().__init__(model=model, method=method, **settings)
@@ -132,6 +132,11 @@ class EncoderRun(Spec):
     @property
     def has_weights(self) -> bool:
         return self.method != "original"
+
+    @property
+    def start_from(self) -> "EncoderRun | None":
+        """Every strength comes from one training."""
+        return self.but(strength=1) if self.has_weights and self.strength < 1 else None
 
     @property
     def rate(self) -> float:
@@ -148,6 +153,7 @@ class EncoderRun(Spec):
     def settings(self) -> dict[str, Any]:
         names: tuple[str, ...] = ("seed", "rate", "batch_size", "epochs") if self.has_weights else ()
         names += ("anchor_weight", "rank") if self.method == "anchored" else ()
+        names += ("strength",) if self.start_from else ()
         return {"method": self.method, **{name: getattr(self, name) for name in names}}
 
 
