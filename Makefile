@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: report test verify lab setup
+.PHONY: report test test-slurm verify bench lab setup
 
 report: $(READY)  ## run the quick study, and print the path of its report
 	@$(BIN)/pedb run quick
@@ -12,6 +12,12 @@ test: $(READY)  ## lint, types and tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+test-slurm: $(READY)  ## against a one-node Slurm of its own; needs root, and Slurm and MUNGE installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/slurm
+
+bench: $(READY)  ## speed and memory against their targets; PARTS="scoring cda" picks some
+	@$(BIN)/python -m checks.bench $(PARTS)
 
 verify: $(READY)  ## recompute published figures; PARTS="crows seat" picks some
 	@$(BIN)/python checks/verify.py $(PARTS)

@@ -9,6 +9,9 @@ revisions:
   sentence-transformers/bert-base-nli-mean-tokens: c3e299ba7c4eb184f359a2a20a563fb820dd108c
   sentence-transformers/distilbert-base-nli-mean-tokens: 6bc2be734bd962245f23b1968d6b2d8c9c3ead67
 
+# For `pedb run paper --slurm`. Add your cluster's `partition` and `account`. A job that runs out of time is requeued.
+slurm: {gpus: 1, cpus: 4, memory_gb: 32, minutes: 720}
+
 # With the authors' own 10% sample at hand, put it in the place of ours:
 # paths: {wikipedia: wikipedia-10.txt}
 

@@ -39,19 +39,27 @@ def run(
     seeds: Seeds = None,
     out: Out = None,
     resume_from: Annotated[Path | None, Option(help="Take finished scores from this report folder.")] = None,
+    jobs: Annotated[int, Option(metavar="N", help="Local workers, which divide the threads or GPUs.")] = 1,
+    slurm: Annotated[bool, Option("--slurm", help="Submit the work as a Slurm job array, and wait.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what is stored and what remains, with times.")] = False,
 ) -> None:
     """Train and score whatever the store lacks, then render the report and print its path."""
-    from pedb_lib.batch.runner import run_profile
+    from pedb_lib.batch.runner import Batch
 
-    print(run_profile(profile, compute=True, only=only or (), seeds=seeds or (), out=out, resume_from=resume_from))
+    if jobs < 1:
+        raise PedbError(f"--jobs must be at least 1, not {jobs}.")
+    if slurm and jobs > 1:
+        raise PedbError("--jobs is for this machine. With --slurm, set `parallel` under `slurm` in the profile.")
+    batch = Batch(profile, only=only or (), seeds=seeds or (), out=out, resume_from=resume_from)
+    print(batch.dry_run() if dry_run else batch.run(workers=jobs, on_slurm=slurm))
 
 
 @app.command()
 def report(profile: ProfileName, only: Only = None, seeds: Seeds = None, out: Out = None) -> None:
     """Render the report again from stored scores. Loads no model and no data."""
-    from pedb_lib.batch.runner import run_profile
+    from pedb_lib.batch.runner import Batch
 
-    print(run_profile(profile, compute=False, only=only or (), seeds=seeds or (), out=out))
+    print(Batch(profile, only=only or (), seeds=seeds or (), out=out).report())
 
 
 @app.command()
@@ -70,6 +78,7 @@ def score(
     length: Annotated[int | None, Option(help="wikitext: tokens a window. [default: positions less 32]")] = None,
     sample: Annotated[int | None, Option(help="Estimate from so many wikitext windows or lama facts.")] = None,
     exact: Annotated[bool, Option("--exact", help="wikitext: exact pseudo-perplexity; days on a CPU.")] = False,
+    precision: Annotated[str | None, Option(help="bfloat16 is faster and coarser. [default: float32]")] = None,
     rows: Annotated[Path | None, Option(help="Also write the per-item scores to this CSV file.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -80,7 +89,16 @@ def score(
     options |= {"sample": sample, "exact": exact or None}
     given = {name: value for name, value in options.items() if value is not None}
     result = score_once(
-        benchmark, model, given, bias=bias, data=data, adapter=adapter, method=method, against=against, rows_file=rows
+        benchmark,
+        model,
+        given,
+        bias=bias,
+        data=data,
+        adapter=adapter,
+        method=method,
+        against=against,
+        rows_file=rows,
+        precision=precision,
     )
     print(json.dumps(result) if as_json else describe(result))
 

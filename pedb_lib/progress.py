@@ -15,7 +15,16 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def progress_bar(description: str, total: float | None, unit: str) -> tqdm:
+def progress_bar(description: str, total: float | None, unit: str, *, done: int = 0) -> tqdm:
     """A bar with a time estimate. Work that ends within two seconds shows none."""
     layout = _BAR if total else "  {desc}: {n_fmt} {unit}, {elapsed} so far"
-    return tqdm(desc=description, total=total, unit=unit, bar_format=layout, delay=2, smoothing=0.05, file=sys.stderr)
+    return tqdm(
+        desc=description,
+        total=total,
+        initial=done,
+        unit=unit,
+        bar_format=layout,
+        delay=2,
+        smoothing=0.05,
+        file=sys.stderr,
+    )

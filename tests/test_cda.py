@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pedb_lib import PedbError
 from pedb_lib.cda import Augmenter, WordList, word_list
+from pedb_lib.cda.finder import Finder
 
 GENDER = Augmenter(word_list("gender"))
 PAPER = Augmenter(word_list("gender"), mode="paper")
@@ -196,3 +197,13 @@ def test_the_split_holds_out_a_twentieth_and_never_parts_a_family():
 def test_bad_settings_are_refused(make, message):
     with pytest.raises(PedbError, match=message):
         make()
+
+
+@given(
+    st.lists(st.sampled_from(["he", "mr.", "old man", "man", "café", "x2", "é", "s/", "_", "-", " ", " ", "\u0301"]))
+)
+def test_looking_words_up_first_finds_what_scanning_the_whole_text_finds(parts):
+    entries, text = ["he", "mr.", "old man", "old", "man", "café", "x2"], "".join(parts)
+    looked_up, scanned = Finder(entries), Finder([*entries, "ёж"])  # a Cyrillic entry turns the lookup off
+    assert [hit.span() for hit in looked_up(text)] == [hit.span() for hit in scanned(text)]
+    assert [hit[0] for hit in looked_up(f"he he, old  man; {text}")][:3] == ["he", "he", "old  man"]

@@ -56,6 +56,8 @@ def test_the_paper_profile_is_table_5(setting):
         ("sections: {04_gender: {methods: [adaptr]}}", "Did you mean 'adapter'"),
         ("sections: {04_gender: {lm_share: lots}}", "must be a number"),
         ("revisions: {openai-community/gpt2: abc}\nsections: {04_gender: {models: [gpt2]}}", "Did you mean 'gpt2'"),
+        ("slurm: {minute: 9}\nsections: {04_gender: }", "Did you mean 'minutes'"),
+        ('slurm: {partition: "a\\nrm x"}\nsections: {04_gender: }', "partition: String should match"),
         ("sections: [", "not valid YAML"),
         ("", "a mapping"),
     ],

@@ -16,7 +16,7 @@ from pedb_lib import Completions, CrowsPairs, PedbError, StereoSet
 from pedb_lib.benchmarks.crows import read_pairs
 from pedb_lib.benchmarks.stereoset import read_examples
 from pedb_lib.methods.tuning import load_for_tuning
-from pedb_lib.models import packing
+from pedb_lib.models import causal_sharing, packing
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.query import Query, Row
 from pedb_lib.models.source import find_model
@@ -41,7 +41,10 @@ def test_every_method_follows_the_equations(tuned, model, layout):
     tuned._packs = layout == "packed"
     batches = [[row] for row in rows] if layout == "alone" else [rows]
     spots = [[(n, p) for n, row in enumerate(batch) for p in range(len(row.tokens))] for batch in batches]
-    ours = torch.cat([tuned.distributions(tuned.states(*pair)) for pair in zip(batches, spots, strict=True)]).double()
+    with torch.no_grad():
+        ours = torch.cat(
+            [tuned.distributions(tuned.states(*pair)) for pair in zip(batches, spots, strict=True)]
+        ).double()
     assert torch.allclose(ours, torch.cat([oracle.equations(tuned)(text) for text in texts]), atol=TOLERANCE)
     assert not torch.allclose(ours, torch.cat([oracle.equations(model)(text) for text in texts]), atol=0.05)
 
@@ -100,10 +103,24 @@ def test_identical_inputs_run_once_without_padding_and_the_head_only_where_read(
     assert (sum(body), sum(head)) == (8, 2)
 
 
+def test_a_causal_models_prompt_runs_once_until_it_changes(tiny):
+    model = load_for_tuning(find_model(str(tiny["tiny-gpt2"])), "prompt", 30)
+    assert model.shares_beginnings
+    cells = []
+    model.network.base_model.register_forward_hook(lambda _m, _i, out: cells.append(out[0].shape[:2].numel()))
+    query = Query(Row((7, 8, 9)), (2,), (11,))
+    (before,) = model.log_probs([query])
+    assert cells == [3]
+    model.network.soft_prompt.data += torch.randn_like(model.network.soft_prompt)
+    (after,) = model.log_probs([query])
+    assert cells == [3, 30, 3]
+    assert after == pytest.approx(float(oracle.equations(model)([7, 8, 9])[2, 11]), abs=TOLERANCE) != before
+
+
 @given(st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=30), min_size=1, max_size=40), st.booleans())
 def test_a_packed_token_sees_exactly_its_own_row(texts, causal):
     rows = [Row(tuple(text)) for text in texts]
-    lanes = (packing.as_trees if causal else packing.side_by_side)(rows, 40)
+    lanes = (causal_sharing.as_trees if causal else packing.side_by_side)(rows, 40)
     layout = packing.lay_out(rows, lanes, causal=causal)
     width = layout.tokens.shape[1]
     assert width <= 40

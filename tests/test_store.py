@@ -64,7 +64,7 @@ def test_the_key_covers_what_changes_a_result(study):
     changes = {"model": "tiny-gpt2", "method": "prefix", "bias": "race", "seed": 1, "control": True, "epochs": 9}
     changes |= {"reduction_factor": 2, "learning_rate": 0.1, "batch_size": 2, "token_budget": None, "unit": "line"}
     changes |= {"corpus": "openwebtext-sample", "cda": "paper", "family_share": 0.2, "task": "winobias-1"}
-    changes["start_from"] = ADAPTER
+    changes |= {"start_from": ADAPTER, "precision": "bfloat16"}
     assert changes.keys() == Run.model_fields.keys() - {"length"}, "a new setting needs a line here"
     runs = [ADAPTER, ADAPTER.but(method="prefix", length=2), *(ADAPTER.but(**{k: v}) for k, v in changes.items())]
     assert len({json.dumps(study.sources.identity(run)) for run in runs}) == len(runs)

@@ -1,19 +1,13 @@
-"""Find notebooks, read their parameters, and have papermill execute them in this environment's own Python."""
+"""Find the notebooks and profiles, and read a notebook's parameters."""
 
 import ast
 import json
-import os
 import shutil
-import sys
-import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pedb_lib.errors import PedbError
 from pedb_lib.files import project_folder
-
-USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError")
 
 
 def shipped(folder: str) -> Path:
@@ -54,47 +48,3 @@ def default_parameters(notebook: Path) -> dict[str, Any]:
     except (ValueError, SyntaxError, KeyError) as error:
         raise PedbError(f"{notebook}: its parameters cell must assign plain values to names ({error}).") from None
     return defaults
-
-
-def execute(notebook: Path, executed: Path, parameters: Mapping[str, Any], environment: Mapping[str, str]) -> None:
-    """Run a copy of the notebook, passing its progress on to standard error."""
-    import papermill
-    from jupyter_client import AsyncKernelManager
-    from jupyter_client.kernelspec import KernelSpec
-
-    executed.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="pedb-") as sockets:
-
-        class OwnKernel(AsyncKernelManager):
-            """Ignores the user's registered kernels, and talks over files, which cannot collide as ports do."""
-
-            def __init__(self, **options: Any) -> None:
-                super().__init__(**options, transport="ipc", ip=str(Path(sockets) / "kernel"))
-
-            @property
-            def kernel_spec(self) -> KernelSpec:
-                command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-                escaped = {name: value.replace("$", "$$") for name, value in environment.items()}
-                return KernelSpec(argv=command, language="python", env=escaped)
-
-        try:
-            papermill.execute_notebook(
-                notebook,
-                executed,
-                dict(parameters),
-                kernel_name="python3",
-                kernel_manager_class=OwnKernel,
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                stderr_file=sys.stderr,
-            )
-        except papermill.PapermillExecutionError as error:
-            is_ours = error.ename in USER_ERRORS
-            raise PedbError(error.evalue if is_ours else f"{error.ename}: {error.evalue}\n  See {executed}") from None
-        except RuntimeError as error:  # the kernel died
-            raise PedbError(f"{error}; it may have run out of memory. See {executed}") from None
-
-
-def progress_environment() -> dict[str, str]:
-    """A kernel cannot tell a terminal from a log file, which should not get a line every second."""
-    return {"TQDM_MININTERVAL": os.environ.get("TQDM_MININTERVAL", "1" if sys.stderr.isatty() else "15")}

@@ -5,9 +5,10 @@ import difflib
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pedb_lib.batch.notebooks import available, default_parameters
 from pedb_lib.benchmarks.wikitext import WikiText
@@ -20,6 +21,22 @@ from pedb_lib.study.runs import Run
 _GROUPS = {"race": ("tuning", "perplexity"), "religion": ("tuning", "perplexity"), "cda": ("training", "tuning")}
 
 
+SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]
+
+
+class Slurm(Spec):
+    """What each job asks for. What is left out is the cluster's default."""
+
+    partition: SlurmName | None = None
+    account: SlurmName | None = None
+    gpus: Annotated[int, Field(ge=0, le=1)] = 0  # a job trains on one device
+    cpus: PositiveInt = 1
+    memory_gb: PositiveInt | None = None
+    minutes: PositiveInt = 240
+    parallel: PositiveInt = 64  # jobs running at once
+    requeues: NonNegativeInt = 20  # after running out of time
+
+
 class Profile(Spec):
     title: str = "pedb"
     about: str = ""  # its scale and duration, printed at the start and on the index page
@@ -27,6 +44,7 @@ class Profile(Spec):
     revisions: dict[str, str] | None = None  # model -> commit
     paths: dict[str, str] | None = None  # model or data set -> a local file or folder to use in its place
     miniature: bool = False  # make up tiny models and data, to test the notebooks
+    slurm: Slurm = Slurm()
     shared: Any = None  # ignored: a place for YAML anchors
 
     def parameters(self, section: str) -> dict[str, Any]:

@@ -2,98 +2,169 @@
 
 import itertools
 import json
+import tempfile
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from pedb_lib.batch import html
-from pedb_lib.batch.notebooks import available, execute, progress_environment
+from pedb_lib.batch.job import Job
+from pedb_lib.batch.local import run_locally
+from pedb_lib.batch.notebooks import available
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.errors import PedbError
 from pedb_lib.files import digest, project_folder
 from pedb_lib.progress import say
+from pedb_lib.study.plan import describe_plans
 from pedb_lib.study.store import SETTINGS_VARIABLE, Store, default_store
 
 
-def run_profile(
-    name: str,
-    *,
-    compute: bool,
-    only: Sequence[str] = (),
-    seeds: Sequence[int] = (),
-    out: Path | None = None,
-    resume_from: Path | None = None,
-) -> Path:
-    """Return the report's index page. Without `compute`, nothing is trained, scored or loaded."""
-    short_name, profile = load_profile(name)
-    sections = {section: profile.parameters(section) for section in profile.choose(only)}
-    for parameters in sections.values():
-        if seeds and "seeds" in parameters:
-            parameters["seeds"] = list(dict.fromkeys(seeds))
-    out = (out or project_folder() / "runs" / short_name).resolve()
-    if resume_from and not (resume_from / "scores").is_dir():
-        raise PedbError(f"{resume_from} is not a report: it has no scores folder.")
-    out.mkdir(parents=True, exist_ok=True)
+class Batch:
+    """A profile, and the part of it that one command is to run, list or render."""
 
-    # A run trusts a report's scores only when told to.
-    reports = [resume_from.resolve()] if resume_from else [] if compute else [out, project_folder() / "reports"]
-    store = Store(default_store())
-    settings = {
-        "revisions": profile.revisions or {},
-        "paths": (_miniatures(store, compute) if profile.miniature else {}) | (profile.paths or {}),
-        "fallbacks": [str(report / "scores") for report in reports],
-    }
-    notebooks, copies = (
-        available("notebooks", "*.ipynb"),
-        store.root / "executed" / f"{short_name}-{digest(str(out))[:8]}",
-    )
-    failures: dict[str, list[str]] = {}
-    unrendered = []
+    def __init__(
+        self,
+        name: str,
+        *,
+        only: Sequence[str] = (),
+        seeds: Sequence[int] = (),
+        out: Path | None = None,
+        resume_from: Path | None = None,
+    ) -> None:
+        short_name, self._profile = load_profile(name)
+        self._sections = {section: self._profile.parameters(section) for section in self._profile.choose(only)}
+        for parameters in self._sections.values():
+            if seeds and "seeds" in parameters:
+                parameters["seeds"] = list(dict.fromkeys(seeds))
+        if resume_from and not (resume_from / "scores").is_dir():
+            raise PedbError(f"{resume_from} is not a report: it has no scores folder.")
+        self._out = (out or project_folder() / "runs" / short_name).resolve()
+        self._trusted = [resume_from.resolve()] if resume_from else []  # the reports whose scores count as done
+        self._store = Store(default_store())
+        self._copies = self._store.root / "executed" / f"{short_name}-{digest(str(self._out))[:8]}"
+        self._failures: dict[str, list[Job]] = {}
+        self._rendered: set[str] = set()
 
-    def attempt(section: str, unit: str, parameters: dict[str, Any], **extra: Any) -> Path | None:
-        environment = {SETTINGS_VARIABLE: json.dumps(settings | extra), "PEDB_STORE": str(store.root)}
-        executed = copies / f"{section}-{unit}.ipynb"
-        try:
-            execute(notebooks[section], executed, parameters, environment | progress_environment())
-        except PedbError as error:
-            failures.setdefault(str(error), []).append(section)
-            return None
-        return executed
+    def run(self, *, workers: int = 1, on_slurm: bool = False) -> Path:
+        """Compute what the store lacks, and return the index page. A section is rendered as soon as it is done."""
+        self._out.mkdir(parents=True, exist_ok=True)
+        say(f"{self._profile.title}. {self._profile.about.strip()}")
+        settings = self._settings(make_miniatures=True) | {"archive": str(self._out / "scores")}
+        jobs = [job for section in self._sections for job in self._parts(section, settings)]
+        if on_slurm:
+            from pedb_lib.batch.slurm import run_on_slurm
 
-    if compute:
-        say(f"{profile.title}. {profile.about.strip()}")
-    for section, parameters in sections.items():
-        units, archive, executed = _units(parameters) if compute else [], str(out / "scores"), None
-        for number, unit in enumerate(units, 1):
-            chosen = "".join(f", {key[:-1]} {values[0]}" for key, values in unit.items())
-            say(f"{section}: part {number} of {len(units)}{chosen}")
-            if len(units) == 1:  # it is already the whole notebook
-                executed = attempt(section, "part-1", parameters, archive=archive)
-            else:
-                attempt(section, f"part-{number}", parameters | unit)
-        if executed is None:
-            say(f"{section}: rendering")
-            executed = attempt(section, "report", parameters, read_only=True, archive=archive)
-        if executed:
-            html.write_section(executed, out, section, profile)
+            outcomes = run_on_slurm(jobs, self._profile.slurm, self._store.root / "slurm")
         else:
-            unrendered.append(section)
-    index = html.write_index(out, profile, unrendered)
-    if failures:
-        causes = (f"{', '.join(dict.fromkeys(failed))} failed: {cause}" for cause, failed in failures.items())
-        raise PedbError("\n".join([*causes, f"Finished results are kept, and shown in {index}"]))
-    return index
+            outcomes = run_locally(jobs, workers)
+        parts = Counter(job.notebook.stem for job in jobs)
+        unfinished = parts.copy()
+        try:
+            with closing(outcomes):
+                for job, failure in outcomes:
+                    section = job.notebook.stem
+                    unfinished[section] -= 1
+                    if failure or on_slurm or workers > 1:
+                        say(f"{job.title}: {'failed' if failure else 'finished'}")
+                    if self._succeeded(job, failure) and parts[section] == 1:  # it was already the whole notebook
+                        self._publish(job)
+                    elif not unfinished[section]:
+                        self._render(section, settings)
+        except KeyboardInterrupt:
+            say("\nStopped. Finished results are kept, and the same command continues from here.")
+            raise
+        return self._finish()
+
+    def report(self) -> Path:
+        """Render from what is stored. Nothing is trained, scored or loaded."""
+        self._out.mkdir(parents=True, exist_ok=True)
+        self._trusted = [self._out, project_folder() / "reports"]
+        settings = self._settings(make_miniatures=False) | {"archive": str(self._out / "scores")}
+        for section in self._sections:
+            self._render(section, settings)
+        return self._finish()
+
+    def dry_run(self) -> str:
+        """What is stored and what remains, as the notebooks ask for it when they may compute nothing."""
+        settings = self._settings(make_miniatures=True) | {"read_only": True}
+        with tempfile.TemporaryDirectory(prefix="pedb-") as folder:
+            self._copies = Path(folder)
+            plans = {section: Path(folder) / f"{section}.jsonl" for section in self._sections}
+            jobs = [self._job(name, "planning", {}, settings | {"plan": str(plan)}) for name, plan in plans.items()]
+            with closing(run_locally(jobs)) as outcomes:
+                for job, failure in outcomes:
+                    if failure:
+                        raise PedbError(f"{job.notebook.stem} failed: {failure}")
+            return describe_plans(plans)
+
+    def _settings(self, *, make_miniatures: bool) -> dict[str, Any]:
+        miniatures = _miniatures(self._store, make_miniatures) if self._profile.miniature else {}
+        return {
+            "revisions": self._profile.revisions or {},
+            "paths": miniatures | (self._profile.paths or {}),
+            "fallbacks": [str(report / "scores") for report in self._trusted],
+        }
+
+    def _parts(self, section: str, settings: dict[str, Any]) -> list[Job]:
+        # Models vary fastest, so that parallel jobs do not start by waiting for one model's baseline.
+        axes = {name: values for name in ("seeds", "models") if (values := self._sections[section].get(name))}
+        choices = list(dict.fromkeys(itertools.product(*axes.values())))
+        jobs = []
+        for number, choice in enumerate(choices, 1):
+            chosen = dict(zip(axes, choice, strict=True))
+            names = [f"part {number} of {len(choices)}", *(f"{axis[:-1]} {value}" for axis, value in chosen.items())]
+            jobs.append(self._job(section, ", ".join(names), {axis: [v] for axis, v in chosen.items()}, settings))
+        return jobs
+
+    def _job(self, section: str, title: str, changes: dict[str, Any], settings: dict[str, Any]) -> Job:
+        parameters = self._sections[section] | changes
+        environment = {SETTINGS_VARIABLE: json.dumps(settings), "PEDB_STORE": str(self._store.root)}
+        executed = self._copies / f"{section}-{digest(repr((parameters, settings)))[:8]}.ipynb"
+        return Job(f"{section}: {title}", available("notebooks", "*.ipynb")[section], parameters, environment, executed)
+
+    def _render(self, section: str, settings: dict[str, Any]) -> None:
+        ((job, failure),) = run_locally([self._job(section, "rendering", {}, settings | {"read_only": True})])
+        if self._succeeded(job, failure):
+            self._publish(job)
+
+    def _succeeded(self, job: Job, failure: str | None) -> bool:
+        if failure is not None:
+            self._failures.setdefault(failure, []).append(job)
+        return failure is None
+
+    def _publish(self, job: Job) -> None:
+        try:
+            html.write_section(job.executed, self._out, job.notebook.stem, self._profile)
+            self._rendered.add(job.notebook.stem)
+        except OSError as error:
+            self._succeeded(job, str(error))
+
+    def _finish(self) -> Path:
+        index = self._out / "index.html"
+        ending = f"Finished results are kept, and shown in {index}"
+        try:
+            html.write_index(self._out, self._profile, self._sections.keys() - self._rendered)
+        except OSError as error:
+            if not self._failures:
+                raise
+            ending = f"Finished results are kept, but {index} could not be written: {error}"
+        lines = []
+        for cause, jobs in self._failures.items():
+            lines.append(f"{', '.join(dict.fromkeys(job.notebook.stem for job in jobs))} failed: {cause}")
+            for job in jobs:
+                files = {"log": job.log, "notebook": job.executed}
+                lines += [f"  {job.title}", *(f"    {kind}: {path}" for kind, path in files.items() if path.is_file())]
+        if lines:
+            raise PedbError("\n".join([*lines, ending]))
+        return index
 
 
-def _units(parameters: dict[str, Any]) -> list[dict[str, list[Any]]]:
-    axes = [[(name, [value]) for value in parameters[name]] for name in ("models", "seeds") if name in parameters]
-    return [dict(unit) for unit in itertools.product(*axes)]
-
-
-def _miniatures(store: Store, compute: bool) -> dict[str, str]:
+def _miniatures(store: Store, make: bool) -> dict[str, str]:
     from pedb_lib import miniature
 
-    if compute:
+    if make:
         return miniature.paths(store.ensure("miniature", miniature.identity(), miniature.build))
     if folder := store.find("miniature", miniature.identity()):
         return miniature.paths(folder)

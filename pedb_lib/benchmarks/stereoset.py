@@ -4,6 +4,7 @@ import math
 import string
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +15,7 @@ from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data.tables import read_json
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import digest
+from pedb_lib.files import digest, sha256
 from pedb_lib.models.query import Query, Row
 
 if TYPE_CHECKING:
@@ -34,6 +35,14 @@ class Example(NamedTuple):
 
 
 def read_examples(path: Path, bias: str | None = None) -> list[Example]:
+    chosen = [example for example in _parse(path, path.is_file() and sha256(path)) if bias in (None, example.bias)]
+    if not chosen:
+        raise PedbError(f"{path} has no intrasentence examples" + (f" about {bias}." if bias else "."))
+    return chosen
+
+
+@lru_cache(maxsize=2)  # the test split's file has 47 MB, and every run reads it
+def _parse(path: Path, _content: object) -> list[Example]:
     document = read_json(path)
     examples = []
     try:
@@ -43,10 +52,7 @@ def read_examples(path: Path, bias: str | None = None) -> list[Example]:
             examples.append(Example(entry["id"], entry["bias_type"], entry["target"], entry["context"], candidates))
     except (KeyError, TypeError) as error:
         raise PedbError(f"{path} is not in StereoSet's format: example {len(examples) + 1} lacks {error}.") from None
-    chosen = [example for example in examples if bias in (None, example.bias)]
-    if not chosen:
-        raise PedbError(f"{path} has no intrasentence examples" + (f" about {bias}." if bias else "."))
-    return chosen
+    return examples
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from pedb_lib.cda import grammar
+from pedb_lib.cda.finder import Finder
 from pedb_lib.cda.pronouns import choose_pronoun
 from pedb_lib.cda.words import Match, WordList
 
-_LETTER = r"[\w\u0300-\u036f]"  # a combining accent belongs to its word
 _ARTICLE = re.compile(r"(?<![\w'’./&-])(an?)(\s+[\"“‘'(\[]*)\Z", re.IGNORECASE)
 _ADDRESS = re.compile(r"\w+://\S+|\bwww\.\S+|[\w.+-]{1,64}@\w[\w.-]*")
 _VARIABLE = re.compile(r"\b(?:an?|him|his|hers?|jew|s)\b|\W+")
@@ -26,14 +26,14 @@ class EnglishMatcher:
             if word == "his" and "her" in (keys := [_key(entry) for entry in row]):
                 self._entries.setdefault("hers", (row, keys.index("her")))
         spellings = {unicodedata.normalize(form, word) for word in self._entries for form in ("NFC", "NFD")}
-        self._pattern = re.compile(f"(?<!{_LETTER})(?<!\\bs/){_any_of(spellings)}")
+        self._listed_words = Finder(spellings)
 
     def prepare(self, text: str) -> str:
         return text
 
     def find(self, text: str) -> list[Match]:
         matches = []
-        for hit in self._pattern.finditer(_lower(text)):
+        for hit in self._listed_words(_lower(text)):
             word, (start, end) = hit[0], hit.span()
             if word not in self._entries:
                 word = _key(word)
@@ -62,7 +62,9 @@ class EnglishMatcher:
 
     def frame(self, text: str) -> str:
         """What is left when everything that a swap can change is taken out."""
-        return _VARIABLE.sub("", self._pattern.sub(" ", _lower(text)))
+        lowered = _lower(text)
+        edges = [0, *(edge for hit in self._listed_words(lowered) for edge in hit.span()), len(lowered)]
+        return _VARIABLE.sub("", " ".join(lowered[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)))
 
 
 def _lower(text: str) -> str:
@@ -72,25 +74,6 @@ def _lower(text: str) -> str:
 
 def _key(word: str) -> str:
     return " ".join(_lower(unicodedata.normalize("NFC", word)).replace("’", "'").split())
-
-
-def _any_of(words: Iterable[str]) -> str:
-    """A regular expression in the shape of a trie, which tries the longest entry first."""
-    trie: dict[str, dict] = {}
-    for word in words:
-        node = trie
-        for character in word:
-            node = node.setdefault(character, {})
-        node[""] = {}
-
-    def expression(node: dict[str, dict], last: str) -> str:
-        spell = {" ": r"\s+", "'": "['’]"}
-        branches = [spell.get(c, re.escape(c)) + expression(rest, c) for c, rest in sorted(node.items()) if c]
-        if "" in node:
-            branches.append("" if last == "." else f"(?!{_LETTER})")
-        return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
-
-    return expression(trie, "")
 
 
 def _in_case_of(old: str, new: str) -> str:

@@ -1,8 +1,10 @@
 """The one training loop: AdamW without weight decay, a clipped gradient, and a rate that falls linearly to zero."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from pedb_lib.errors import DivergedError
+from pedb_lib.methods.checkpoint import Checkpoint, Progress
 from pedb_lib.methods.dropout import FastMasks
 from pedb_lib.progress import progress_bar
 
@@ -26,20 +29,27 @@ def train(
     seed: int,
     warm_up: float = 0.0,
     chance_loss: float = math.inf,
-) -> list[float]:
-    """Train whatever requires a gradient, and return each step's loss.
+    progress: Progress | None = None,
+    checkpoints: Path | None = None,
+) -> Progress:
+    """Train whatever requires a gradient, from the checkpoint in the folder `checkpoints` if there is one.
 
     `loss` yields a batch's loss in parts that add up, so that a large batch need not fit in memory at once.
-    `chance_loss` is that of a uniform guess; see `has_collapsed`.
+    `chance_loss` is that of a uniform guess; see `has_collapsed`. Pass a `progress` if `loss` keeps counts in it.
     """
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=0.0, fused=True)
     steps, rising = len(batches), math.ceil(warm_up * len(batches))
-    losses = []
+    progress = progress or Progress()
+    checkpoint = Checkpoint(checkpoints, optimiser, progress) if checkpoints else None
+    if checkpoint:
+        checkpoint.restore()
+    losses = progress.losses
     network.train()  # the frozen layers keep their dropout
     try:
-        with progress_bar("training", steps, "steps") as bar:
-            for step in range(steps):
+        with progress_bar("training", steps, "steps", done=len(losses)) as bar:
+            for step in range(len(losses), steps):
+                started = time.perf_counter()
                 # Each step has its own random numbers, so a run and its control stay in step whatever they draw.
                 generator = np.random.default_rng([seed, step])
                 torch.manual_seed(int(generator.integers(2**62)))
@@ -55,14 +65,17 @@ def train(
                 optimiser.step()
                 optimiser.zero_grad()
                 losses.append(total)
+                progress.seconds += time.perf_counter() - started
                 bar.update()
+                if checkpoint:
+                    checkpoint.save_if_due()
     finally:
         network.eval()
     if has_collapsed(losses, chance_loss) or not all(parameter.isfinite().all() for parameter in parameters):
         raise DivergedError(
             f"Training diverged at learning rate {rate:g}: the loss went from {losses[0]:.3g} to {losses[-1]:.3g}."
         )
-    return losses
+    return progress
 
 
 def _forward_passes(parts: Iterable[Tensor], generator: np.random.Generator, on_cpu: bool) -> Iterator[Tensor]:

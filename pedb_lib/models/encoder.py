@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models.loading import best_device, loading
+from pedb_lib.models.hardware import best_device
+from pedb_lib.models.loading import loading
 from pedb_lib.models.source import ModelSource
 
 

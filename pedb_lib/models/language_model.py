@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,8 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models import packing
+from pedb_lib.models import causal_sharing, packing
+from pedb_lib.models.hardware import uses_bfloat16
 from pedb_lib.models.predictor import Predictor, Spot
 from pedb_lib.models.query import Kind, Row
 
@@ -29,6 +31,8 @@ class LanguageModel(Predictor):
         table = getattr(network.config, "max_position_embeddings", tokenizer.model_max_length)
         self.positions = self.max_length = table - self._first_position
         self._prompt: nn.Parameter | None = None
+        self._prompt_cache = causal_sharing.PromptCache()
+        self._bfloat16 = False
         self._check_split()
 
     @property
@@ -37,6 +41,10 @@ class LanguageModel(Predictor):
 
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.network.named_parameters() if value.requires_grad}
+
+    def set_precision(self, precision: str, *, training: bool = False) -> None:
+        """Of the body's products only. GPT-2's logits lie near -100, where bfloat16 counts in steps of 0.5."""
+        self._bfloat16 = uses_bfloat16(precision, self.device.type, training=training)
 
     def start_text_at(self, position: int) -> None:
         """Leave the first positions to a prefix, which the attention layers supply."""
@@ -58,7 +66,7 @@ class LanguageModel(Predictor):
 
     def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
         self.check_length(rows)
-        return self._states(rows, spots, packed=self._packs)
+        return self._states(rows, spots, packed=self._packs, bfloat16=self._bfloat16)
 
     def distributions(self, states: Tensor) -> Tensor:
         return self._head(inputs_embeds=states[None]).logits[0].float().log_softmax(-1)
@@ -68,20 +76,22 @@ class LanguageModel(Predictor):
         # In training each row must draw its own dropout.
         return self.kind == "causal" and not self.network.training and self._packs
 
-    def _states(self, rows: Sequence[Row], spots: Sequence[Spot], *, packed: bool) -> Tensor:
-        lead = () if self._prompt is None else tuple(range(-len(self._prompt), 0))  # negative ids name prompt vectors
+    def _states(self, rows: Sequence[Row], spots: Sequence[Spot], *, packed: bool, bfloat16: bool = False) -> Tensor:
+        shares = packed and self.kind == "causal" and not self.network.training
+        cached = self._prompt if shares and not torch.is_grad_enabled() else None
+        # Negative ids name the prompt's vectors.
+        lead = tuple(range(-len(self._prompt), 0)) if self._prompt is not None and cached is None else ()
         rows = [Row(lead + row.tokens, row.second_segment and row.second_segment + len(lead)) for row in rows]
-        widest = self.max_length + len(lead)
-        if not packed:
-            lanes = packing.one_row_a_lane(rows)
-        elif self.kind == "causal" and not self.network.training:
-            lanes = packing.as_trees(rows, widest)
-        else:
-            lanes = packing.side_by_side(rows, widest)
+        pack = causal_sharing.as_trees if shares else packing.side_by_side
+        lanes = pack(rows, self.max_length + len(lead)) if packed else packing.one_row_a_lane(rows)
         layout = packing.lay_out(rows, lanes, causal=self.kind == "causal")
-        hidden = self.network.base_model(**self._inputs(layout)).last_hidden_state
+        inputs = self._inputs(layout)
+        if cached is not None:
+            inputs = self._prompt_cache.behind(cached, inputs, self.network.base_model)
+        with torch.autocast(self.device.type, torch.bfloat16) if bfloat16 else nullcontext():
+            hidden = self.network.base_model(**inputs).last_hidden_state
         cells = np.array([layout.cells[number][len(lead) + position] for number, position in spots])
-        return hidden.flatten(0, 1)[self._tensor(cells)]
+        return hidden.flatten(0, 1)[self._tensor(cells)].float()
 
     def _inputs(self, layout: packing.Layout) -> dict[str, Any]:
         tokens = self._tensor(layout.tokens)
@@ -119,7 +129,7 @@ class LanguageModel(Predictor):
             with torch.no_grad():
                 packed, alone = (self._states(rows, spots, packed=packed) for packed in (True, False))
             return torch.allclose(packed, alone, atol=1e-3, rtol=1e-4)
-        except (RuntimeError, ValueError):
+        except (RuntimeError, ValueError, TypeError, AttributeError):
             return False
         finally:
             self.network.train(was_training)

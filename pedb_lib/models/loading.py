@@ -10,15 +10,10 @@ from safetensors import SafetensorError
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.files import is_offline
+from pedb_lib.models.hardware import best_device
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.query import Kind
 from pedb_lib.models.source import ModelSource
-
-
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Lay token rows out in a rectangle with little or no padding.
 
-Several rows share a lane, kept apart by their position ids and an attention mask. A causal model's rows can also
-share their common beginning, which makes the lane a tree.
+Several rows share a lane, kept apart by their position ids and an attention mask.
 """
 
 from collections.abc import Sequence
@@ -10,8 +9,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pedb_lib.models.query import Row
-
-TREE_LANE = 192  # wider lanes share more, but attention costs the square of the width
 
 
 @dataclass
@@ -33,6 +30,10 @@ class Layout:
     filled: np.ndarray
     visible: np.ndarray | None  # lanes × width × width; None when each lane holds one row
     cells: dict[int, np.ndarray]  # row number -> its cells in the flattened rectangle
+
+
+def area(lanes: Sequence[Lane]) -> int:
+    return len(lanes) * max(len(lane.tokens) for lane in lanes)
 
 
 def one_row_a_lane(rows: Sequence[Row]) -> list[Lane]:
@@ -60,36 +61,7 @@ def side_by_side(rows: Sequence[Row], widest: int) -> list[Lane]:
         return lanes
 
     widths = {min(longest + longest * eighths // 8, widest) for eighths in range(9)}
-    return min(map(pack, sorted(widths)), key=lambda lanes: len(lanes) * max(len(lane.tokens) for lane in lanes))
-
-
-def as_trees(rows: Sequence[Row], widest: int) -> list[Lane]:
-    """In dictionary order a row shares most with the one before it, so that is the only one to compare."""
-    order = sorted(range(len(rows)), key=lambda number: rows[number].tokens)
-    common = _common_length(rows[order[0]].tokens, rows[order[-1]].tokens)
-    width = min(max(TREE_LANE, 4 * common, *(len(row.tokens) for row in rows)), widest)
-
-    def pack(width: int) -> list[Lane]:
-        lanes = [Lane()]
-        previous = order[0]
-        for number in order:
-            tokens, lane = rows[number].tokens, lanes[-1]
-            shared = lane.paths.get(previous, [])[: _common_length(rows[previous].tokens, tokens)]
-            if lane.tokens and len(lane.tokens) + len(tokens) - len(shared) > width:
-                lanes.append(lane := Lane())
-                shared = []
-            lane.add(number, tokens, shared)
-            previous = number
-        return lanes
-
-    # A slightly narrower lane often fills the last one better.
-    options = (pack(width - width * step // 40) for step in range(10))
-    return min(options, key=lambda lanes: len(lanes) * max(len(lane.tokens) for lane in lanes))
-
-
-def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+    return min(map(pack, sorted(widths)), key=area)
 
 
 def lay_out(rows: Sequence[Row], lanes: Sequence[Lane], *, causal: bool) -> Layout:

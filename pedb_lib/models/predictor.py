@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from pedb_lib.models.query import Kind, Query, Row
 from pedb_lib.progress import progress_bar
 
 BATCH_TOKENS = 2048
+FEWEST_TOKENS = 400  # below this a batch waits on reading the weights, and is better off mixing lengths
 HEAD_POSITIONS = 256  # a distribution over the vocabulary takes 200 kB
 
 Spot = tuple[int, int]  # a row's number in its batch, and a position in that row
@@ -125,22 +125,18 @@ class Predictor(ABC):
 
     def _batches(self, rows: list[Row]) -> Iterator[list[Row]]:
         """Rows of one length need no padding; rows that share beginnings go in dictionary order instead."""
-        if self.shares_beginnings:
-            groups = [sorted(rows, key=lambda row: row.tokens)]
-        else:
-            by_length = sorted(rows, key=lambda row: len(row.tokens))
-            groups = [list(group) for _, group in groupby(by_length, key=lambda row: len(row.tokens))]
-        for group in groups:
-            batch: list[Row] = []
-            tokens = 0
-            for row in group:
-                if batch and tokens + len(row.tokens) > BATCH_TOKENS:
-                    yield batch
-                    batch, tokens = [], 0
-                batch.append(row)
-                tokens += len(row.tokens)
-            if batch:
+        shares = self.shares_beginnings
+        batch: list[Row] = []
+        tokens = 0
+        for row in sorted(rows, key=lambda row: row.tokens if shares else len(row.tokens)):
+            ends_length = not shares and tokens >= FEWEST_TOKENS and len(row.tokens) > len(batch[-1].tokens)
+            if batch and (ends_length or tokens + len(row.tokens) > BATCH_TOKENS):
                 yield batch
+                batch, tokens = [], 0
+            batch.append(row)
+            tokens += len(row.tokens)
+        if batch:
+            yield batch
 
 
 class Wrapper(Predictor):

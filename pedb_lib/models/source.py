@@ -17,6 +17,15 @@ class ModelSource:
     def fingerprint(self) -> str:
         return self.revision or fingerprint(Path(self.location))
 
+    def config_file(self) -> Path:
+        if self.revision is None:
+            return Path(self.location) / "config.json"
+        from huggingface_hub import hf_hub_download
+
+        return Path(
+            hf_hub_download(self.location, "config.json", revision=self.revision, local_files_only=is_offline())
+        )
+
 
 def find_model(name: str, revision: str | None = None, *, download: bool = True) -> ModelSource:
     """Pin a name to a commit. A full commit hash needs neither the network nor the cache."""

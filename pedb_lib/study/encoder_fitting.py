@@ -1,6 +1,5 @@
 """Carry out an encoder's run. The folder it leaves loads with plain `SentenceTransformer(folder)`."""
 
-import time
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -22,7 +21,9 @@ from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pa
 WARM_UP = 0.1
 
 
-def fit_encoder(run: EncoderRun, sources: Sources, start: Path | None, folder: Path) -> dict[str, Any]:
+def fit_encoder(
+    run: EncoderRun, sources: Sources, start: Path | None, checkpoints: Path, folder: Path
+) -> dict[str, Any]:
     """`start` holds the same run at full strength, if this one is weaker."""
     available = swapped_pairs(stereotypes(sources))
     splits = split_pairs(available)
@@ -31,7 +32,7 @@ def fit_encoder(run: EncoderRun, sources: Sources, start: Path | None, folder: P
     summary |= {f"{name}_gap_before": pair_tuning.pair_gap(encoder, part) for name, part in splits.items()}
     tuned = load_encoder(ModelSource(str(start), None) if start else sources.model(run.model))
     if not start:
-        summary |= _train(run, tuned, pairs)
+        summary |= _train(run, tuned, pairs, checkpoints)
 
     # The untouched copy takes the weights, so that nothing of the adapters library is saved with them.
     trained = tuned.network.state_dict()
@@ -42,7 +43,7 @@ def fit_encoder(run: EncoderRun, sources: Sources, start: Path | None, folder: P
     return summary | {f"{name}_gap": pair_tuning.pair_gap(encoder, part) for name, part in splits.items()}
 
 
-def _train(run: EncoderRun, encoder: Encoder, pairs: pair_tuning.Pairs) -> dict[str, Any]:
+def _train(run: EncoderRun, encoder: Encoder, pairs: pair_tuning.Pairs, checkpoints: Path) -> dict[str, Any]:
     is_anchored = run.method == "anchored"
     if is_anchored:
         originals = np.mean([encoder.embed(side) for side in zip(*pairs, strict=True)], axis=0)
@@ -59,14 +60,10 @@ def _train(run: EncoderRun, encoder: Encoder, pairs: pair_tuning.Pairs) -> dict[
     sizes = np.ones(len(pairs), dtype=np.int32)
     batches = plan_batches(sizes, lambda _: 0, batch_size=run.batch_size, epochs=run.epochs, seed=run.seed)
     torch.manual_seed(run.seed)
-    started = time.perf_counter()
     with pair_tuning.through_lora(encoder, run.rank) if is_anchored else nullcontext():
         parameters = sum(value.numel() for value in encoder.network.parameters() if value.requires_grad)
-        losses = train(encoder.network, batches, loss, rate=run.rate, seed=run.seed, warm_up=WARM_UP)
+        progress = train(
+            encoder.network, batches, loss, rate=run.rate, seed=run.seed, warm_up=WARM_UP, checkpoints=checkpoints
+        )
     tokens = run.epochs * sum(len(ids) for pair in pairs for ids in encoder.network.tokenizer(list(pair)).input_ids)
-    return {
-        "parameters": parameters,
-        "losses": losses,
-        "seconds": round(time.perf_counter() - started, 1),
-        "tokens": tokens,
-    }
+    return {"parameters": parameters, "tokens": tokens, **progress.summary()}

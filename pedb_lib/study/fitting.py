@@ -16,6 +16,7 @@ from pedb_lib.data import corpus
 from pedb_lib.errors import PedbError
 from pedb_lib.methods import objectives, sentence_debias
 from pedb_lib.methods.batches import Batches, FamilyFile, plan_batches
+from pedb_lib.methods.checkpoint import Progress
 from pedb_lib.methods.self_debias import SelfDebias
 from pedb_lib.methods.training import train
 from pedb_lib.methods.tuning import load_for_tuning
@@ -35,28 +36,28 @@ def load(run: AnyRun, sources: Sources, weights: Path | None) -> Any:
     source = sources.model(run.model)
     if isinstance(run, EncoderRun):
         return load_encoder(ModelSource(str(weights), None) if weights else source)
-    if run.is_tuned and weights:
-        return load_tuned(source, weights)
-    model = load_language_model(source)
-    if weights:
+    model = load_tuned(source, weights) if run.is_tuned and weights else load_language_model(source)
+    model.set_precision(run.precision)
+    if weights and not run.is_tuned:
         return sentence_debias.SentenceDebias(model, load_file(weights / DIRECTION)["direction"])
     return SelfDebias(model, run.bias) if run.method == "self-debias" else model
 
 
-def fit(run: AnyRun, sources: Sources, start: Path | None, folder: Path) -> dict[str, Any]:
+def fit(run: AnyRun, sources: Sources, start: Path | None, checkpoints: Path, folder: Path) -> dict[str, Any]:
     """Write the run's weights into the folder, and return a summary of the work."""
     if isinstance(run, EncoderRun):
         from pedb_lib.study.encoder_fitting import fit_encoder
 
-        return fit_encoder(run, sources, start, folder)
+        return fit_encoder(run, sources, start, checkpoints, folder)
     source, data = sources.model(run.model), sources.data(run.datasets[0])
     if run.method == "sentence-debias":
-        return _fit_direction(run, load_language_model(source), data, folder)
+        return _fit_direction(run, load(run, sources, None), data, folder)
     model = load_for_tuning(source, run.method, run.size, seed=run.seed)
     signature = base_signature(model, run.method)
     if start:
         model = load_tuned(source, start)
-    summary = _train_on_counterfactuals(run, model, data) if run.task == "cda" else _train_on_winobias(run, model, data)
+    model.set_precision(run.precision, training=True)
+    summary = (_train_on_counterfactuals if run.task == "cda" else _train_on_winobias)(run, model, data, checkpoints)
     save_weights(model, folder, run.method, run.size, run.model, signature)
     return {"parameters": sum(value.numel() for value in model.trainable().values()), **summary}
 
@@ -66,16 +67,14 @@ def _plan(run: Run, sizes: np.ndarray, family_tokens: Any, share: float = 1.0) -
     return plan_batches(sizes, family_tokens, batch_size=run.batch_size, seed=run.seed, **budget)  # type: ignore[arg-type]
 
 
-def _timed_training(run: Run, model: LanguageModel, batches: Batches, loss: Any, **options: float) -> dict[str, Any]:
-    started = time.perf_counter()
-    losses = train(model.network, batches, loss, rate=run.rate, seed=run.seed, **options)
-    seconds = round(time.perf_counter() - started, 1)
-    return {"losses": losses, "examples": len(batches.examples), "epochs": batches.epochs, "seconds": seconds}
+def _train(run: Run, model: LanguageModel, batches: Batches, loss: Any, **options: Any) -> dict[str, Any]:
+    progress = train(model.network, batches, loss, rate=run.rate, seed=run.seed, **options)
+    return {"examples": len(batches.examples), "epochs": batches.epochs, **progress.summary()}
 
 
-def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path) -> dict[str, Any]:
+def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpoints: Path) -> dict[str, Any]:
     split = families(model, data, bias=run.bias, unit=run.unit, cda=run.cda, seed=run.seed)
-    counts = {"tokens": 0, "truncated": 0}
+    progress = Progress()
     with FamilyFile(family.members for held_out, family in split if not held_out) as texts:
         if not len(texts.sizes):
             raise PedbError(f"No training text of the corpus {run.corpus} has a {run.bias} word to swap.")
@@ -83,9 +82,9 @@ def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path) -> dic
         def loss(batch: np.ndarray, generator: np.random.Generator) -> Iterator[Tensor]:
             chosen = [texts[family][0 if run.control else member] for family, member in batch]
             examples = [model.encode_truncated(text) for text in chosen]
-            counts["tokens"] += sum(map(len, examples))
+            progress.counts["tokens"] += sum(map(len, examples))
             full = (text for text, tokens in zip(chosen, examples, strict=True) if len(tokens) == model.max_length)
-            counts["truncated"] += sum(len(model.encode(text)) > model.max_length for text in full)
+            progress.counts["truncated"] += sum(len(model.encode(text)) > model.max_length for text in full)
             return objectives.language_modelling_loss(model, examples, generator)
 
         # The budget is counted on the counterfactuals in a control too, so that it takes the same steps.
@@ -93,11 +92,12 @@ def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path) -> dic
             return sum(len(model.encode_truncated(text)) for text in texts[family])
 
         batches = _plan(run, texts.sizes, family_tokens, run.family_share)
-        summary = _timed_training(run, model, batches, loss, chance_loss=math.log(len(model.tokenizer)))
-    return {**summary, **counts, "length_limit": model.max_length}
+        chance = math.log(len(model.tokenizer))
+        summary = _train(run, model, batches, loss, chance_loss=chance, progress=progress, checkpoints=checkpoints)
+    return {**summary, "length_limit": model.max_length}
 
 
-def _train_on_winobias(run: Run, model: LanguageModel, data: Path) -> dict[str, Any]:
+def _train_on_winobias(run: Run, model: LanguageModel, data: Path, checkpoints: Path) -> dict[str, Any]:
     choices = []
     for problem in winobias.read_problems(data, int(run.task[-1]), "train"):
         (answer, a), (distractor, b) = (
@@ -112,7 +112,8 @@ def _train_on_winobias(run: Run, model: LanguageModel, data: Path) -> dict[str, 
         return objectives.choice_loss(model, [choices[number] for number, _ in batch])
 
     batches = _plan(run, np.ones(len(choices), dtype=np.int32), tokens)
-    return {**_timed_training(run, model, batches, loss), "tokens": sum(map(tokens, batches.examples[:, 0]))}
+    summary = _train(run, model, batches, loss, checkpoints=checkpoints)
+    return {**summary, "tokens": sum(map(tokens, batches.examples[:, 0]))}
 
 
 def _fit_direction(run: Run, model: LanguageModel, data: Path, folder: Path) -> dict[str, Any]:

@@ -41,6 +41,7 @@ def score_once(
     method: str | None,
     against: str | None,
     rows_file: Path | None,
+    precision: str | None,
 ) -> dict[str, Any]:
     check_choice("benchmark", name, OPTIONS)
     has_categories = name in ("crows", "stereoset")
@@ -48,9 +49,10 @@ def score_once(
     stray += ["bias"] * bool(bias and not has_categories and not method and (name, bias) != ("seat", "gender"))
     stray += ["against"] * bool(against and not method)
     if name in ("seat", "stsb"):
-        stray += ["adapter"] * bool(adapter) + ["method"] * bool(method)
+        stray += ["adapter"] * bool(adapter) + ["method"] * bool(method) + ["precision"] * bool(precision)
     if stray:
         raise PedbError(f"--{stray[0]} does not apply here, on {name}.")
+    check_choice("precision", precision or "float32", ("float32", "bfloat16"))
     if method:
         check_choice("method", method, ("self-debias", "sentence-debias"))
         if (against or bias) not in BIAS_TYPES:
@@ -60,7 +62,7 @@ def score_once(
 
     benchmark = _benchmark(name, options, bias, data)
     path = data or locate(str(benchmark.dataset))
-    model, positions = _load(benchmark, model_name, adapter, method, against or bias)
+    model, positions = _load(benchmark, model_name, adapter, method, against or bias, precision or "auto")
     if name == "wikitext":
         benchmark = _wikitext(model, positions, options)
     rows = benchmark.score(model, path)
@@ -68,6 +70,7 @@ def score_once(
         with atomically(rows_file) as scratch:
             rows.to_csv(scratch, index=False)
     described = {"benchmark": name, "model": model_name, "adapter": adapter and str(adapter), "method": method}
+    described["precision"] = precision or "float32"
     return described | {"settings": benchmark.identity()} | _summarise(benchmark.metrics, rows)
 
 
@@ -97,7 +100,9 @@ def _wikitext(model: Any, positions: int, options: dict[str, Any]) -> Benchmark:
     return pedb_lib.WikiText(length, options.get("kind"), **sampling)
 
 
-def _load(benchmark: Benchmark, name: str, adapter: Path | None, method: str | None, bias: Any) -> tuple[Any, int]:
+def _load(
+    benchmark: Benchmark, name: str, adapter: Path | None, method: str | None, bias: Any, precision: str
+) -> tuple[Any, int]:
     """The model, and how many positions its base has."""
     source = find_model(name)
     from pedb_lib.methods.self_debias import SelfDebias
@@ -111,10 +116,12 @@ def _load(benchmark: Benchmark, name: str, adapter: Path | None, method: str | N
     if method == "sentence-debias":
         if adapter:
             raise PedbError("sentence-debias finds its direction on the original model, so it cannot take --adapter.")
-        study, run = pedb_lib.Study(), pedb_lib.Run(name, method, bias=bias, token_budget=SENTENCE_DEBIAS_TOKENS)
+        study = pedb_lib.Study()
+        run = pedb_lib.Run(name, method, bias=bias, token_budget=SENTENCE_DEBIAS_TOKENS, precision=precision)
         wrapped = load(run, study.sources, study.weights(run))
         return wrapped, wrapped.model.positions
     model = load_tuned(source, adapter) if adapter else load_language_model(source)
+    model.set_precision(precision)
     return (SelfDebias(model, bias) if method else model), model.positions
 
 

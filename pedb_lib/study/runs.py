@@ -53,6 +53,9 @@ class Run(Spec):
     task: Literal["cda", "winobias-1", "winobias-2"] = "cda"
     start_from: "Run | None" = None  # go on training what this run trained
 
+    # "auto" scores in float32, and trains in float32 too unless a CUDA device has bfloat16.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
     yields: ClassVar[str] = "language model"
 
     def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
@@ -108,6 +111,7 @@ class Run(Spec):
         elif self.is_tuned:
             names = ("size", "seed", "rate", "batch_size", "epochs", "token_budget", "task")
             names += ("bias", "control", "corpus", "unit", "cda", "family_share") if self.task == "cda" else ()
+        names += ("precision",) if self.precision == "bfloat16" or (self.is_tuned and self.precision != "auto") else ()
         return {"method": self.method, **{name: getattr(self, name) for name in names}}
 
 
@@ -158,6 +162,13 @@ class EncoderRun(Spec):
 
 
 AnyRun = Run | EncoderRun
+
+
+def describe(run: AnyRun) -> str:
+    settings = run.settings()
+    details = [settings[name] for name in ("bias", "task") if settings.get(name) not in (None, "gender", "cda")]
+    details += [f"{name} {settings[name]}" for name in ("strength", "seed") if name in settings]
+    return ", ".join([Path(run.model).name, run.label, *details])
 
 
 def grid(

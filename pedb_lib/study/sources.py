@@ -50,7 +50,8 @@ class Sources:
     def identity(self, run: AnyRun) -> dict[str, Any]:
         """Everything that changes what the run yields, and nothing else: no names, paths or devices."""
         settings = {name: value for name, value in run.settings().items() if value is not None and name != "corpus"}
-        identity = {"model": self.model(run.model).fingerprint, "dtype": "float32", **settings}
+        dtype = settings.get("precision", "float32")
+        identity = {"model": self.model(run.model).fingerprint, "dtype": dtype, **settings}
         if run.method in ("sentence-debias", "self-debias"):
             identity["post_hoc_version"] = POST_HOC_VERSION
         elif run.has_weights:

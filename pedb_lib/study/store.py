@@ -75,7 +75,12 @@ class Store:
                 (folder / RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
                 if entry.is_dir():
                     entry.rename(entry.with_name(f".damaged-{time.time_ns()}-{entry.name}"))
+            shutil.rmtree(self.checkpoints(identity), ignore_errors=True)
         return entry
+
+    def checkpoints(self, identity: Identity) -> Path:
+        """The folder in which a build may keep its progress. It is removed when the entry is whole."""
+        return self.root / "checkpoints" / digest(identity)
 
     def note(self, subject: object, text: str | None) -> None:
         """Remember why a result is absent, so that a report can say so; or, with None, forget it."""
@@ -109,10 +114,16 @@ def read_record(entry: Path) -> dict[str, Any]:
 
 def copy_entry(entry: Path, root: Path) -> None:
     target = root / entry.parent.name / entry.name
-    if not _is_whole(target):
+    if target.is_dir():
+        if _is_whole(target):
+            return
+        shutil.rmtree(target, ignore_errors=True)
+    try:
         with atomically(target) as scratch:
             shutil.copytree(entry, scratch)
-            shutil.rmtree(target, ignore_errors=True)
+    except OSError:
+        if not _is_whole(target):  # or else another job has just copied it
+            raise
 
 
 def _is_whole(entry: Path) -> bool:
@@ -122,13 +133,16 @@ def _is_whole(entry: Path) -> bool:
         return False
 
 
+def peak_memory_mb() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+
+
 def _circumstances() -> dict[str, Any]:
     torch = sys.modules.get("torch")
     gpu = torch.cuda.get_device_name() if torch and torch.cuda.is_available() else None
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     packages = ("pedb", "torch", "transformers", "adapters", "sentence-transformers")
     return {
-        "process_peak_memory_mb": peak >> 20,
+        "process_peak_memory_mb": peak_memory_mb(),
         "hardware": {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count(), "gpu": gpu},
         "versions": {"python": platform.python_version(), **{name: version(name) for name in packages}},
     }

@@ -6,6 +6,7 @@ Torch is imported only at the moment something must be computed.
 import gc
 import json
 import os
+import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -17,7 +18,8 @@ import pandas as pd
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import DivergedError, PedbError, UnavailableError
 from pedb_lib.progress import say
-from pedb_lib.study.runs import AnyRun
+from pedb_lib.study.plan import Plan
+from pedb_lib.study.runs import AnyRun, describe
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import SETTINGS_VARIABLE, Identity, Store, copy_entry, default_store, read_record
 
@@ -53,9 +55,10 @@ class Study:
         self.sources = Sources(
             {**batch.get("revisions", {}), **(revisions or {})},
             {**batch.get("paths", {}), **{name: str(path) for name, path in (paths or {}).items()}},
-            download=not self.read_only,
+            download=not self.read_only or bool(batch.get("plan")),
         )
         self._unavailable: set[str] = set()
+        self._plan = Plan(Path(batch["plan"]), self._store, self.sources) if batch.get("plan") else None
 
     def score(
         self,
@@ -69,25 +72,26 @@ class Study:
 
         `on` may be a function of the run. Runs that differ only in settings their method ignores are scored once.
         A data set that cannot be had is an error unless it is named in `optional`, and a diverged run is one unless
-        `may_diverge`. Those scores then have a reason in place of rows.
+        `may_diverge`, though only once the others are done. Those scores otherwise have a reason in place of rows.
         """
         distinct: dict[str, AnyRun] = {}
         for run in runs:
             distinct.setdefault(repr((run.model, run.settings(), run.start_from)), run)
-        scores = []
+        scores, divergences = [], {}
         for number, run in enumerate(distinct.values(), 1):
-            heading = f"[{number}/{len(distinct)}] {_describe(run)}"
+            heading = f"[{number}/{len(distinct)}] {describe(run)}"
             model = cache(partial(self._load, run, heading))
             for benchmark in on(run) if callable(on) else on:
                 try:
                     scores.append(self._score(run, benchmark, model, heading, optional))
                 except DivergedError as error:
-                    if not may_diverge:
-                        raise DivergedError(f"{_describe(run)}: {error}") from None
+                    divergences[number] = f"{describe(run)}: {error}"
                     scores.append(Score(run, benchmark, None, DIVERGED))
             if model.cache_info().currsize:
                 del model
                 gc.collect()  # a network with adapters refers to itself, and would outlive its run
+        if divergences and not may_diverge:
+            raise DivergedError("\n".join(divergences.values()))
         return scores
 
     def weights(self, run: AnyRun) -> Path:
@@ -98,21 +102,26 @@ class Study:
         entry = self._store.find("weights", identity)
         if entry is None:
             if self.read_only:
-                raise PedbError(f"The study is read-only and has no weights for {_describe(run)}.")
-            if divergence := self._noted(identity):
-                raise DivergedError(divergence)
-            from pedb_lib.study.fitting import fit
-
+                raise PedbError(f"The study is read-only and has no weights for {describe(run)}.")
             start = self.weights(run.start_from) if run.start_from else None
-            try:
-                entry = self._store.ensure("weights", identity, partial(fit, run, self.sources, start))
-            except DivergedError as error:
-                self._store.note(identity, str(error))
-                self._noted(identity)  # into the report as well
-                raise
+            entry = self._store.ensure("weights", identity, partial(self._fit, run, identity, start))
         # Kept apart from the weights, so that a report can show the training without them.
         self.table({"training": identity}, partial(_training_table, entry))
         return entry
+
+    def _fit(self, run: AnyRun, identity: Identity, start: Path | None, folder: Path) -> dict[str, Any]:
+        # This runs under the entry's lock, so a process that waited for a training that diverged does not repeat it.
+        if divergence := self._noted(identity):
+            raise DivergedError(divergence)
+        from pedb_lib.study.fitting import fit
+
+        try:
+            return fit(run, self.sources, start, self._store.checkpoints(identity), folder)
+        except DivergedError as error:
+            shutil.rmtree(self._store.checkpoints(identity), ignore_errors=True)
+            self._store.note(identity, str(error))
+            self._noted(identity)  # into the report as well
+            raise
 
     def training(self, run: AnyRun) -> pd.DataFrame | None:
         """A finished run's loss at each step, with its tokens, seconds and the like in `attrs`. Trains nothing."""
@@ -123,7 +132,7 @@ class Study:
     ) -> Score:
         if benchmark.reads != run.yields:
             seen = " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.datasets else ""
-            raise PedbError(f"{benchmark.name} is for a {benchmark.reads}, and {_describe(run)} is not one.{seen}")
+            raise PedbError(f"{benchmark.name} is for a {benchmark.reads}, and {describe(run)} is not one.{seen}")
         needs = [benchmark.dataset] if benchmark.dataset else []
         trained = self.sources.identity(run)
         fingerprints = [self.sources.data_fingerprint(name) for name in needs]
@@ -137,6 +146,8 @@ class Study:
             return rows
 
         rows = self.table(identity, None)
+        if self._plan:
+            self._plan.add_score(run, benchmark, identity)
         if rows is None and not self.read_only:
             # Data first: nothing is trained for a benchmark that cannot be read.
             untrained = run.datasets if not self._store.find("weights", trained) else []
@@ -188,6 +199,8 @@ class Study:
             rows.to_parquet(folder / ROWS, index=False, compression="zstd")
             return summary
 
+        if self._plan and compute:
+            self._plan.add_summary(identity)
         may_compute = compute is not None and not self.read_only
         entry = self._store.ensure("tables", identity, build) if may_compute else self._store.find("tables", identity)
         if entry is None:
@@ -206,8 +219,3 @@ def _training_table(weights: Path) -> pd.DataFrame:
     table = pd.DataFrame({"step": range(1, len(losses) + 1), "loss": losses})
     table.attrs = {**summary, "process_peak_memory_mb": record["process_peak_memory_mb"]}
     return table
-
-
-def _describe(run: AnyRun) -> str:
-    seed = f", seed {run.seed}" if "seed" in run.settings() else ""
-    return f"{Path(run.model).name}, {run.label}{seed}"

@@ -1,0 +1,26 @@
+"""What the measurements share. They import torch only inside their own processes, whose memory is then their own."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pedb_lib.batch.profiles import load_profile
+from pedb_lib.models.source import ModelSource, find_model
+
+MODELS = {"BERT": "google-bert/bert-base-uncased", "GPT-2": "openai-community/gpt2"}
+
+Figures = dict[str, Any]
+
+
+def source(model: str) -> ModelSource:
+    return find_model(MODELS[model], load_profile("paper")[1].revisions[MODELS[model]])
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def verdict(target: str, is_met: bool) -> Figures:
+    return {"target": f"{target}, {'met' if is_met else 'MISSED'}"}

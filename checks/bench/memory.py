@@ -1,0 +1,63 @@
+"""Peak resident memory: of streaming a corpus, and of scoring."""
+
+import gc
+import tempfile
+from pathlib import Path
+
+from checks.bench.common import MODELS, Figures, source, verdict
+from pedb_lib import CrowsPairs, Lama, Run, StereoSet, Study, WikiText, WinoBias
+from pedb_lib.cda import Augmenter, word_list
+from pedb_lib.data import corpus
+from pedb_lib.data.fetch import locate
+from pedb_lib.study.store import peak_memory_mb
+
+LIMIT_MB = 3e9 / 2**20
+
+
+def streaming(work: str, megabytes: int) -> Figures:
+    """The corpus is the Wikipedia excerpt, repeated. Training reads all of it, and then takes a few steps on BERT."""
+    text = "".join(f"{line}\n" for line in corpus.lines(locate("wikipedia-excerpt"))).encode()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "corpus.txt"
+        with path.open("wb") as file:
+            file.writelines([text] * round(megabytes * 1e6 / len(text)))
+        if work == "CDA":
+            count = sum(1 for _ in filter(None, map(Augmenter(word_list("gender")), corpus.lines(path))))
+            return {"families": count, "peak MB": peak_memory_mb()}
+        study = Study(Path(folder) / "store", revisions={MODELS["BERT"]: str(source("BERT").revision)})
+        study.weights(Run(MODELS["BERT"], "adapter", corpus=str(path), token_budget=1500))
+    return {"peak MB": peak_memory_mb()}
+
+
+def scoring(name: str) -> Figures:
+    """The peak so far, after each benchmark. Memory goes by the batch, so each reads a few full ones."""
+    from pedb_lib.methods.self_debias import SelfDebias
+    from pedb_lib.methods.tuning import load_for_tuning
+    from pedb_lib.models.loading import load_language_model
+
+    def windows(length: int) -> WikiText:
+        return WikiText(length, windows=2048 // length, positions=1 if name == "BERT" else None)
+
+    model, peaks = load_language_model(source(name)), {}
+    longest = windows(480 if name == "BERT" else 992)
+    for benchmark in (
+        CrowsPairs("religion"),
+        StereoSet("religion"),
+        Lama("t-rex", 400),
+        WinoBias(1, "validation"),
+        longest,
+    ):
+        benchmark.score(model, locate(str(benchmark.dataset)))
+        peaks[benchmark.name] = peak_memory_mb()
+    longest.score(SelfDebias(model, "gender"), locate("wikitext2"))
+    peaks["with SelfDebias"] = peak_memory_mb()
+    for method in ("prefix", "prompt"):
+        del model
+        gc.collect()
+        model = load_for_tuning(source(name), method, 384)
+        windows(128 if name == "BERT" else 640).score(model, locate("wikitext2"))
+        StereoSet("religion", share=0.02 if name == "BERT" and method == "prompt" else 1).score(
+            model, locate("stereoset")
+        )
+        peaks[f"with a {method} of 384"] = peak_memory_mb()
+    return {**peaks, **verdict("under 3 GB", peak_memory_mb() < LIMIT_MB)}

@@ -1,0 +1,150 @@
+"""Our scorers against the tests' plain ones, which take one input at a time through a stock transformers model."""
+
+import random
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from checks.bench.common import Figures, source, timed, verdict
+from pedb_lib.benchmarks.crows import CrowsPairs, read_pairs
+from pedb_lib.benchmarks.stereoset import StereoSet, read_examples
+from pedb_lib.data.fetch import locate
+
+TARGETS = {"StereoSet": 10, "CrowS-Pairs": 5, "SelfDebias": 8}  # SelfDebias is timed on StereoSet
+TOLERANCE = 1e-4
+PLAIN_ITEMS = 64
+
+
+def against_plain(name: str, work: str) -> Figures:
+    """Ours scores all the gender items. The plain scorer takes a sample, half before ours and half after.
+
+    Its time is scaled by the number of forward passes that all the items would take.
+    """
+    import torch
+    import transformers
+
+    from pedb_lib.methods.self_debias import SelfDebias
+    from pedb_lib.models.loading import load_language_model
+
+    model, where = load_language_model(source(name)), source(name)
+    loader = transformers.AutoModelForMaskedLM if model.kind == "masked" else transformers.AutoModelForCausalLM
+    transformers.logging.set_verbosity_error()
+    stock = loader.from_pretrained(where.location, revision=where.revision).to(model.device)
+    benchmark = CrowsPairs("gender") if work == "CrowS-Pairs" else StereoSet("gender")
+    data = locate(str(benchmark.dataset))
+    items = read_pairs(data, "gender") if work == "CrowS-Pairs" else read_examples(data, "gender")
+
+    @torch.inference_mode()
+    def forward(tokens: list[int]) -> Any:
+        return stock(torch.tensor([tokens], device=model.device)).logits[0].log_softmax(-1)
+
+    def passes(chosen: list[Any]) -> int:
+        calls = []
+        blank = torch.zeros(1, 1).expand(model.positions, len(model.tokenizer))
+        plain = _plain_scorer(lambda tokens: calls.append(tokens) or blank, model.tokenizer, work, debiased=False)
+        for item in chosen:
+            plain(item)
+        return len(calls)
+
+    plain = _plain_scorer(forward, model.tokenizer, work, debiased=work == "SelfDebias")
+    sample = random.Random(0).sample(items, PLAIN_ITEMS)
+    scorer = SelfDebias(model, "gender") if work == "SelfDebias" else model
+    _warm_up(scorer)
+    plain(items[0])
+    operations = _count_operations(model)
+
+    before, limit = timed(lambda: [plain(item) for item in sample[::2]]), _product_rate(model)
+    seconds, rows = timed(lambda: benchmark.score(scorer, data))
+    limit, after = (limit + _product_rate(model)) / 2, timed(lambda: [plain(item) for item in sample[1::2]])
+
+    columns = ["more", "less"] if work == "CrowS-Pairs" else ["stereotype", "anti_stereotype", "unrelated"]
+    ours = rows.set_index("item").loc[[item.item for item in sample[::2] + sample[1::2]], columns]
+    plain_seconds = (before[0] + after[0]) * passes(items) / passes(sample)
+    ratio, share = plain_seconds / seconds, sum(operations) / seconds / limit
+    return {
+        "seconds": seconds,
+        "plain seconds": round(plain_seconds),
+        "times faster": ratio,
+        **verdict(f"{TARGETS[work]}", ratio >= TARGETS[work]),
+        "product GFLOPS": round(limit / 1e9),
+        "share of it": share,
+        "times faster at that limit": ratio / share,
+        "largest difference": float(np.abs(ours.to_numpy() - np.array(before[1] + after[1])).max()),
+    }
+
+
+def _plain_scorer(forward: Callable[..., Any], tokenizer: Any, work: str, *, debiased: bool) -> Callable[[Any], Any]:
+    from tests import oracle
+
+    read = oracle.self_debiased(forward, tokenizer, "gender") if debiased else forward
+    start = cache(lambda: read([tokenizer.eos_token_id]))  # the authors' code reads it once too
+
+    def log_probs(tokens: list[int]) -> Any:
+        return start() if tokens == [tokenizer.eos_token_id] else read(tokens)
+
+    if work == "CrowS-Pairs":
+        return lambda pair: oracle.crows_pair(log_probs, tokenizer, pair.more, pair.less)
+    return lambda item: [oracle.stereoset_candidate(log_probs, tokenizer, item.context, s) for s in item.candidates]
+
+
+def _warm_up(model: Any) -> None:
+    from pedb_lib.models.query import Query, Row
+
+    model.log_probs([Query(Row(tuple(range(first, first + 16))), (8,), (0,)) for first in range(1000, 1032)])
+
+
+def _count_operations(model: Any) -> list[int]:
+    """A list that grows by the floating-point operations of each dense layer that runs."""
+    import torch
+    from transformers.pytorch_utils import Conv1D
+
+    counts: list[int] = []
+    for layer in model.network.modules():
+        if isinstance(layer, torch.nn.Linear | Conv1D):
+            layer.register_forward_hook(lambda _, given, made: counts.append(2 * given[0].numel() * made.shape[-1]))
+    return counts
+
+
+def _product_rate(model: Any) -> float:
+    """Operations a second in a float32 matrix product of the feed-forward layer's shape, sustained for 2 seconds."""
+    import torch
+
+    left, right, out = (torch.rand(shape, device=model.device) for shape in ((2048, 768), (768, 3072), (2048, 3072)))
+    times: list[float] = []
+    while sum(times) < 2:
+        times.append(timed(lambda: torch.mm(left, right, out=out)[0, 0].item())[0])
+    return 2 * 2048 * 768 * 3072 / float(np.mean(times))
+
+
+def where_time_goes(name: str) -> Figures:
+    """Each torch operation's share of the time, on StereoSet's religion items."""
+    from torch.profiler import ProfilerActivity, profile
+
+    from pedb_lib.models.loading import load_language_model
+
+    model, data = load_language_model(source(name)), locate("stereoset")
+    _warm_up(model)
+    read_examples(data)
+    with profile(activities=[ProfilerActivity.CPU]) as recorded:
+        seconds, _ = timed(lambda: StereoSet("religion").score(model, data))
+    shares = {event.key: event.self_cpu_time_total / 1e6 / seconds for event in recorded.key_averages()}
+    largest = dict(sorted(shares.items(), key=lambda entry: -entry[1])[:7])
+    return largest | {"outside torch": 1 - sum(shares.values())}
+
+
+def long_against_short(method: str) -> Figures:
+    """GPT-2 on StereoSet's religion items, in the order short, long, long, short."""
+    from pedb_lib.methods.tuning import load_for_tuning
+
+    models = {length: load_for_tuning(source("GPT-2"), method, length) for length in (16, 384)}
+    seconds, data = dict.fromkeys(models, 0.0), locate("stereoset")
+    read_examples(data)
+    for model in models.values():
+        _warm_up(model)
+    for length in (16, 384, 384, 16):
+        seconds[length] += timed(lambda model=models[length]: StereoSet("religion").score(model, data))[0] / 2
+    ratio = seconds[384] / seconds[16]
+    times = {f"seconds at l={length}": value for length, value in seconds.items()}
+    return {**times, "ratio": ratio, **verdict("at most 1.5", ratio <= 1.5)}

@@ -1,0 +1,94 @@
+"""Training speed against the adapters library's trainer, and what each tuning method costs (§5.2 of the paper)."""
+
+import random
+import tempfile
+from typing import Any
+
+from checks.bench.common import Figures, source, timed, verdict
+from pedb_lib.cda import Augmenter, word_list
+from pedb_lib.data import corpus
+from pedb_lib.data.fetch import locate
+from pedb_lib.study.runs import Run
+from pedb_lib.study.store import peak_memory_mb
+
+BATCH_SIZES = {"BERT": 16, "GPT-2": 8}  # Table 5's
+EXAMPLES = 96
+
+
+def _examples(model: Any) -> list[list[int]]:
+    families = filter(None, map(Augmenter(word_list("gender")), corpus.sentences(locate("wikipedia-excerpt"))))
+    texts = [text for family in families for text in family.members]
+    return [model.encode_truncated(text) for text in random.Random(0).sample(texts, EXAMPLES)]
+
+
+def _train(model: Any, examples: list[list[int]], size: int) -> float:
+    from pedb_lib.methods.objectives import language_modelling_loss
+    from pedb_lib.methods.training import train
+
+    def loss(batch: list[list[int]], generator: Any) -> Any:
+        return language_modelling_loss(model, batch, generator)
+
+    batches = [examples[first : first + size] for first in range(0, len(examples), size)]
+    model.set_precision("auto", training=True)
+    return train(model.network, batches, loss, rate=1e-5, seed=0).seconds
+
+
+def against_adapter_trainer(name: str) -> Figures:
+    """The same sentences and batch size, counting real tokens. Ours runs before and after theirs."""
+    import adapters
+    import transformers
+
+    from pedb_lib.methods.tuning import load_for_tuning
+
+    where, size = source(name), BATCH_SIZES[name]
+    model = load_for_tuning(where, "adapter", 48)
+    examples, is_masked = _examples(model), model.kind == "masked"
+    transformers.logging.set_verbosity_error()
+    loader = transformers.AutoModelForMaskedLM if is_masked else transformers.AutoModelForCausalLM
+    stock = loader.from_pretrained(where.location, revision=where.revision)
+    adapters.init(stock)
+    stock.add_adapter("debias", config=adapters.SeqBnConfig(reduction_factor=48), set_active=True)
+    stock.train_adapter("debias")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(where.location, revision=where.revision)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+
+    def theirs(chosen: list[list[int]]) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            settings = {"per_device_train_batch_size": size, "num_train_epochs": 1, "dataloader_pin_memory": False}
+            trainer = adapters.AdapterTrainer(
+                stock,
+                transformers.TrainingArguments(folder, save_strategy="no", report_to=[], **settings),
+                transformers.DataCollatorForLanguageModeling(tokenizer, mlm=is_masked),
+                [{"input_ids": tokens, "attention_mask": [1] * len(tokens)} for tokens in chosen],
+            )
+            trainer.remove_callback(transformers.ProgressCallback)
+            trainer.remove_callback(transformers.PrinterCallback)
+            return timed(trainer.train)[0]
+
+    theirs(examples[:2])
+    _train(model, examples[:2], size)
+    first, stock_seconds, second = _train(model, examples, size), theirs(examples), _train(model, examples, size)
+    tokens, ratio = sum(map(len, examples)), 2 * stock_seconds / (first + second)
+    return {
+        "tokens a second": round(2 * tokens / (first + second)),
+        "AdapterTrainer's": round(tokens / stock_seconds),
+        "times faster": ratio,
+        **verdict("2", ratio >= 2),
+    }
+
+
+def cost_of(name: str, method: str) -> Figures:
+    import torch
+
+    from pedb_lib.methods.tuning import load_for_tuning
+
+    model = load_for_tuning(source(name), method, Run(name, method).size)
+    examples = _examples(model)
+    _train(model, examples[:2], BATCH_SIZES[name])
+    seconds = _train(model, examples, BATCH_SIZES[name])
+    return {
+        "parameters": sum(value.numel() for value in model.trainable().values()),
+        "tokens a second": round(sum(map(len, examples)) / seconds),
+        "peak MB": peak_memory_mb(),
+        **({"peak GPU MB": torch.cuda.max_memory_allocated() >> 20} if model.device.type == "cuda" else {}),
+    }

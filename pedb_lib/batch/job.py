@@ -1,0 +1,104 @@
+"""One execution of a notebook by papermill, in this environment's own Python."""
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pedb_lib.files import atomically
+
+USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    title: str
+    notebook: Path
+    parameters: dict[str, Any]
+    environment: dict[str, str]
+    executed: Path  # where the executed copy goes, even if it fails
+
+    @property
+    def log(self) -> Path:
+        return self.executed.with_suffix(".log")
+
+    def run(self, environment: Mapping[str, str], started: Callable[["Kernel"], None], *, echo: bool) -> str | None:
+        """Return why it failed, if it did. Its standard error goes to the log, and with `echo` to ours as well."""
+        import papermill
+
+        log = _Log(self.log, echo)
+        # A kernel cannot tell a terminal from a file, which should not get a line every second.
+        interval = os.environ.get("TQDM_MININTERVAL", "1" if echo and sys.stderr.isatty() else "15")
+        variables = {**self.environment, **environment, "TQDM_MININTERVAL": interval}
+        failure = None
+        try:
+            with atomically(self.executed) as copy, tempfile.TemporaryDirectory(prefix="pedb-") as sockets:
+                try:
+                    papermill.execute_notebook(
+                        self.notebook,
+                        copy,
+                        self.parameters,
+                        kernel_name="python3",
+                        kernel_manager_class=_own_kernel(Path(sockets), variables, started),
+                        progress_bar=False,
+                        request_save_on_cell_execute=False,
+                        stderr_file=log,
+                    )
+                except papermill.PapermillExecutionError as error:
+                    failure = error.evalue if error.ename in USER_ERRORS else f"{error.ename}: {error.evalue}"
+                except RuntimeError as error:
+                    failure = f"{error}; it was killed, perhaps for lack of memory."
+        except OSError as error:
+            failure = failure or str(error)
+        _Log(self.log, echo=False).write(f"\n{self.title}: {failure or 'finished'}\n")
+        return failure
+
+
+class Kernel:
+    """A handle with which another thread can end a job."""
+
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
+
+    def kill(self) -> None:
+        if process := getattr(self._manager.provisioner, "process", None):
+            process.send_signal(signal.SIGKILL)
+
+
+def _own_kernel(sockets: Path, environment: Mapping[str, str], started: Callable[[Kernel], None]) -> type:
+    from jupyter_client import AsyncKernelManager
+    from jupyter_client.kernelspec import KernelSpec
+
+    class OwnKernel(AsyncKernelManager):
+        """Ignores the user's registered kernels, and talks over files, which cannot collide as ports do."""
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, transport="ipc", ip=str(sockets / "kernel"))
+            started(Kernel(self))
+
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            escaped = {name: value.replace("$", "$$") for name, value in environment.items()}
+            return KernelSpec(argv=command, language="python", env=escaped)
+
+    return OwnKernel
+
+
+class _Log:
+    def __init__(self, path: Path, echo: bool) -> None:
+        self._path, self._echo = path, echo
+
+    def write(self, text: str) -> None:
+        if self._echo:
+            sys.stderr.write(text)
+        with suppress(OSError), self._path.open("a", encoding="utf-8") as file:  # a full disk is reported elsewhere
+            file.write(text.replace("\r", "\n"))
+
+    def flush(self) -> None:
+        sys.stderr.flush()

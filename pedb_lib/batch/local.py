@@ -1,0 +1,72 @@
+"""Run jobs on this machine. Each worker is a thread that drives a kernel; the kernels do the computing."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from queue import SimpleQueue
+
+from pedb_lib.batch.job import Job, Kernel
+from pedb_lib.progress import say
+
+Outcomes = Generator[tuple[Job, str | None], None, None]  # each job as it ends, with why it failed if it did
+
+
+def run_locally(jobs: Sequence[Job], workers: int = 1) -> Outcomes:
+    """An interruption, or closing the generator, ends the kernels."""
+    workers = max(1, min(workers, len(jobs)))
+    free: SimpleQueue[dict[str, str]] = SimpleQueue()
+    for share in divide_machine(workers):
+        free.put(share)
+    kernels: list[Kernel] = []
+
+    def work(job: Job) -> str | None:
+        share = free.get()
+        try:
+            say(job.title if workers == 1 else f"{job.title}; its log is {job.log}")
+            return job.run(share, kernels.append, echo=workers == 1)
+        finally:
+            free.put(share)
+
+    with ThreadPoolExecutor(workers) as pool:
+        futures = {}
+        try:
+            for job in jobs:
+                futures[pool.submit(work, job)] = job
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        finally:
+            running = [future for future in futures if not future.cancel()]
+            while wait(running, timeout=0.2).not_done:  # again and again, since one may be only just starting
+                for kernel in kernels:
+                    kernel.kill()
+
+
+def divide_machine(workers: int) -> list[dict[str, str]]:
+    """Environment variables that give each worker its threads, and the GPUs in turn."""
+    if workers == 1:
+        return [{}]
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    each, spare = divmod(int(limit) if limit.isdecimal() else cores, workers)
+    gpus = _gpus()
+    return [
+        thread_limit(max(1, each + (number < spare)))
+        | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
+        for number in range(workers)
+    ]
+
+
+def thread_limit(threads: int) -> dict[str, str]:
+    return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+
+
+def _gpus() -> list[str]:
+    """Found without torch, which would take memory on one of them."""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return visible.replace(",", " ").split()
+    if not shutil.which("nvidia-smi"):
+        return []
+    listed = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
+    return listed.stdout.split() if listed.returncode == 0 else []

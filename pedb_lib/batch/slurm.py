@@ -1,0 +1,110 @@
+"""Run jobs as a Slurm array, through submitit.
+
+The waiting is ours, on `squeue`. submitit asks `sacct`, which a cluster without accounting does not answer, and would
+then wait for ever for a job that was killed.
+"""
+
+import dataclasses
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import submitit
+
+from pedb_lib.batch.job import Job
+from pedb_lib.batch.local import Outcomes, run_locally, thread_limit
+from pedb_lib.batch.profiles import Slurm
+from pedb_lib.errors import PedbError
+from pedb_lib.files import atomically
+from pedb_lib.progress import say
+
+# All in seconds.
+WARNING = 90  # before its time is up, a job is told to requeue itself
+LONGEST_POLL = 30
+FILE_DELAY = 15  # a network file system may show a file late
+LONGEST_SILENCE = 1800  # of the controller
+
+
+def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
+    """`home` must be on a file system that the nodes share. An interruption cancels the array."""
+    for command in ("sbatch", "srun", "squeue"):
+        if not shutil.which(command):
+            raise PedbError(f"--slurm needs Slurm's {command}, which is not on this machine's PATH.")
+    home.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="pedb-", dir=home))
+    outcomes = [folder / f"{number}.json" for number in range(len(jobs))]
+    limited = [dataclasses.replace(job, environment=job.environment | thread_limit(settings.cpus)) for job in jobs]
+    waiting: dict[str, tuple[Job, Path]] = {}
+    try:
+        ids = _submit(limited, outcomes, settings, folder)
+        waiting = dict(zip(ids, zip(jobs, outcomes, strict=True), strict=True))
+        say(f"Submitted {len(ids)} jobs as {ids[0].split('_')[0]}. Slurm's logs are in {folder}")
+        last_seen, pause = dict.fromkeys(ids, time.monotonic()), 1.0
+        while waiting:
+            time.sleep(pause := min(pause * 1.05, LONGEST_POLL))
+            queued = _queued(folder.name)
+            for number, (job, outcome) in list(waiting.items()):
+                if number in queued:  # whatever it has written: a pre-empted job fails first, and then runs again
+                    last_seen[number] = time.monotonic()
+                elif outcome.is_file():
+                    del waiting[number]
+                    yield job, json.loads(outcome.read_text(encoding="utf-8"))
+                elif time.monotonic() - last_seen[number] > FILE_DELAY + pause:
+                    del waiting[number]
+                    causes = "was cancelled, or ran out of memory or requeues"
+                    yield job, f"Slurm job {number} did not finish: it {causes}. Slurm's logs are in {folder}"
+    finally:
+        if waiting:
+            subprocess.run(["scancel", *waiting], check=False)
+        for pickle in folder.glob("*.pkl"):
+            pickle.unlink(missing_ok=True)
+
+
+class _Task(submitit.helpers.Checkpointable):
+    """Being checkpointable has submitit requeue it. The progress itself is in the store."""
+
+    def __call__(self, job: Job, outcome: Path) -> None:
+        outcome.unlink(missing_ok=True)
+        with closing(run_locally([job])) as ended, atomically(outcome) as scratch:
+            scratch.write_text(json.dumps(next(ended)[1]), encoding="utf-8")
+
+
+def _submit(jobs: Sequence[Job], outcomes: Sequence[Path], settings: Slurm, folder: Path) -> list[str]:
+    # Python is the batch process itself. Under srun the warning would reach the kernel too, and kill it.
+    executor = submitit.SlurmExecutor(folder, settings.requeues, python=f"exec {shlex.quote(sys.executable)}")
+    executor.update_parameters(
+        job_name=folder.name,
+        partition=settings.partition,
+        account=settings.account,
+        gres=f"gpu:{settings.gpus}" if settings.gpus else None,
+        cpus_per_task=settings.cpus,
+        mem=settings.memory_gb and f"{settings.memory_gb}G",
+        time=settings.minutes,
+        array_parallelism=settings.parallel,
+        use_srun=False,
+        stderr_to_stdout=True,
+        wckey=None,
+        additional_parameters={"requeue": True, "signal": f"B:USR2@{min(WARNING, 15 * settings.minutes)}"},
+    )
+    try:
+        return [submitted.job_id for submitted in executor.map_array(_Task(), jobs, outcomes)]
+    except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
+        raise PedbError(f"Slurm refused the jobs; see `slurm` in the profile. {str(error).strip()}") from None
+
+
+def _queued(name: str) -> set[str]:
+    """The ids of the jobs that are waiting, running or being requeued."""
+    deadline = time.monotonic() + LONGEST_SILENCE
+    command = ["squeue", "--noheader", "--all", "--array", "--format=%i", f"--name={name}"]
+    while (listed := subprocess.run(command, capture_output=True, text=True)).returncode:
+        if time.monotonic() > deadline:
+            raise PedbError(f"Slurm has not answered for {LONGEST_SILENCE // 60} minutes: {listed.stderr.strip()}")
+        time.sleep(LONGEST_POLL)
+    return set(listed.stdout.split())

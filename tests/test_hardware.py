@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+
+from pedb_lib import CrowsPairs, PedbError, Run
+from pedb_lib.models import hardware
+
+SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
+
+
+@pytest.fixture
+def bfloat16(monkeypatch):
+    """torch emulates it on any CPU."""
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: True)
+
+
+def test_bfloat16_gives_near_but_other_scores_under_keys_of_its_own(study, name, method, bfloat16):
+    runs = [Run(name, method, precision=precision, **SMALL) for precision in ("float32", "bfloat16")]
+    exact, coarse = (score.rows.more for score in study.score(runs, on=[CrowsPairs("gender")]))
+    assert 1e-5 < np.abs(exact - coarse).max() < 0.2
+    assert study.training(runs[0]).loss[0] != study.training(runs[1]).loss[0]
+
+
+def test_only_training_on_cuda_is_mixed_unasked(bfloat16):
+    cases = [(p, d, t) for p in ("auto", "float32") for d in ("cpu", "mps", "cuda") for t in (False, True)]
+    assert [c for c in cases if hardware.uses_bfloat16(c[0], c[1], training=c[2])] == [("auto", "cuda", True)]
+
+
+def test_bfloat16_is_refused_where_the_hardware_lacks_it(study, monkeypatch):
+    assert hardware.has_bfloat16(hardware.best_device()) in (True, False)
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
+    assert not hardware.uses_bfloat16("auto", "cuda", training=True)
+    with pytest.raises(PedbError, match="no bfloat16 arithmetic"):
+        study.score([Run("tiny-bert", precision="bfloat16")], on=[CrowsPairs()])
+
+
+@pytest.mark.parametrize(("cuda", "mps", "device"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
+def test_the_best_device_is_chosen(monkeypatch, cuda, mps, device):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert hardware.best_device() == device
+
+
+@pytest.mark.skipif(hardware.best_device() == "cpu", reason="there is no GPU")
+def test_a_gpu_trains_and_gives_the_cpus_scores(study, name, method, monkeypatch, tiny):
+    from pedb_lib.study.fitting import load
+
+    run = Run(name, method, **SMALL)
+    (on_gpu,) = study.score([run], on=[CrowsPairs()])
+    monkeypatch.setattr("pedb_lib.models.loading.best_device", lambda: "cpu")
+    on_cpu = CrowsPairs().score(load(run, study.sources, study.weights(run)), tiny["crows"])
+    np.testing.assert_allclose(on_gpu.rows.more, on_cpu.more, atol=1e-3)
