@@ -22,6 +22,9 @@ def compute(name):
         time.sleep(0.1)
     if pathlib.Path(f"kill-{name}").exists():
         os.kill(os.getpid(), 9)
+    if pathlib.Path(f"kill-worker-{name}").exists():
+        os.kill(os.getppid(), 9)
+        time.sleep(60)
     return pd.DataFrame({"value": [1 / (not pathlib.Path(f"fail-{name}").exists())]})
 for name in ["shared", *seeds]:
     print(name, "stored" if pedb_lib.Study().table({"name": name}, lambda: compute(name)) is not None else "absent")

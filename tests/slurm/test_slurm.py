@@ -47,6 +47,11 @@ def ask(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
+def on_loopback(*daemon):
+    """Slurm listens at the address of the host's name, so the daemon gets a host name of its own."""
+    return subprocess.Popen(["unshare", "--uts", "sh", "-c", 'hostname localhost && exec "$@"', "sh", *daemon])
+
+
 def end(process):
     process.terminate()
     process.wait(60)
@@ -66,8 +71,8 @@ def cluster():
         files = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "log", "seed")]
         stack.callback(end, subprocess.Popen(["munged", "--foreground", f"--socket={folder}/munge.socket", *files]))
         until((folder / "munge.socket").exists, 30)
-        stack.callback(end, subprocess.Popen(["slurmctld", "-D"]))
-        stack.callback(end, subprocess.Popen(["slurmd", "-D", "-N", "localhost"]))
+        stack.callback(end, on_loopback("slurmctld", "-D"))
+        stack.callback(end, on_loopback("slurmd", "-D"))
         until(lambda: "idle" in ask("sinfo").split(), 60)
         daemons = psutil.Process().children(recursive=True)
         sockets = [each for daemon in daemons for each in daemon.net_connections() if each.status == "LISTEN"]
@@ -81,13 +86,13 @@ def cluster():
 def test_an_array_runs_every_unit_and_names_those_that_fail_or_vanish(tmp_path):
     settings = {"partition": "urgent", "minutes": 7}
     project = Project(tmp_path / "it's here", TABLES, {"seeds": [0, 1, 2]}, slurm=settings)
-    for marker in ("hold-0", "fail-1"):
+    for marker in ("hold-0", "kill-worker-0", "fail-1"):
         (project.folder / marker).touch()
     running = project.start("--slurm")
     until(lambda: "0" in [line[0] for line in project.computed()])
     first, *asked = ask("squeue", "--noheader", "--array", "--sort=i", "--format=%i %P %l").splitlines()[0].split()
     assert first.endswith("_0") and asked == ["urgent", "7:00"]
-    ask("scancel", "--signal=KILL", first)
+    (project.folder / "hold-0").unlink()
     done = finish(running)
     summary = done.stderr[done.stderr.index("pedb: ") :]
     assert done.returncode == 1 and f"job {first} did not finish" in summary and "ZeroDivisionError" in summary
