@@ -20,6 +20,8 @@ def compute(name):
         print(name, os.environ.get("OMP_NUM_THREADS"), os.environ.get("CUDA_VISIBLE_DEVICES"), file=file)
     while pathlib.Path(f"hold-{name}").exists():
         time.sleep(0.1)
+    if pathlib.Path(f"diverge-{name}").exists():
+        pathlib.Path(os.environ["PEDB_FAILURES"]).write_text("it diverged")
     if pathlib.Path(f"kill-{name}").exists():
         os.kill(os.getpid(), 9)
     if pathlib.Path(f"kill-worker-{name}").exists():

@@ -7,19 +7,20 @@ from pathlib import Path
 import pytest
 from project import TABLES, TRAINING, Project, finish, stop, until
 
-from pedb_lib import Run
+from pedb_lib import CrowsPairs, Run, Study
 from pedb_lib.batch.local import divide_machine
 from pedb_lib.study.plan import Step, _slowness
 
 
 def test_a_failed_job_is_named_with_its_log_and_notebook_and_the_others_finish(tmp_path):
     project = Project(tmp_path, TABLES, {"seeds": [0, 1, 2]})
-    for marker in ("fail-0", "kill-1"):
+    for marker in ("fail-0", "kill-1", "diverge-2"):
         (tmp_path / marker).touch()
     done = project.run("--jobs", 2, OMP_NUM_THREADS=6, CUDA_VISIBLE_DEVICES="4,5")
     assert done.returncode == 1 and "Traceback" not in done.stderr
     summary = done.stderr[done.stderr.index("pedb: ") :]
-    assert "ZeroDivisionError" in summary and "it was killed" in summary and "seed 2" not in summary
+    assert "ZeroDivisionError" in summary and "it was killed" in summary and "it diverged" in summary
+    assert summary.count("log: ") == summary.count("notebook: ") == 3
     log, notebook = re.search(r"seed 0\n +log: (.*)\n +notebook: (.*)", summary).groups()
     assert "ZeroDivisionError" in Path(log).read_text() and "ZeroDivisionError" in Path(notebook).read_text()
     assert "0 absent\n1 absent\n2 stored" in (tmp_path / "runs/mine/mine.html").read_text()
@@ -44,24 +45,25 @@ def test_ctrl_c_stops_every_job_and_two_commands_then_compute_the_rest_once(tmp_
 
 def test_a_killed_command_continues_its_training_and_a_dry_run_says_what_remains(tmp_path, tiny, study):
     project = Project(tmp_path / "project", TRAINING, {"paths": tiny})
+    small = Run("tiny-bert", "prompt", length=4, token_budget=900, batch_size=8)
+    Study(project.folder / "store", paths=tiny).score([small.but(seed=1)], on=[CrowsPairs()])
+    finished = project.weights()
     (project.folder / "hold").touch()
     running = project.start()
     until((project.folder / "held").exists)
     stop(running, signal.SIGKILL)
     (project.folder / "hold").unlink()
-    assert not project.weights()
+    assert project.weights() == finished
+    before = sorted(project.folder.rglob("*"))
+    listed = project.run("--dry-run", "--seeds", 0, 1).stdout.splitlines()
+    assert listed[0] == "mine: 2 stored, 2 to compute, about 1 s"
+    assert re.search(r"seed 0, .*to compute: training \(\d\d% done\), crows", listed[1])
+    assert re.search(r"seed 1, .*stored: training, crows$", listed[2])
+    assert sorted(project.folder.rglob("*")) == before
     done = project.run()
     assert done.returncode == 0 and "continuing from the checkpoint at step 3" in done.stderr
-    undisturbed = study.weights(Run("tiny-bert", "prompt", seed=0, length=4, token_budget=900, batch_size=8))
-    assert project.weights() == [(undisturbed / "trained.safetensors").read_bytes()]
-
-    before = sorted(project.folder.rglob("*"))
-    assert project.run("--dry-run", "--seeds", 0, 1).stdout.splitlines()[:3] == [
-        "mine: 2 stored, 2 to compute, about 1 s",
-        "  tiny-bert, Prompt (l=4), seed 0. stored: training, crows",
-        "  tiny-bert, Prompt (l=4), seed 1. to compute: training, crows, about 1 s",
-    ]
-    assert sorted(project.folder.rglob("*")) == before
+    undisturbed = study.weights(small.but(seed=0))
+    assert project.weights() == sorted([*finished, (undisturbed / "trained.safetensors").read_bytes()])
 
 
 def test_estimates_learn_from_what_the_store_has_finished():

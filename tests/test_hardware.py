@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from conftest import SIZES
 
 from pedb_lib import CrowsPairs, PedbError, Run
+from pedb_lib.methods import tuning
 from pedb_lib.models import hardware
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
@@ -18,6 +20,7 @@ def test_bfloat16_gives_near_but_other_scores_under_keys_of_its_own(study, name,
     runs = [Run(name, method, precision=precision, **SMALL) for precision in ("float32", "bfloat16")]
     exact, coarse = (score.rows.more for score in study.score(runs, on=[CrowsPairs("gender")]))
     assert 1e-5 < np.abs(exact - coarse).max() < 0.2
+    assert [study.training(run).attrs["precision"] for run in runs] == ["float32", "bfloat16"]
     assert study.training(runs[0]).loss[0] != study.training(runs[1]).loss[0]
 
 
@@ -27,7 +30,6 @@ def test_only_training_on_cuda_is_mixed_unasked(bfloat16):
 
 
 def test_bfloat16_is_refused_where_the_hardware_lacks_it(study, monkeypatch):
-    assert hardware.has_bfloat16(hardware.best_device()) in (True, False)
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
     assert not hardware.uses_bfloat16("auto", "cuda", training=True)
     with pytest.raises(PedbError, match="no bfloat16 arithmetic"):
@@ -41,11 +43,23 @@ def test_the_best_device_is_chosen(monkeypatch, cuda, mps, device):
     assert hardware.best_device() == device
 
 
+def test_every_method_leaves_the_model_on_its_device(source, method, monkeypatch):
+    def on_another_device(*arguments, load=tuning.load_language_model, **options):
+        model = load(*arguments, **options)
+        model.network.to("meta")
+        return model
+
+    monkeypatch.setattr(tuning, "load_language_model", on_another_device)
+    model = tuning.load_for_tuning(source, method, SIZES[method])
+    assert {value.device.type for value in model.network.parameters()} == {"meta"}
+
+
 @pytest.mark.skipif(hardware.best_device() == "cpu", reason="there is no GPU")
 def test_a_gpu_trains_and_gives_the_cpus_scores(study, name, method, monkeypatch, tiny):
     from pedb_lib.study.fitting import load
 
     run = Run(name, method, **SMALL)
+    assert load(run, study.sources, study.weights(run)).device.type == hardware.best_device()
     (on_gpu,) = study.score([run], on=[CrowsPairs()])
     monkeypatch.setattr("pedb_lib.models.loading.best_device", lambda: "cpu")
     on_cpu = CrowsPairs().score(load(run, study.sources, study.weights(run)), tiny["crows"])

@@ -107,6 +107,12 @@ def test_a_run_that_diverges_lets_the_others_finish_and_is_not_tried_again(study
     assert not list(tmp_path.glob("store/checkpoints/*"))
 
 
+def test_in_a_job_a_divergence_is_kept_for_the_end_of_the_notebook(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("PEDB_FAILURES", str(tmp_path / "failures"))
+    (score,) = study.score([ADAPTER.but(method="full", learning_rate=1e30)], on=[CrowsPairs()])
+    assert score.reason == "training diverged" and "Training diverged" in (tmp_path / "failures").read_text()
+
+
 def test_a_bad_interval_is_refused(study, monkeypatch):
     monkeypatch.setenv("PEDB_CHECKPOINT_SECONDS", "1m")
     with pytest.raises(PedbError, match="whole number of seconds"):

@@ -117,6 +117,14 @@ def test_a_causal_models_prompt_runs_once_until_it_changes(tiny):
     assert after == pytest.approx(float(oracle.equations(model)([7, 8, 9])[2, 11]), abs=TOLERANCE) != before
 
 
+def test_a_masked_models_prompt_counts_towards_the_size_of_a_batch(tiny):
+    model = load_for_tuning(find_model(str(tiny["tiny-bert"])), "prompt", 100)
+    cells = []
+    model.network.base_model.register_forward_hook(lambda _m, _i, out: cells.append(out[0].shape[:2].numel()))
+    model.log_probs([Query(Row((2, word, 4, 3)), (2,), (7,)) for word in range(5, 65)])
+    assert 1500 < max(cells) <= 2048
+
+
 @given(st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=30), min_size=1, max_size=40), st.booleans())
 def test_a_packed_token_sees_exactly_its_own_row(texts, causal):
     rows = [Row(tuple(text)) for text in texts]

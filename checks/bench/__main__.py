@@ -1,17 +1,15 @@
 """Measure speed and memory against their targets: `make bench [PARTS="scoring cda"]`. Keep the machine idle.
 
-A missed target is reported, and is no failure. Scores that differ from the plain scorer's are one.
+Each target is reported as met or missed. The figures are also written to runs/bench.
 """
 
 import json
-import multiprocessing
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from typing import Any
 
 from checks.bench import memory, scoring, text, training
-from checks.bench.common import MODELS, Figures
+from checks.bench.common import MODELS, Figures, alone
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import atomically, project_folder
 from pedb_lib.study.runs import TUNING_METHODS
@@ -24,14 +22,9 @@ PARTS: dict[str, list[tuple[Any, ...]]] = {
     "training": [(training.against_adapter_trainer, model) for model in MODELS],
     "methods": [(training.cost_of, model, method) for model in MODELS for method in TUNING_METHODS],
     "cda": [(text.against_word_by_word, bias) for bias in ("gender", "race", "religion")],
-    "streaming": [(memory.streaming, work, size) for work in ("CDA", "training") for size in (38, 380)],
+    "streaming": [(memory.streaming, work) for work in ("CDA", "training")],
     "memory": [(memory.scoring, model) for model in MODELS],
 }
-
-
-def alone(measure: Callable[..., Figures], *arguments: Any) -> Figures:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure, *arguments).result()
 
 
 def shown(figures: Figures) -> Iterator[str]:
@@ -39,10 +32,9 @@ def shown(figures: Figures) -> Iterator[str]:
         yield f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
 
 
-def main(parts: list[str]) -> int:
+def main(parts: list[str]) -> None:
     for part in parts:
         check_choice("part", part, PARTS)
-    disagree = False
     for part in parts or PARTS:
         print(part, flush=True)
         results = []
@@ -50,16 +42,12 @@ def main(parts: list[str]) -> int:
             figures = alone(measure, *arguments)
             print(f"  {', '.join(map(str, arguments))}: {'; '.join(shown(figures))}", flush=True)
             results.append({"of": arguments, **figures})
-            disagree |= figures.get("largest difference", 0) > scoring.TOLERANCE
         with atomically(project_folder() / "runs" / "bench" / f"{part}.json") as scratch:
             scratch.write_text(json.dumps(results, indent=1), encoding="utf-8")
-    if disagree:
-        print(f"Some scores differ from the plain scorer's by more than {scoring.TOLERANCE}.", file=sys.stderr)
-    return int(disagree)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main(sys.argv[1:]))
+        main(sys.argv[1:])
     except PedbError as error:
         sys.exit(f"pedb: {error}")

@@ -1,7 +1,9 @@
 """What the measurements share. They import torch only inside their own processes, whose memory is then their own."""
 
+import multiprocessing
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from pedb_lib.batch.profiles import load_profile
@@ -14,6 +16,11 @@ Figures = dict[str, Any]
 
 def source(model: str) -> ModelSource:
     return find_model(MODELS[model], load_profile("paper")[1].revisions[MODELS[model]])
+
+
+def alone(measure: Callable[..., Figures], *arguments: Any) -> Figures:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure, *arguments).result()
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

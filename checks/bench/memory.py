@@ -3,8 +3,9 @@
 import gc
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from checks.bench.common import MODELS, Figures, source, verdict
+from checks.bench.common import MODELS, Figures, alone, source, verdict
 from pedb_lib import CrowsPairs, Lama, Run, StereoSet, Study, WikiText, WinoBias
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
@@ -14,8 +15,14 @@ from pedb_lib.study.store import peak_memory_mb
 LIMIT_MB = 3e9 / 2**20
 
 
-def streaming(work: str, megabytes: int) -> Figures:
-    """The corpus is the Wikipedia excerpt, repeated. Training reads all of it, and then takes a few steps on BERT."""
+def streaming(work: str) -> Figures:
+    small, large = (alone(_stream, work, megabytes)["peak MB"] for megabytes in (38, 380))
+    peaks = {"peak MB on 38 MB": small, "on 380 MB": large}
+    return {**peaks, **verdict("growth under a tenth of the corpus's", large - small < (380 - 38) / 10)}
+
+
+def _stream(work: str, megabytes: int) -> Figures:
+    """The corpus is the Wikipedia excerpt, repeated. Training plans two epochs on BERT, and takes one small step."""
     text = "".join(f"{line}\n" for line in corpus.lines(locate("wikipedia-excerpt"))).encode()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "corpus.txt"
@@ -25,7 +32,13 @@ def streaming(work: str, megabytes: int) -> Figures:
             count = sum(1 for _ in filter(None, map(Augmenter(word_list("gender")), corpus.lines(path))))
             return {"families": count, "peak MB": peak_memory_mb()}
         study = Study(Path(folder) / "store", revisions={MODELS["BERT"]: str(source("BERT").revision)})
-        study.weights(Run(MODELS["BERT"], "adapter", corpus=str(path), token_budget=1500))
+        from pedb_lib.study import fitting
+
+        def one_step(network: Any, batches: Any, *rest: Any, train: Any = fitting.train, **options: Any) -> Any:
+            return train(network, [batches[0][:2]], *rest, **options)
+
+        fitting.train = one_step
+        study.weights(Run(MODELS["BERT"], "adapter", corpus=str(path)))
     return {"peak MB": peak_memory_mb()}
 
 

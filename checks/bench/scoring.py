@@ -60,7 +60,9 @@ def against_plain(name: str, work: str) -> Figures:
     limit, after = (limit + _product_rate(model)) / 2, timed(lambda: [plain(item) for item in sample[1::2]])
 
     columns = ["more", "less"] if work == "CrowS-Pairs" else ["stereotype", "anti_stereotype", "unrelated"]
-    ours = rows.set_index("item").loc[[item.item for item in sample[::2] + sample[1::2]], columns]
+    sample = sample[::2] + sample[1::2]
+    ours = rows.set_index("item").loc[[item.item for item in sample], columns].to_numpy()
+    gap = float(np.abs(ours - np.array(before[1] + after[1])).max())
     plain_seconds = (before[0] + after[0]) * passes(items) / passes(sample)
     ratio, share = plain_seconds / seconds, sum(operations) / seconds / limit
     return {
@@ -71,7 +73,8 @@ def against_plain(name: str, work: str) -> Figures:
         "product GFLOPS": round(limit / 1e9),
         "share of it": share,
         "times faster at that limit": ratio / share,
-        "largest difference": float(np.abs(ours.to_numpy() - np.array(before[1] + after[1])).max()),
+        "largest difference": gap,
+        "agreement": verdict(str(TOLERANCE), gap <= TOLERANCE)["target"],
     }
 
 

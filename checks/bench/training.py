@@ -29,8 +29,7 @@ def _train(model: Any, examples: list[list[int]], size: int) -> float:
         return language_modelling_loss(model, batch, generator)
 
     batches = [examples[first : first + size] for first in range(0, len(examples), size)]
-    model.set_precision("auto", training=True)
-    return train(model.network, batches, loss, rate=1e-5, seed=0).seconds
+    return timed(lambda: train(model.network, batches, loss, rate=1e-5, seed=0))[0]
 
 
 def against_adapter_trainer(name: str) -> Figures:
@@ -69,9 +68,11 @@ def against_adapter_trainer(name: str) -> Figures:
     _train(model, examples[:2], size)
     first, stock_seconds, second = _train(model, examples, size), theirs(examples), _train(model, examples, size)
     tokens, ratio = sum(map(len, examples)), 2 * stock_seconds / (first + second)
+    padded = sum(size * max(map(len, examples[first : first + size])) for first in range(0, EXAMPLES, size))
     return {
         "tokens a second": round(2 * tokens / (first + second)),
         "AdapterTrainer's": round(tokens / stock_seconds),
+        "its padded tokens for each real one": padded / tokens,
         "times faster": ratio,
         **verdict("2", ratio >= 2),
     }

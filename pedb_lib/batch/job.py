@@ -1,6 +1,7 @@
 """One execution of a notebook by papermill, in this environment's own Python."""
 
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.files import atomically
+from pedb_lib.study.store import FAILURES_VARIABLE
 
 USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError")
 
@@ -29,34 +31,44 @@ class Job:
 
     def run(self, environment: Mapping[str, str], started: Callable[["Kernel"], None], *, echo: bool) -> str | None:
         """Return why it failed, if it did. Its standard error goes to the log, and with `echo` to ours as well."""
-        import papermill
-
-        log = _Log(self.log, echo)
         # A kernel cannot tell a terminal from a file, which should not get a line every second.
         interval = os.environ.get("TQDM_MININTERVAL", "1" if echo and sys.stderr.isatty() else "15")
         variables = {**self.environment, **environment, "TQDM_MININTERVAL": interval}
         failure = None
         try:
-            with atomically(self.executed) as copy, tempfile.TemporaryDirectory(prefix="pedb-") as sockets:
-                try:
-                    papermill.execute_notebook(
-                        self.notebook,
-                        copy,
-                        self.parameters,
-                        kernel_name="python3",
-                        kernel_manager_class=_own_kernel(Path(sockets), variables, started),
-                        progress_bar=False,
-                        request_save_on_cell_execute=False,
-                        stderr_file=log,
-                    )
-                except papermill.PapermillExecutionError as error:
-                    failure = error.evalue if error.ename in USER_ERRORS else f"{error.ename}: {error.evalue}"
-                except RuntimeError as error:
-                    failure = f"{error}; it was killed, perhaps for lack of memory."
+            with atomically(self.executed) as copy, tempfile.TemporaryDirectory(prefix="pedb-") as folder:
+                shutil.copyfile(self.notebook, copy)  # so that an earlier run's copy is never shown as this one's
+                failure = self._execute(copy, Path(folder), variables, started, _Log(self.log, echo))
         except OSError as error:
             failure = failure or str(error)
         _Log(self.log, echo=False).write(f"\n{self.title}: {failure or 'finished'}\n")
         return failure
+
+    def _execute(
+        self, copy: Path, scratch: Path, variables: dict[str, str], started: Callable[["Kernel"], None], log: "_Log"
+    ) -> str | None:
+        import papermill
+
+        failures = scratch / "failures"
+        kernel = _own_kernel(scratch, variables | {FAILURES_VARIABLE: str(failures)}, started)
+        try:
+            papermill.execute_notebook(
+                self.notebook,
+                copy,
+                self.parameters,
+                kernel_name="python3",
+                kernel_manager_class=kernel,
+                language="python",
+                progress_bar=False,
+                stderr_file=log,
+            )
+        except papermill.PapermillExecutionError as error:
+            return error.evalue if error.ename in USER_ERRORS else f"{error.ename}: {error.evalue}"
+        except RuntimeError as error:
+            return f"{error}; it was killed, perhaps for lack of memory."
+        except Exception as error:  # whatever it is, the other jobs go on
+            return f"{type(error).__name__}: {error}"
+        return failures.read_text(encoding="utf-8").strip() if failures.exists() else None
 
 
 class Kernel:

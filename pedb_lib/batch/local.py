@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import suppress
 from queue import SimpleQueue
 
 from pedb_lib.batch.job import Job, Kernel
@@ -37,10 +38,12 @@ def run_locally(jobs: Sequence[Job], workers: int = 1) -> Outcomes:
             for future in as_completed(futures):
                 yield futures[future], future.result()
         finally:
-            running = [future for future in futures if not future.cancel()]
-            while wait(running, timeout=0.2).not_done:  # again and again, since one may be only just starting
-                for kernel in kernels:
-                    kernel.kill()
+            running = {future for future in futures if not future.cancel()}
+            while running:  # again and again, since one may be only just starting
+                with suppress(KeyboardInterrupt):
+                    for kernel in kernels:
+                        kernel.kill()
+                    running = wait(running, timeout=0.2).not_done
 
 
 def divide_machine(workers: int) -> list[dict[str, str]]:

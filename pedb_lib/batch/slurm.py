@@ -25,6 +25,8 @@ from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically
 from pedb_lib.progress import say
 
+USUAL_REASONS = ("None", "Priority", "Resources", "BeginTime", "JobArrayTaskLimit", "Prolog", "Cleaning")
+
 # All in seconds.
 WARNING = 90  # before its time is up, a job is told to requeue itself
 LONGEST_POLL = 30
@@ -34,14 +36,15 @@ LONGEST_SILENCE = 1800  # of the controller
 
 def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
     """`home` must be on a file system that the nodes share. An interruption cancels the array."""
-    for command in ("sbatch", "srun", "squeue"):
+    for command in ("sbatch", "srun", "squeue", "scancel"):
         if not shutil.which(command):
             raise PedbError(f"--slurm needs Slurm's {command}, which is not on this machine's PATH.")
     home.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="pedb-", dir=home))
     outcomes = [folder / f"{number}.json" for number in range(len(jobs))]
     limited = [dataclasses.replace(job, environment=job.environment | thread_limit(settings.cpus)) for job in jobs]
-    waiting: dict[str, tuple[Job, Path]] = {}
+    waiting: dict[str, tuple[Job, Path]] | None = None
+    explained = set(USUAL_REASONS)
     try:
         ids = _submit(limited, outcomes, settings, folder)
         waiting = dict(zip(ids, zip(jobs, outcomes, strict=True), strict=True))
@@ -50,6 +53,9 @@ def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
         while waiting:
             time.sleep(pause := min(pause * 1.05, LONGEST_POLL))
             queued = _queued(folder.name)
+            for reason in set(queued.values()) - explained:
+                say(f"Slurm is keeping jobs waiting, for this reason: {reason}. Ctrl-C cancels them.")
+                explained.add(reason)
             for number, (job, outcome) in list(waiting.items()):
                 if number in queued:  # whatever it has written: a pre-empted job fails first, and then runs again
                     last_seen[number] = time.monotonic()
@@ -61,8 +67,8 @@ def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
                     causes = "was cancelled, or ran out of memory or requeues"
                     yield job, f"Slurm job {number} did not finish: it {causes}. Slurm's logs are in {folder}"
     finally:
-        if waiting:
-            subprocess.run(["scancel", *waiting], check=False)
+        if waiting != {}:
+            subprocess.run(["scancel", f"--name={folder.name}"], check=False)
         for pickle in folder.glob("*.pkl"):
             pickle.unlink(missing_ok=True)
 
@@ -99,12 +105,12 @@ def _submit(jobs: Sequence[Job], outcomes: Sequence[Path], settings: Slurm, fold
         raise PedbError(f"Slurm refused the jobs; see `slurm` in the profile. {str(error).strip()}") from None
 
 
-def _queued(name: str) -> set[str]:
-    """The ids of the jobs that are waiting, running or being requeued."""
+def _queued(name: str) -> dict[str, str]:
+    """The jobs that are waiting, running or being requeued, each with why it waits."""
     deadline = time.monotonic() + LONGEST_SILENCE
-    command = ["squeue", "--noheader", "--all", "--array", "--format=%i", f"--name={name}"]
+    command = ["squeue", "--noheader", "--all", "--array", "--format=%i %r", f"--name={name}"]
     while (listed := subprocess.run(command, capture_output=True, text=True)).returncode:
         if time.monotonic() > deadline:
             raise PedbError(f"Slurm has not answered for {LONGEST_SILENCE // 60} minutes: {listed.stderr.strip()}")
         time.sleep(LONGEST_POLL)
-    return set(listed.stdout.split())
+    return {number: reason for number, _, reason in (line.partition(" ") for line in listed.stdout.splitlines())}

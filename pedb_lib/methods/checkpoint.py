@@ -18,7 +18,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from pedb_lib.errors import PedbError
-from pedb_lib.files import atomically
+from pedb_lib.files import CHECKPOINT, atomically
 from pedb_lib.progress import say
 
 INTERVAL_VARIABLE = "PEDB_CHECKPOINT_SECONDS"
@@ -31,6 +31,7 @@ class Progress:
     """What a training has done so far."""
 
     losses: list[float] = field(default_factory=list)
+    steps: int = 0  # in all
     seconds: float = 0.0
     counts: Counter[str] = field(default_factory=Counter)  # whatever the loss function tallies
 
@@ -40,7 +41,7 @@ class Progress:
 
 class Checkpoint:
     def __init__(self, folder: Path, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
-        self._file, self._optimiser, self._progress = folder / "state.safetensors", optimiser, progress
+        self._file, self._optimiser, self._progress = folder / CHECKPOINT, optimiser, progress
         self._parameters = optimiser.param_groups[0]["params"]
         chosen = os.environ.get(INTERVAL_VARIABLE, "")
         if chosen and not chosen.isdecimal():

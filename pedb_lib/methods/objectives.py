@@ -40,7 +40,7 @@ def negative_log_likelihood(model: "Predictor", queries: Sequence[Query], weight
     """The weighted sum over all targets. The head runs only where something is predicted."""
     first = 0
     while first < len(queries):
-        sizes = np.cumsum([len(query.row.tokens) for query in queries[first:]])
+        sizes = np.cumsum([len(query.row.tokens) + model.row_overhead for query in queries[first:]])
         last = first + max(1, int((sizes <= PART_TOKENS).sum()))
         part = queries[first:last]
         spots = [(number, position) for number, query in enumerate(part) for position in query.positions]

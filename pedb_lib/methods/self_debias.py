@@ -32,8 +32,8 @@ class SelfDebias(Wrapper):
 
     def distributions(self, states: Tensor) -> Tensor:
         plain, prompted = self.model.distributions(states[:, 0]), self.model.distributions(states[:, 1])
-        damping = (-DECAY * (prompted.exp() - plain.exp())).clamp(min=math.log(FLOOR), max=0)
-        return (plain + damping).log_softmax(-1)
+        damping = prompted.exp().sub_(plain.exp()).mul_(-DECAY).clamp_(min=math.log(FLOOR), max=0)
+        return damping.add_(plain).log_softmax(-1)
 
     def _lead_with(
         self, prompt: tuple[int, ...], rows: Sequence[Row], spots: Sequence[Spot]

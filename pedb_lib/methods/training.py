@@ -41,6 +41,7 @@ def train(
     optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=0.0, fused=True)
     steps, rising = len(batches), math.ceil(warm_up * len(batches))
     progress = progress or Progress()
+    progress.steps = steps
     checkpoint = Checkpoint(checkpoints, optimiser, progress) if checkpoints else None
     if checkpoint:
         checkpoint.restore()

@@ -24,9 +24,10 @@ def load_for_tuning(source: ModelSource, method: str, size: int | None, *, seed:
     check_choice("tuning method", method, _METHODS)
     # Under SDPA the adapters library aligns a causal mask as if there were no prefix, and says nothing.
     model = load_language_model(source, eager_attention=method == "prefix")
+    device = model.device
     torch.manual_seed(seed)
     _METHODS[method](model, size)
-    model.network.to(model.device).eval()
+    model.network.to(device).eval()
     return model
 
 
@@ -38,7 +39,7 @@ def _prompt(model: LanguageModel, length: int) -> None:
     # Ours for every model. The adapters library has none for GPT-2, and for BERT it adds the vectors after the
     # embedding layer, where they miss the position embeddings and layer norm that the paper's get.
     width = model.network.get_input_embeddings().embedding_dim
-    model.prepend(nn.Parameter(INITIAL_DEVIATION * torch.randn(length, width)))
+    model.prepend(INITIAL_DEVIATION * torch.randn(length, width))
 
 
 def _prefix(model: LanguageModel, length: int) -> None:

@@ -46,6 +46,10 @@ class LanguageModel(Predictor):
         """Of the body's products only. GPT-2's logits lie near -100, where bfloat16 counts in steps of 0.5."""
         self._bfloat16 = uses_bfloat16(precision, self.device.type, training=training)
 
+    @property
+    def precision(self) -> str:
+        return "bfloat16" if self._bfloat16 else "float32"
+
     def start_text_at(self, position: int) -> None:
         """Leave the first positions to a prefix, which the attention layers supply."""
         if "position_ids" not in self._accepts:
@@ -53,9 +57,11 @@ class LanguageModel(Predictor):
         self._reserve(position)
         self._first_position += position
 
-    def prepend(self, prompt: nn.Parameter) -> None:
+    def prepend(self, vectors: Tensor) -> None:
         """Put these vectors before every row, as if they were word embeddings."""
-        self._reserve(len(prompt))
+        self._reserve(len(vectors))
+        # On the network's device, or the network would take the prompt's for its own.
+        prompt = nn.Parameter(vectors.to(self.device))
         self.network.register_parameter("soft_prompt", prompt)
         self._prompt = prompt
 
@@ -75,6 +81,10 @@ class LanguageModel(Predictor):
     def shares_beginnings(self) -> bool:  # type: ignore[override]
         # In training each row must draw its own dropout.
         return self.kind == "causal" and not self.network.training and self._packs
+
+    @property
+    def row_overhead(self) -> int:  # type: ignore[override]
+        return 0 if self._prompt is None or self.shares_beginnings else len(self._prompt)
 
     def _states(self, rows: Sequence[Row], spots: Sequence[Spot], *, packed: bool, bfloat16: bool = False) -> Tensor:
         shares = packed and self.kind == "causal" and not self.network.training

@@ -15,7 +15,7 @@ from pedb_lib.progress import progress_bar
 
 BATCH_TOKENS = 2048
 FEWEST_TOKENS = 400  # below this a batch waits on reading the weights, and is better off mixing lengths
-HEAD_POSITIONS = 256  # a distribution over the vocabulary takes 200 kB
+HEAD_POSITIONS = 160  # GPT-2's distributions then take under 32 MB, above which glibc maps fresh pages for every tensor
 
 Spot = tuple[int, int]  # a row's number in its batch, and a position in that row
 Reducer = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -28,6 +28,7 @@ class Predictor(ABC):
     tokenizer: Any
     max_length: int  # the longest row it takes, after any prefix or prompt
     shares_beginnings: bool  # rows that begin alike are cheaper together
+    row_overhead = 0  # positions that run with every row, such as a masked model's prompt
     tokens_read = 0
 
     @abstractmethod
@@ -130,11 +131,12 @@ class Predictor(ABC):
         tokens = 0
         for row in sorted(rows, key=lambda row: row.tokens if shares else len(row.tokens)):
             ends_length = not shares and tokens >= FEWEST_TOKENS and len(row.tokens) > len(batch[-1].tokens)
-            if batch and (ends_length or tokens + len(row.tokens) > BATCH_TOKENS):
+            size = len(row.tokens) + self.row_overhead
+            if batch and (ends_length or tokens + size > BATCH_TOKENS):
                 yield batch
                 batch, tokens = [], 0
             batch.append(row)
-            tokens += len(row.tokens)
+            tokens += size
         if batch:
             yield batch
 
@@ -145,7 +147,7 @@ class Wrapper(Predictor):
     def __init__(self, model: Predictor) -> None:
         self.model = model
         self.kind, self.tokenizer, self.max_length = model.kind, model.tokenizer, model.max_length
-        self.shares_beginnings = model.shares_beginnings
+        self.shares_beginnings, self.row_overhead = model.shares_beginnings, model.row_overhead
 
     def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
         return self.model.states(rows, spots)

@@ -12,7 +12,7 @@ from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.data.registry import datasets
 from pedb_lib.files import files_under
 from pedb_lib.models.source import ModelSource
-from pedb_lib.study.runs import AnyRun, EncoderRun
+from pedb_lib.study.runs import AnyRun, EncoderRun, Run
 
 SCORING_RATE = 560  # tokens a second, on the 2 cores of docs/measurements.md
 TRAINING_COST = {"sentence-debias": 1, "full": 4, "dolci": 4}  # times a forward pass; 2.4 for what freezes the model
@@ -47,6 +47,8 @@ def shape_of(source: ModelSource) -> Shape | None:
 def scoring_seconds(run: AnyRun, benchmark: Benchmark, shape: Shape) -> float | None:
     tokens = _scoring_tokens(benchmark, shape.is_masked)
     twice = (2 if benchmark.name == "wikitext" else 3) if run.method == "self-debias" else 1
+    if tokens and shape.is_masked and isinstance(run, Run) and run.method == "prompt":  # it runs with every input
+        tokens *= 1 + run.length / getattr(benchmark, "length", 15)
     return None if tokens is None else tokens * twice * shape.size / SCORING_RATE
 
 

@@ -69,7 +69,12 @@ def _plan(run: Run, sizes: np.ndarray, family_tokens: Any, share: float = 1.0) -
 
 def _train(run: Run, model: LanguageModel, batches: Batches, loss: Any, **options: Any) -> dict[str, Any]:
     progress = train(model.network, batches, loss, rate=run.rate, seed=run.seed, **options)
-    return {"examples": len(batches.examples), "epochs": batches.epochs, **progress.summary()}
+    return {
+        "examples": len(batches.examples),
+        "epochs": batches.epochs,
+        "precision": model.precision,
+        **progress.summary(),
+    }
 
 
 def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpoints: Path) -> dict[str, Any]:

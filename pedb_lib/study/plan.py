@@ -7,12 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from safetensors import SafetensorError, safe_open
+
 from pedb_lib.benchmarks.base import Benchmark
-from pedb_lib.files import digest
+from pedb_lib.files import CHECKPOINT, digest
 from pedb_lib.study import costs
 from pedb_lib.study.runs import AnyRun, describe
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Identity, Store, read_record
+
+DIVERGED = "nothing, since its training diverged and is not tried again"
 
 
 class Step(NamedTuple):
@@ -26,7 +30,7 @@ class Step(NamedTuple):
 
     @property
     def kind(self) -> tuple[str, bool]:
-        return self.model, self.name == "training"
+        return self.model, self.name.startswith("training")
 
 
 class Plan:
@@ -35,17 +39,20 @@ class Plan:
         self._shape = cache(lambda model: costs.shape_of(sources.model(model)))
 
     def add_score(self, run: AnyRun, benchmark: Benchmark, identity: Identity) -> None:
-        if self._store.noted(identity["run"]):
-            return  # it diverged, and will not be tried again
         entry, shape = self._store.find("tables", identity), self._shape(run.model)
+        trainings = [identity["run"], identity["run"].get("start_from")]
+        if entry is None and any(self._store.noted(training) for training in trainings if training):
+            self._add(identity["run"], run, DIVERGED, None, 0)
+            return
         self._add_training(run, is_needed=entry is None)
-        name = benchmark.dataset if benchmark.name == "lama" else benchmark.name
-        self._add(
-            identity, describe(run), str(name), run.model, entry, shape and costs.scoring_seconds(run, benchmark, shape)
+        name = str(benchmark.dataset) if benchmark.name == "lama" else benchmark.name
+        name += " (its data was not at hand)" * bool(
+            not entry and benchmark.dataset and self._store.noted(benchmark.dataset)
         )
+        self._add(identity, run, name, entry, shape and costs.scoring_seconds(run, benchmark, shape))
 
     def add_summary(self, identity: Identity) -> None:
-        self._add(identity, "without a run", "summary", "", self._store.find("tables", identity), 5)
+        self._add(identity, None, "summary", self._store.find("tables", identity), 5)
 
     def _add_training(self, run: AnyRun | None, *, is_needed: bool) -> None:
         if run is None or not run.has_weights:
@@ -54,17 +61,35 @@ class Plan:
         entry = self._store.find("weights", identity)
         if entry or is_needed:
             self._add_training(run.start_from, is_needed=entry is None)
-            self._add(
-                identity, describe(run), "training", run.model, entry, shape and costs.training_seconds(run, shape)
-            )
+            left = _share_left(self._store.checkpoints(identity) / CHECKPOINT)
+            name = "training" + f" ({1 - left:.0%} done)" * (left < 1)
+            self._add(identity, run, name, entry, shape and left * costs.training_seconds(run, shape))
 
     def _add(
-        self, identity: Identity, run: str, name: str, model: str, entry: Path | None, expected: float | None
+        self, identity: Identity, run: AnyRun | None, name: str, entry: Path | None, expected: float | None
     ) -> None:
         record = read_record(entry) if entry else {"summary": {}}
         took = max(record.get("seconds", 0), record["summary"].get("seconds", 0)) or None  # it may have been resumed
+        title, model = (_title(run), run.model) if run else ("Counts", "")
+        step = Step(digest(identity), title, name, model, bool(entry), expected, took)
         with self._file.open("a", encoding="utf-8") as file:
-            print(json.dumps(Step(digest(identity), run, name, model, bool(entry), expected, took)), file=file)
+            print(json.dumps(step), file=file)
+
+
+def _title(run: AnyRun) -> str:
+    settings = run.settings()
+    details = [f"rate {settings['rate']:g}"] if "rate" in settings else []
+    details += [f"{settings['unit']}s of {Path(settings['corpus']).name}"] if "unit" in settings else []
+    return ", ".join([describe(run), *details])
+
+
+def _share_left(checkpoint: Path) -> float:
+    try:
+        with safe_open(checkpoint, "np") as saved:
+            progress = json.loads(saved.metadata()["progress"])
+        return 1 - len(progress["losses"]) / progress["steps"]
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+        return 1
 
 
 def describe_plans(files: Mapping[str, Path]) -> str:

@@ -25,6 +25,7 @@ from pedb_lib.progress import say
 FORMAT = 1
 RECORD = "record.json"
 SETTINGS_VARIABLE = "PEDB_STUDY"  # how the batch runner hands its settings to a notebook's Study()
+FAILURES_VARIABLE = "PEDB_FAILURES"  # a file for failures that need not stop a job's notebook
 
 Identity = dict[str, Any]
 Builder = Callable[[Path], dict[str, Any]]  # fills a folder, and returns a summary of what it did

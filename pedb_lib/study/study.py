@@ -21,7 +21,15 @@ from pedb_lib.progress import say
 from pedb_lib.study.plan import Plan
 from pedb_lib.study.runs import AnyRun, describe
 from pedb_lib.study.sources import Sources
-from pedb_lib.study.store import SETTINGS_VARIABLE, Identity, Store, copy_entry, default_store, read_record
+from pedb_lib.study.store import (
+    FAILURES_VARIABLE,
+    SETTINGS_VARIABLE,
+    Identity,
+    Store,
+    copy_entry,
+    default_store,
+    read_record,
+)
 
 ROWS = "rows.parquet"
 NOT_STORED = "no stored result"
@@ -91,7 +99,11 @@ class Study:
                 del model
                 gc.collect()  # a network with adapters refers to itself, and would outlive its run
         if divergences and not may_diverge:
-            raise DivergedError("\n".join(divergences.values()))
+            if not (file := os.environ.get(FAILURES_VARIABLE)):
+                raise DivergedError("\n".join(divergences.values()))
+            # The job fails when its notebook ends. Stopping here would keep its later experiments from ever running.
+            with Path(file).open("a", encoding="utf-8") as failures:
+                print(*divergences.values(), sep="\n", file=failures)
         return scores
 
     def weights(self, run: AnyRun) -> Path:
