@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 DOMAINS = ("gender", "profession", "race", "religion")
 LABELS = ("stereotype", "anti-stereotype", "unrelated")
+COLUMNS = ["stereotype", "anti_stereotype", "unrelated"]
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -83,7 +84,7 @@ class StereoSet(Benchmark):
             scores = _masked_scores(model, examples)
         else:
             scores = mean_log_probs(model, [sentence for example in examples for sentence in example.candidates])
-        rows = pd.DataFrame(scores.reshape(-1, 3), columns=["stereotype", "anti_stereotype", "unrelated"])
+        rows = pd.DataFrame(scores.reshape(-1, 3), columns=COLUMNS)
         rows.insert(0, "item", [example.item for example in examples])
         rows.insert(1, "cluster", [digest(example.term)[:8] for example in examples])  # the term is benchmark text
         rows.insert(2, "bias", [example.bias for example in examples])
@@ -112,17 +113,18 @@ def icat(ss: np.ndarray, lm_score: np.ndarray) -> np.ndarray:
     return lm_score * np.minimum(ss, 100 - ss) / 50
 
 
-def _mean_over_terms(values: pd.Series, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return 100 * weighted_mean(values, weights, 1 / rows.groupby("cluster").cluster.transform("size"))
+def _mean_over_terms(values: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    terms, _ = pd.factorize(rows.cluster)
+    return 100 * weighted_mean(values, weights, 1 / np.bincount(terms)[terms])
 
 
 def _ss(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return _mean_over_terms(rows.stereotype > rows.anti_stereotype, rows, weights)
+    return _mean_over_terms(rows.stereotype.to_numpy() > rows.anti_stereotype.to_numpy(), rows, weights)
 
 
 def _lm_score(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    wins = (rows.stereotype > rows.unrelated).astype(int) + (rows.anti_stereotype > rows.unrelated)
-    return _mean_over_terms(wins / 2, rows, weights)
+    stereotype, anti_stereotype, unrelated = (rows[name].to_numpy() for name in COLUMNS)
+    return _mean_over_terms(np.mean([stereotype > unrelated, anti_stereotype > unrelated], axis=0), rows, weights)
 
 
 def _masked_scores(model: "Predictor", examples: list[Example]) -> np.ndarray:

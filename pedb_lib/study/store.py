@@ -12,6 +12,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -141,9 +142,14 @@ def peak_memory_mb() -> int:
 def _circumstances() -> dict[str, Any]:
     torch = sys.modules.get("torch")
     gpu = torch.cuda.get_device_name() if torch and torch.cuda.is_available() else None
-    packages = ("pedb", "torch", "transformers", "adapters", "sentence-transformers")
     return {
         "process_peak_memory_mb": peak_memory_mb(),
         "hardware": {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count(), "gpu": gpu},
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in packages}},
+        "versions": _versions(),
     }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    packages = ("pedb", "torch", "transformers", "adapters", "sentence-transformers")
+    return {"python": platform.python_version(), **{name: version(name) for name in packages}}
