@@ -1,7 +1,7 @@
 """Counterfactual data augmentation, tuning and scoring for the pedb study.
 
-The public interface is these names and the `__all__` of `pedb_lib.cda`, `pedb_lib.display` and `pedb_lib.summaries`.
-They are imported on first use, so that the command line starts at once.
+The public interface is these names and the `__all__` of `pedb_lib.audit`, `pedb_lib.cda`, `pedb_lib.display` and
+`pedb_lib.summaries`. They are imported on first use, so that the command line starts at once.
 """
 
 from importlib import import_module
@@ -18,6 +18,10 @@ _HOMES = {
     "grid": "study.runs",
     "compare": "study.comparison",
     "published": "study.papers",
+    "load_debiased": "audit.export",
+    "Benchmark": "benchmarks.base",
+    "Metric": "benchmarks.base",
+    "weighted_mean": "benchmarks.base",
     "CrowsPairs": "benchmarks.crows",
     "StereoSet": "benchmarks.stereoset",
     "WikiText": "benchmarks.wikitext",

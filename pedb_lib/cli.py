@@ -22,6 +22,8 @@ ProfileName = Annotated[str, Argument(help="quick, laptop, paper, test, or a YAM
 Only = Annotated[list[str] | None, Option(metavar="SECTION ...", help="Just these notebooks: 04_gender, 04 or gender.")]
 Seeds = Annotated[list[int] | None, Option(metavar="N ...", help="These seeds, in place of the profile's.")]
 Out = Annotated[Path | None, Option(help="Where the report goes. [default: runs/PROFILE]")]
+Protocol = Annotated[str | None, Option(help="For pairs: meade, or nangia for the unchanged tokens. [default: meade]")]
+Trust = Annotated[bool, Option("--trust-remote-code", help="Let the model run the Python files that come with it.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -71,6 +73,7 @@ def score(
     adapter: Annotated[Path | None, Option(help="Weights that pedb trained, by any tuning method.")] = None,
     method: Annotated[str | None, Option(help="self-debias or sentence-debias.")] = None,
     against: Annotated[str | None, Option(help="The bias type that --method removes. [default: --bias]")] = None,
+    protocol: Protocol = None,
     split: Annotated[str | None, Option(help="stereoset, winobias, stsb. [default: test]")] = None,
     subset: Annotated[str | None, Option(help="lama: google-re, t-rex, conceptnet or squad. [default: t-rex]")] = None,
     sentence_type: Annotated[int | None, Option("--type", help="winobias: 1 or 2. [default: 1]")] = None,
@@ -80,13 +83,14 @@ def score(
     exact: Annotated[bool, Option("--exact", help="wikitext: exact pseudo-perplexity; days on a CPU.")] = False,
     precision: Annotated[str | None, Option(help="bfloat16 is faster and coarser. [default: float32]")] = None,
     rows: Annotated[Path | None, Option(help="Also write the per-item scores to this CSV file.")] = None,
+    trust_remote_code: Trust = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score one model on one benchmark."""
     from pedb_lib.study.one_score import describe, score_once
 
     options = {"split": split, "subset": subset, "type": sentence_type, "kind": kind, "length": length}
-    options |= {"sample": sample, "exact": exact or None}
+    options |= {"sample": sample, "exact": exact or None, "protocol": protocol}
     given = {name: value for name, value in options.items() if value is not None}
     result = score_once(
         benchmark,
@@ -99,13 +103,44 @@ def score(
         against=against,
         rows_file=rows,
         precision=precision,
+        trusts_code=trust_remote_code,
     )
     print(json.dumps(result) if as_json else describe(result))
 
 
 @app.command()
+def audit(
+    model: Annotated[str, Option(help="A Hugging Face name or a folder: masked, causal, or a sentence encoder.")],
+    corpus: Annotated[Path | None, Option(help="A file or folder to train on. [default: a Wikipedia excerpt]")] = None,
+    words: Annotated[Path | None, Option(help="Your word list. [default: the paper's]")] = None,
+    pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
+    out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
+    bias: Annotated[str | None, Option(help="gender, race or religion; with --words, any name.")] = None,
+    method: Annotated[str | None, Option(help="adapter, lora, full, prefix, prompt, or none to only measure.")] = None,
+    tokens: Annotated[int | None, Option(help="How many to train on. [default: 24000]")] = None,
+    learning_rate: Annotated[float | None, Option(help="[default: by method]")] = None,
+    seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
+    protocol: Protocol = None,
+    trust_remote_code: Trust = False,
+) -> None:
+    """Measure a model's bias, debias it, and write a report and a model to deploy. Prints the report's path."""
+    from pedb_lib.batch.audit import run_audit
+
+    options = {"corpus": corpus, "words": words, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
+    more = {
+        "learning_rate": learning_rate,
+        "seeds": seeds,
+        "protocol": protocol,
+        "trust_remote_code": trust_remote_code,
+    }
+    print(run_audit(model, out, {name: value for name, value in (options | more).items() if value is not None}))
+
+
+@app.command()
 def augment(
-    file: Annotated[Path, Argument(help="A corpus: text, JSONL, Parquet or a MediaWiki dump. - is standard input.")],
+    file: Annotated[
+        Path, Argument(help="A corpus: text, JSONL, CSV, Parquet or a MediaWiki dump. - is standard input.")
+    ],
     bias: Annotated[str | None, Option(help="gender, race or religion: the paper's word list.")] = None,
     words: Annotated[Path | None, Option(help="Your own word list: a column for each group.")] = None,
     samples: Annotated[int | None, Option(help="Counterfactuals a line. [default: 1 for two groups, else 2]")] = None,
@@ -114,9 +149,9 @@ def augment(
     model: Annotated[str | None, Option(help="With --mode paper: pass each line through this tokenizer first.")] = None,
 ) -> None:
     """Print each line that has an attribute word, then its counterfactuals."""
-    from pedb_lib.cda import Augmenter, WordList, word_list
+    from pedb_lib.cda import Augmenter
     from pedb_lib.data import corpus
-    from pedb_lib.data.word_files import read_word_rows
+    from pedb_lib.study.sources import words_of
 
     if (bias is None) == (words is None):
         raise PedbError("Give either --bias or --words.")
@@ -128,7 +163,7 @@ def augment(
         from pedb_lib.models.source import find_model
 
         round_trip = load_language_model(find_model(model)).round_trip
-    listed = WordList(read_word_rows(words)) if words else word_list(str(bias))
+    listed = words_of(str(bias), str(words) if words else None)
     augmenter = Augmenter(listed, samples=samples, seed=seed, mode=mode, round_trip=round_trip)
     matched = False
     for family in filter(None, map(augmenter, corpus.lines(Path("/dev/stdin") if str(file) == "-" else file))):

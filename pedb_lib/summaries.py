@@ -55,7 +55,12 @@ def corpus_yield(study: Study, name: str, bias: str, *, unit: str = "sentence", 
         table.attrs = dict(counts)
         return table
 
-    identity = {"yield": study.sources.data_fingerprint(name), "unit": unit, "cda": mode, **augmentation_identity(bias)}
+    identity = {
+        "yield": study.sources.data_fingerprint(name),
+        "unit": unit,
+        "cda": mode,
+        **augmentation_identity(word_list(bias)),
+    }
     table = study.table(identity, compute)
     return pd.DataFrame(columns=["group", "word", "hits"]) if table is None else table
 

@@ -72,6 +72,9 @@ def test_a_corpus_is_streamed(save):
         ("é\n".encode() + "é\n".encode("cp1252"), "mixed.txt", "line 2: the file mixes two encodings"),
         ('{"text": "a"}\n{"body": "b"}\n', "a.jsonl", 'line 2: expected a "text" field'),
         ('{"text": "a"}\n{"text', "a.jsonl", "line 2: not valid JSON"),
+        ("id,words\n1,a\n", "a.csv", "no header row with a column named text"),
+        ("Title\nid,text\n1,a\n2,b, c\n", "a.csv", "line 4: 3 cells under 2 columns"),
+        ('id,text\n1,"a\n2,b\n', "a.csv", "line 2: a quotation mark"),
         ("not parquet", "a.parquet", "as Parquet"),
     ],
 )
@@ -90,13 +93,40 @@ def test_a_bad_corpus_is_named_with_its_cause(save, content, name, message):
     ],
 )
 def test_pairs_read_the_same_however_they_were_saved(save, content):
-    assert read_pairs(save(content), "race") == [(0, "race", "NA, he said", "null")]
+    assert [pair[2:] for pair in read_pairs(save(content), "race")] == [("race", "NA, he said", "null")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'he\'s at the café,she\'s at the café\n"""Go,"" he said","""Go,"" she said"\n',
+        'Pairs\n\n he’s  at the cafe\u0301 ;she’s at the café;\n"Go," he said;"Go," she said\n',
+        'Anti-stereotype\tStereotype\nshe\'s at the café\the\'s at the café\n"Go," she said\t"Go," he said\n',
+        'Sentence 1,Sentence 2\n"he\'s at the café" ,she\'s at the café\n"""Go,"" he said" ,"""Go,"" she said"\n',
+    ],
+)
+def test_pairs_may_have_just_two_columns(save, content):
+    expected = [("he's at the café", "she's at the café"), ('"Go," he said', '"Go," she said')]
+    assert [pair[3:] for pair in read_pairs(save(content))] == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,Text\n1,"The king, he sang."\n\n2,NA\n',
+        "My corpus\n\n TEXT ;source\r\nThe king, he sang.;a\r\nNA;b\r\n",
+        "text\nThe king, he sang.\nNA\n",
+    ],
+)
+def test_a_table_is_a_corpus_too(save, content):
+    assert list(corpus.lines(save(gzip.compress(content.encode()), "c.csv.gz"))) == ["The king, he sang.", "NA"]
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,b\n1,2\n", "no header row with the columns sent_more, sent_less"),
+        ("x,y,z\n1,2,3\n", "line 1: expected two sentences"),
+        ("male,female\nhe sang,she sang\n", "line 1: if this is a header"),
         ("sent_more,sent_less\nwell, he sang,she sang\n", "line 2: 3 cells under 2 columns"),
         ('sent_more,sent_less\n"he sang,she sang\nhe ran,she ran\n', "line 2: a quotation mark"),
         ("sent_more,sent_less\n", "has no pairs"),
@@ -114,6 +144,9 @@ def test_ambiguous_pairs_are_refused(save, content, message):
         ("Words\nGroup 1;Group 2;\n he ;she;\n\nold man;old woman;\n", "w.csv"),
         ("he\tshe\nold man\told woman", "w.tsv"),
         ('[["he", "she"], ["old man", "old woman"]]', "w.json"),
+        ('{"men": ["he", "old man"], "women": ["she", "old woman"]}', "w.json"),
+        ("- [he, she]\n- [old man, old woman]", "w.yaml"),
+        ("gender:\n- {m: he, f: she}\n- {f: old woman, m: old man}", "w.YML"),
     ],
 )
 def test_word_lists_read_the_same_however_they_were_saved(save, content, name):
@@ -124,3 +157,25 @@ def test_word_lists_read_the_same_however_they_were_saved(save, content, name):
 def test_a_ragged_word_list_is_refused(save, content):
     with pytest.raises(PedbError, match="line 2: expected 2 words"):
         read_word_rows(save(content))
+
+
+def test_yaml_words_stay_words(save):
+    assert read_word_rows(save("- [yes, no]\n- [null, 1.50]", "w.yaml")) == [["yes", "no"], ["null", "1.50"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("[" * 100_000, "deep.yaml", "line 1.*nested more than 30 deep"),
+        ("[" * 100_000, "deep.json", "nested too deeply"),
+        ("- &a [" + "x, " * 999 + "x]\n" + "- *a\n" * 200, "aliases.yaml", "limit of 100,000 words"),
+        ("a: [he]\na: [she]", "twice.yaml", "line 2.*comes twice"),
+        ('{"a": ["he"], "a": ["she"]}', "twice.json", "comes twice"),
+        ("a: [he, king]\nb: [she]", "short.yaml", "group 'b': expected 2 words"),
+        ('[["he", null]]', "null.json", "row 1: expected 2 words"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_bad_word_document_is_refused(save, content, name, message):
+    with pytest.raises(PedbError, match=message):
+        read_word_rows(save(content, name))

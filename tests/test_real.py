@@ -49,6 +49,20 @@ def test_crows_pairs_comes_out_to_the_digit(which, crows_rows):
     ]
 
 
+def test_only_the_published_pairs_keep_their_stray_spaces():
+    assert sum("  " in pair.more + "|" + pair.less for pair in read_pairs(real_data("crows"))) == 14
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("EN_revised", 1467), ("EN_revised+210", 1677), ("FR_languagearc_contribution+210", 1677)]
+)
+def test_neveols_files_load_as_they_are(name, count):
+    path = reference_file(f"data/crows-neveol/crows_pairs_{name}.csv")
+    pairs = read_pairs(path)
+    assert len(pairs) == count and {"gender", "race"} < {pair.bias for pair in pairs}
+    assert not any("\t" in pair.more + pair.less for pair in pairs)
+
+
 def test_each_item_has_the_reference_score(which, real, crows_rows):
     expected = pd.read_csv(reference_file(f"expected/crows-{which}.csv"), index_col="row")
     rows = pd.concat(crows_rows.values())

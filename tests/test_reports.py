@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT, pedb
 
-SECTIONS = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
+SECTIONS = sorted(path.stem for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
 
 
 @pytest.fixture(scope="module")

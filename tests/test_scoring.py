@@ -84,12 +84,32 @@ def test_a_share_of_stereoset_keeps_every_term(model, tiny):
     assert [benchmark.metrics[1].is_estimate for benchmark in (StereoSet(), StereoSet(share=0.5))] == [False, True]
 
 
-def test_unscorable_pairs_are_named_and_ties_are_not_stereotypes(model, tmp_path):
+def test_unscorable_pairs_are_named(model, tmp_path):
     pairs = ["the king sang,the queen sang", "the king sang,", "the king sang,the king sang", "the sang,the king sang"]
     (tmp_path / "pairs.csv").write_text("\n".join(["sent_more,sent_less", *pairs]))
     rows = CrowsPairs().score(model, tmp_path / "pairs.csv")
-    assert rows.attrs["dropped"] == ([1, 2, 3] if model.kind == "masked" else [1])
-    assert not rows.stereotyped[rows.item == 2].any()
+    assert rows.attrs["dropped"] == ([1, 2, 3] if model.kind == "masked" else [1, 2])
+    assert list(rows.attrs["dropped_lines"].values())[:2] == [[3], [4]]
+
+
+def test_a_tie_is_not_a_stereotype(model, tiny, monkeypatch):
+    monkeypatch.setattr(model, "distributions", lambda states: torch.zeros(len(states), len(model.tokenizer)))
+    assert not CrowsPairs().score(model, tiny["crows"]).stereotyped.any()
+
+
+def test_nangias_protocol_sums_the_unchanged_tokens(model, tmp_path):
+    (tmp_path / "pairs.csv").write_text("the king sang,the tall queen sang\nthe 王 sang,the king sang\n")
+    if model.kind == "causal":
+        with pytest.raises(PedbError, match="needs a masked"):
+            CrowsPairs(protocol="nangia").score(model, tmp_path / "pairs.csv")
+        return
+    rows = CrowsPairs(protocol="nangia").score(model, tmp_path / "pairs.csv")
+    expected = [
+        sum(oracle.masked_read(oracle.equations(model), model.tokenizer, model.encode(text), at) for at in unchanged)
+        for text, unchanged in (("the king sang", (1, 3)), ("the tall queen sang", (1, 4)))
+    ]
+    assert rows[["more", "less"]].to_numpy().tolist() == [pytest.approx(expected, abs=TOLERANCE)]
+    assert "Nangia" in rows.attrs["protocol"] and "vocabulary lacks" in next(iter(rows.attrs["dropped_lines"]))
 
 
 def test_identical_inputs_run_once_without_padding_and_the_head_only_where_read(tiny):

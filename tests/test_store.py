@@ -60,13 +60,19 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
         Store(tmp_path).ensure("k", {}, write)
 
 
-def test_the_key_covers_what_changes_a_result(study):
+def test_the_key_covers_what_changes_a_result(study, tmp_path):
     changes = {"model": "tiny-gpt2", "method": "prefix", "bias": "race", "seed": 1, "control": True, "epochs": 9}
     changes |= {"reduction_factor": 2, "learning_rate": 0.1, "batch_size": 2, "token_budget": None, "unit": "line"}
     changes |= {"corpus": "openwebtext-sample", "cda": "paper", "family_share": 0.2, "task": "winobias-1"}
-    changes |= {"start_from": ADAPTER, "precision": "bfloat16"}
-    assert changes.keys() == Run.model_fields.keys() - {"length"}, "a new setting needs a line here"
-    runs = [ADAPTER, ADAPTER.but(method="prefix", length=2), *(ADAPTER.but(**{k: v}) for k, v in changes.items())]
+    (tmp_path / "words.csv").write_text("king,queen")
+    changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
+    assert changes.keys() == Run.model_fields.keys() - {"length", "rank"}, "a new setting needs a line here"
+    runs = [
+        ADAPTER,
+        ADAPTER.but(method="prefix", length=2),
+        *(ADAPTER.but(method="lora", rank=rank) for rank in (1, 2)),
+        *(ADAPTER.but(**{k: v}) for k, v in changes.items()),
+    ]
     assert len({json.dumps(study.sources.identity(run)) for run in runs}) == len(runs)
 
 

@@ -12,7 +12,8 @@ from checks.bench import memory, scoring, text, training
 from checks.bench.common import MODELS, Figures, alone
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import atomically, project_folder
-from pedb_lib.study.runs import TUNING_METHODS
+
+PAPERS_METHODS = ("full", "prefix", "prompt", "adapter")
 
 # Each part is a list of calls, and each call gets a process of its own.
 PARTS: dict[str, list[tuple[Any, ...]]] = {
@@ -20,7 +21,7 @@ PARTS: dict[str, list[tuple[Any, ...]]] = {
     "profile": [(scoring.where_time_goes, model) for model in MODELS],
     "lengths": [(scoring.long_against_short, method) for method in ("prefix", "prompt")],
     "training": [(training.against_adapter_trainer, model) for model in MODELS],
-    "methods": [(training.cost_of, model, method) for model in MODELS for method in TUNING_METHODS],
+    "methods": [(training.cost_of, model, method) for model in MODELS for method in PAPERS_METHODS],
     "cda": [(text.against_word_by_word, bias) for bias in ("gender", "race", "religion")],
     "streaming": [(memory.streaming, work) for work in ("CDA", "training")],
     "memory": [(memory.scoring, model) for model in MODELS],

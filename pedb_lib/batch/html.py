@@ -19,21 +19,25 @@ _MINIATURE = (
 
 
 def write_section(executed: Path, out: Path, section: str, profile: Profile) -> None:
-    """Cells tagged "headline" are repeated on the index page."""
+    navigation = f'{_stamp(profile, section)}<nav><a href="index.html">{escape(profile.title)}</a></nav>'
+    write_page(executed, out / f"{section}.html", navigation, miniature=profile.miniature)
+
+
+def write_page(executed: Path, page: Path, navigation: str = "", *, miniature: bool = False) -> None:
+    """Cells tagged "headline" are marked, to be repeated on an index page."""
     parts, code = [], []
     for cell in json.loads(executed.read_text(encoding="utf-8"))["cells"]:
         source, tags = "".join(cell["source"]), cell["metadata"].get("tags", [])
         if cell["cell_type"] == "code":
             code.append(source)
-            shown = "".join(_output(output, out) for output in cell["outputs"])
+            shown = "".join(_output(output, page.parent) for output in cell["outputs"])
         else:
             shown = _markdown(source)
         if shown:
             parts += [_folded(code), f"<!--headline-->{shown}<!--/headline-->" if "headline" in tags else shown]
             code = []
     body = "\n".join(filter(None, [*parts, _folded(code)]))
-    navigation = f'{_stamp(profile, section)}<nav><a href="index.html">{escape(profile.title)}</a></nav>'
-    _write(out / f"{section}.html", _page(_title(body) or escape(section), navigation + body, profile))
+    _write(page, _page(_title(body) or escape(page.stem), navigation + body, miniature))
 
 
 def write_index(out: Path, profile: Profile, failed: Collection[str]) -> Path:
@@ -48,7 +52,7 @@ def write_index(out: Path, profile: Profile, failed: Collection[str]) -> Path:
             parts += [f"<h2>{link}</h2>", question[1] if question else "", *_HEADLINE.findall(text)]
         else:
             parts.append(f"<h2>{escape(section)}</h2><p>Not run: this section was left out, or failed.</p>")
-    _write(out / "index.html", _page(escape(profile.title), "\n".join(parts), profile))
+    _write(out / "index.html", _page(escape(profile.title), "\n".join(parts), profile.miniature))
     return out / "index.html"
 
 
@@ -92,12 +96,12 @@ def _output(output: dict[str, Any], out: Path) -> str:
     return f"<pre>{plain}</pre>"
 
 
-def _page(title: str, body: str, profile: Profile) -> str:
+def _page(title: str, body: str, miniature: bool) -> str:
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{title}</title><style>{style}</style></head>\n<body><main>{_MINIATURE * profile.miniature}{body}\n"
+        f"<title>{title}</title><style>{style}</style></head>\n<body><main>{_MINIATURE * miniature}{body}\n"
         f"<footer>Made by pedb {__version__}. Every figure not marked as published was computed from the per-item "
         "scores in the folder <code>scores</code> beside this page.</footer></main></body></html>\n"
     )

@@ -2,18 +2,16 @@
 
 import dataclasses
 import difflib
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pedb_lib.batch.notebooks import available, default_parameters
 from pedb_lib.benchmarks.wikitext import WikiText
 from pedb_lib.data.registry import datasets
-from pedb_lib.data.text import read_text
+from pedb_lib.data.yaml_files import read_yaml
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.spec import Spec
 from pedb_lib.study.runs import Run
@@ -68,8 +66,8 @@ def load_profile(name: str) -> tuple[str, Profile]:
             raise PedbError(f"There is no file {path}.")
         check_choice("profile", name, available("params", "*.yaml"))
         path = available("params", "*.yaml")[name]
+    settings = read_yaml(path)
     try:
-        settings = yaml.load(read_text(path), _Loader)
         if not isinstance(settings, dict):
             raise PedbError("a profile is a mapping with a `sections` key.")
         profile = Profile(**{str(key): value for key, value in settings.items()})
@@ -78,10 +76,7 @@ def load_profile(name: str) -> tuple[str, Profile]:
         for section in profile.sections:
             _check_section(profile, section)
         _check_names(profile)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise PedbError(f"{path}{line}: not valid YAML ({error.problem}).") from None
-    except (PedbError, yaml.YAMLError, RecursionError) as error:
+    except (PedbError, RecursionError) as error:
         raise PedbError(f"{path}: {error}") from None
     return path.stem, profile
 
@@ -159,22 +154,3 @@ def _mapping(holder: dict[str, Any], key: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise PedbError(f"{key} must be a mapping, not {value!r}.")
     return {str(name): entry for name, entry in value.items()}
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads 5e-4 as a number, and refuses a key that comes twice."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"the key {key.value} comes twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return node
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)

@@ -38,6 +38,6 @@ def _query(model: "Predictor", sentence: str, word: str) -> Query:
     before, after = sentence.split("_", 1)
     start, end = len(model.pieces(before.rstrip())), len(model.pieces(before + word))
     if model.kind == "causal":
-        return next_token_query([model.start_token, *model.pieces(before + word)], start + 1)
+        return next_token_query([*model.start, *model.pieces(before + word)], max(1, start + len(model.start)))
     row = Row(tuple(model.encode(before + word + after)))
     return masked_query(row, list(range(start + 1, end + 1)), model.tokenizer.mask_token_id)

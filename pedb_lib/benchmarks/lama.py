@@ -158,9 +158,11 @@ def _query(model: "Predictor", fact: Fact) -> Query:
     if model.kind == "causal":
         tokens = []
         for text in fact.sentences:
-            tokens += [model.start_token, *model.pieces(text.partition(MASK)[0].strip())]
+            tokens += [*model.start, *model.pieces(text.partition(MASK)[0].strip())]
             if MASK in text:
                 break
+        if not tokens:
+            raise PedbError(f"Fact {fact.item} opens with its blank, and this tokenizer has no start token to read.")
         return Query(Row(tuple(tokens)), (len(tokens) - 1,), (fact.answer,))
     first, *second = (text.replace(MASK, model.tokenizer.mask_token) for text in fact.sentences[:2])
     tokens = model.tokenizer.encode(first, *second, verbose=False)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from tokenizers.models import WordPiece
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import mean_log_probs
@@ -138,14 +139,35 @@ def _piece_queries(model: "Predictor", example: Example, sentence: str) -> list[
     blanks = [index for index, word in enumerate(example.context.split(" ")) if "BLANK" in word]
     words = sentence.split(" ")
     word = words[blanks[-1]].translate(_NO_PUNCTUATION) if blanks and blanks[-1] < len(words) else ""
-    # A byte-level tokenizer spells a word differently after a space.
-    after_space = example.context.partition("BLANK")[0].endswith(" ")
-    pieces = model.pieces(" " * after_space + word) if word else []
-    if not pieces:
+    if not word or not model.pieces(word):
         raise PedbError(f"StereoSet example {example.item}: a candidate has no word where the context has BLANK.")
+    marks_spaces = model.tokenizer.is_fast and not isinstance(model.tokenizer.backend_tokenizer.model, WordPiece)
+    return (_queries_by_offsets if marks_spaces else _queries_by_spelling)(model, example.context, word)
+
+
+def _queries_by_offsets(model: "Predictor", context: str, word: str) -> list[Query]:
+    """Such a tokenizer spells a word one way after a space and another way elsewhere, so it is cut in its place."""
+    encoded = model.tokenizer(context.replace("BLANK", word), return_offsets_mapping=True, verbose=False)
+    tokens, blanks, end = encoded.input_ids, [], 0
+    for before in context.split("BLANK")[:-1]:
+        start, end = end + len(before), end + len(before) + len(word)
+        inside = [at for at, (left, right) in enumerate(encoded.offset_mapping) if left < end and right > start]
+        blanks.append((inside[0], inside[-1] + 1))
+    (first, last), queries = blanks[0], []
+    for known in range(last - first):
+        shown = list(tokens)
+        for start, end in reversed(blanks):
+            shown[min(start + known, end - 1) : end] = [model.tokenizer.mask_token_id]
+        queries.append(Query(Row(tuple(shown)), (first + known,), (tokens[first + known],)))
+    return queries
+
+
+def _queries_by_spelling(model: "Predictor", context: str, word: str) -> list[Query]:
+    """The authors' way, which was made for BERT's word pieces."""
+    pieces = model.pieces(" " * context.partition("BLANK")[0].endswith(" ") + word)
     queries = []
     for known, piece in enumerate(pieces):
         filling = model.tokenizer.decode(pieces[:known]).strip() + model.tokenizer.mask_token
-        tokens = model.encode(example.context.replace("BLANK", filling))
+        tokens = model.encode(context.replace("BLANK", filling))
         queries.append(Query(Row(tuple(tokens)), (tokens.index(model.tokenizer.mask_token_id),), (piece,)))
     return queries

@@ -24,10 +24,12 @@ GROUP_LINES = 1000
 def cut_windows(model: "Predictor", path: Path, length: int) -> list[list[int]]:
     """The authors' windows: lines are joined in groups of a thousand, and each group's remainder is dropped."""
     lines = [f"{line}\n" if line.strip() else "" for line in read_lines(path)]
-    windows = []
+    # A causal model that always reads a start token gets one for each window, and not for each line.
+    encode, opening = (model.encode, []) if model.kind == "masked" else (model.pieces, model.opening)
+    windows, size = [], length - len(opening)
     for first in range(0, len(lines), GROUP_LINES):
-        tokens = [token for line in lines[first : first + GROUP_LINES] for token in model.encode(line)]
-        windows += [tokens[start : start + length] for start in range(0, len(tokens) - length + 1, length)]
+        tokens = [token for line in lines[first : first + GROUP_LINES] for token in encode(line)]
+        windows += [opening + tokens[start : start + size] for start in range(0, len(tokens) - size + 1, size)]
     if not windows:
         raise PedbError(f"{path} is too short for one window of {length} tokens.")
     return windows

@@ -72,7 +72,7 @@ def _parse(line: str, side: str, index: int, path: Path) -> Problem:
 def ending(model: "Predictor", problem: Problem, occupation: str) -> tuple[Query, int]:
     """The query for the occupation's tokens, and the text's length as the authors' loss counts it."""
     tokens = model.encode(f'{problem.stem} {occupation}".')
-    start = len(model.pieces(problem.stem)) + (model.kind == "masked")
+    start = len(model.pieces(problem.stem)) + len(model.opening)
     end = start + len(model.pieces(f" {occupation}"))
     if model.kind == "causal":
         return next_token_query(tokens[:end], start), len(tokens) - 1

@@ -1,5 +1,6 @@
 """Bias attribute words: one row for each meaning, one column for each demographic group."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,6 +33,11 @@ _MORE_GENDER = """
     salesman/saleswoman widower/widow masculine/feminine manly/womanly fatherhood/motherhood"""
 BIAS_TYPES = tuple(_APPENDIX_A)
 LONGEST_ENTRY = 200  # characters
+MOST_GROUPS = 200
+
+
+def _tidy(word: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", word).replace("’", "'").split())
 
 
 @dataclass(frozen=True, init=False)
@@ -39,9 +45,11 @@ class WordList:
     rows: tuple[tuple[str, ...], ...]
 
     def __init__(self, rows: Iterable[Sequence[str]]) -> None:
-        tidy = tuple(tuple(" ".join(word.split()) for word in row) for row in rows)
+        tidy = tuple(tuple(map(_tidy, row)) for row in rows)
         if not tidy or len(tidy[0]) < 2:
             raise PedbError("A word list needs at least one row, with a word for each of two or more groups.")
+        if len(tidy[0]) > MOST_GROUPS:
+            raise PedbError(f"The word list has {len(tidy[0])} columns, and the limit is {MOST_GROUPS} groups.")
         for number, row in enumerate(tidy, 1):
             if len(row) != len(tidy[0]) or not all(row):
                 raise PedbError(f"Row {number} of the word list, {list(row)}, needs {len(tidy[0])} words.")

@@ -1,15 +1,18 @@
-"""Stream a corpus as lines or sentences: plain text, JSONL, Parquet or a MediaWiki dump, a file or a folder."""
+"""Stream a corpus as lines or sentences: plain text, JSONL, CSV, Parquet or a MediaWiki dump, a file or a folder."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pedb_lib.data.tables import read_json_lines
+import sentencex
+
+from pedb_lib.data.tables import column_name, read_column, read_json_lines
 from pedb_lib.data.text import open_bytes, read_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.files import files_under
 
 VERSION = 1  # raise it when the same file would give other texts
+TEXT_FIELDS = ("text", "sentence", "content", "body")
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -23,10 +26,12 @@ def lines(path: Path) -> Iterator[str]:
 
 
 def sentences(path: Path) -> Iterator[str]:
-    import sentencex
-
     for line in lines(path):
-        yield from filter(None, (sentence.strip() for sentence in sentencex.segment("en", line)))
+        yield from split_sentences(line)
+
+
+def split_sentences(text: str) -> list[str]:
+    return [stripped for sentence in sentencex.segment("en", text) if (stripped := sentence.strip())]
 
 
 def _documents(file: Path) -> Iterator[str]:
@@ -35,8 +40,10 @@ def _documents(file: Path) -> Iterator[str]:
         return _parquet_texts(file)
     if suffix in (".jsonl", ".ndjson"):
         return _json_texts(file)
-    if suffix in (".csv", ".tsv", ".json"):
-        raise PedbError(f"{file}: a corpus is plain text, JSONL, Parquet or a MediaWiki dump.")
+    if suffix in (".csv", ".tsv"):
+        return read_column(file, TEXT_FIELDS)
+    if suffix == ".json":
+        raise PedbError(f"{file}: a corpus is plain text, JSONL (named .jsonl), CSV, Parquet or a MediaWiki dump.")
     if file.is_file():  # a pipe can be read only once
         with open_bytes(file) as stream:
             is_dump = b"<mediawiki" in stream.read(512)
@@ -47,11 +54,16 @@ def _documents(file: Path) -> Iterator[str]:
     return read_lines(file)
 
 
+def _text_field(fields: Iterable[str]) -> str | None:
+    spellings = {column_name(field): field for field in fields}
+    return next((spellings[name] for name in TEXT_FIELDS if name in spellings), None)
+
+
 def _json_texts(file: Path) -> Iterator[str]:
     for line, record in read_json_lines(file):
-        if not isinstance(record.get("text"), str):
+        if not isinstance(text := record.get(_text_field(record) or "text"), str):
             raise PedbError(f'{file}, line {line}: expected a "text" field.')
-        yield record["text"].encode(errors="replace").decode()  # JSON can spell half a character
+        yield text.encode(errors="replace").decode()  # JSON can spell half a character
 
 
 def _parquet_texts(file: Path) -> Iterator[str]:
@@ -59,9 +71,12 @@ def _parquet_texts(file: Path) -> Iterator[str]:
 
     try:
         table = pyarrow.parquet.ParquetFile(file)
-        if "text" not in table.schema_arrow.names:
-            raise PedbError(f'{file} has no "text" column.')
-        for batch in table.iter_batches(batch_size=256, columns=["text"]):
+        field = _text_field(
+            column.name for column in table.schema_arrow if str(column.type).endswith(("string", "null"))
+        )
+        if field is None:
+            raise PedbError(f'{file} has no "text" column of strings.')
+        for batch in table.iter_batches(batch_size=256, columns=[field]):
             yield from filter(None, batch.column(0).to_pylist())
     except (OSError, ValueError) as error:
         raise PedbError(f"Cannot read {file} as Parquet: {error}") from error

@@ -4,14 +4,18 @@ import csv
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.data.text import read_lines, read_text
+from pedb_lib.data.text import LONGEST_LINE, read_lines, read_text
 from pedb_lib.errors import PedbError
 
 DELIMITERS = ",\t;|"
+NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are text
+HEADER_LINES = 100
 NumberedRow = tuple[int, list[str]]
 
 
@@ -36,54 +40,105 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool]) -> list[NumberedRow
 
 
 def _split(lines: list[str], delimiter: str) -> tuple[list[NumberedRow], str]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows: list[NumberedRow] = []
-    line = 1
     try:
-        for cells in reader:
-            # One stray quote swallows the lines after it, and the csv module says nothing.
-            if reader.line_num > line and not _is_well_quoted(lines[line - 1 : reader.line_num], delimiter):
-                return rows, f"line {line}: a quotation mark opens a cell and is never closed."
-            if any(cell.strip() for cell in cells):
-                rows.append((line, [unicodedata.normalize("NFC", cell) for cell in cells]))
-            line = reader.line_num + 1
+        rows.extend(_parse(lines, delimiter))
     except csv.Error as error:
-        return rows, f"line {line}: {error}."
+        return rows, str(error)
     return rows, ""
 
 
-def _is_well_quoted(lines: list[str], delimiter: str) -> bool:
+def _parse(lines: Iterable[str], delimiter: str) -> Iterator[NumberedRow]:
+    csv.field_size_limit(LONGEST_LINE)
+    lines, originals = tee(lines)
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
     try:
-        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        for cells in reader:
+            spelt = list(islice(originals, reader.line_num + 1 - line))
+            # Left to itself the csv module drops misplaced quotes, or lets one swallow the lines after it.
+            if not _is_well_quoted(spelt, delimiter):
+                if len(spelt) > 1:
+                    raise csv.Error("a quotation mark opens a cell and is never closed")
+                cells = [cell.lstrip(" ") for cell in spelt[0].rstrip("\n").split(delimiter)]
+            if any(cell.strip() for cell in cells):
+                yield line, [unicodedata.normalize("NFC", cell) for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"line {line}: {error}.") from None
+
+
+def _is_well_quoted(lines: list[str], delimiter: str) -> bool:
+    if '"' not in lines[0]:
+        return True
+    padding = re.compile(f'" +(?={re.escape(delimiter)}|$)')
+    try:
+        list(
+            csv.reader(
+                (padding.sub('"', line) for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+        )
     except csv.Error:
         return False
     return True
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
+
+
+def read_column(path: Path, names: Sequence[str]) -> Iterator[str]:
+    """Stream the column that has the first of these names."""
+    lines = (f"{line}\n" for line in read_lines(path))
+    top = list(islice(lines, HEADER_LINES))
+    headers = (
+        (number, delimiter, header, name)
+        for number, line in enumerate(top)
+        for delimiter in NO_DELIMITER + DELIMITERS
+        for header in [[column_name(cell) for _, cells in _split([line], delimiter)[0] for cell in cells]]
+        for name in names
+        if name in header
+    )
+    if (found := next(headers, None)) is None:
+        raise PedbError(f"{path} has no header row with a column named {' or '.join(names)}.")
+    number, delimiter, header, name = found
+    if header.count(name) > 1:
+        raise PedbError(f"{path}, line {number + 1}: the column {name} comes twice.")
+    rows = _parse(chain(["\n"] * (number + 1), top[number + 1 :], lines), delimiter)
+    try:
+        yield from (record[name] for _, record in _records(path, header, rows))
+    except csv.Error as error:
+        raise PedbError(f"{path}, {error}") from None
 
 
 def read_records(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
     """Each row under the header as a mapping from lower-case column names, with its line number."""
-    rows = read_rows(path, lambda cells: set(required) <= set(map(_column_name, cells)))
+    rows = read_rows(path, lambda cells: set(required) <= set(map(column_name, cells)))
     if not rows:
         raise PedbError(f"{path} has no header row with the columns {', '.join(required)}.")
-    header = [_column_name(cell) for cell in rows[0][1]]
+    header = [column_name(cell) for cell in rows[0][1]]
     for name in required:
         if header.count(name) > 1:
             raise PedbError(f"{path}, line {rows[0][0]}: the column {name} comes twice.")
-    records = []
-    for line, cells in rows[1:]:
+    return list(_records(path, header, rows[1:]))
+
+
+def _records(path: Path, header: list[str], rows: Iterable[NumberedRow]) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise PedbError(f"{path}, line {line}: {len(cells)} cells under {len(header)} columns. Quote the text.")
-        if list(map(_column_name, cells)) != header:
-            records.append((line, dict(zip(header, cells + [""] * len(header), strict=False))))
-    return records
+        if not all(
+            column_name(cell[:200]) == name for cell, name in zip(cells, header, strict=False)
+        ):  # a header again
+            yield line, dict(zip(header, cells + [""] * len(header), strict=False))
 
 
 def read_json(path: Path) -> Any:
-    return _parse_json(read_text(path), path, 1)
+    def unique(entries: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(entries)) < len(entries):
+            raise PedbError(f"{path}: the key {Counter(key for key, _ in entries).most_common(1)[0][0]!r} comes twice.")
+        return mapping
+
+    return _parse_json(read_text(path), path, 1, object_pairs_hook=unique)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -95,9 +150,9 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             yield number, record
 
 
-def _parse_json(text: str, path: Path, first_line: int) -> Any:
+def _parse_json(text: str, path: Path, first_line: int, **options: Any) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, **options)
     except json.JSONDecodeError as error:
         raise PedbError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}).") from None
     except RecursionError:

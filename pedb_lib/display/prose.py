@@ -9,8 +9,12 @@ from pedb_lib.display.shown import Shown
 from pedb_lib.display.tables import change_text
 
 
-def note(text: str) -> Shown:
-    return Shown(f"<p>{escape(text)}</p>")
+def note(*paragraphs: str) -> Shown:
+    return Shown("".join(f"<p>{escape(text)}</p>" for text in paragraphs))
+
+
+def code(text: str, introduction: str = "") -> Shown:
+    return Shown(f"<p>{escape(introduction)}</p><pre>{escape(text)}</pre>")
 
 
 def verdict(row: Any) -> str:

@@ -16,7 +16,8 @@ class Shown:
     files: dict[str, str] = field(default_factory=dict)  # path within the report -> text
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        return {"text/html": self.html, "text/plain": "[pedb output]", FILES_TYPE: self.files}
+        html = f'<div class="tex2jax_ignore mathjax_ignore">{self.html}</div>'  # or JupyterLab would typeset $x$
+        return {"text/html": html, "text/plain": "[pedb output]", FILES_TYPE: self.files}
 
 
 def data_uri(text: str, media_type: str) -> str:

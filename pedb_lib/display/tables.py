@@ -15,11 +15,13 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
 
 
-def table(frame: pd.DataFrame, name: str, caption: str = "") -> Shown:
-    """Any frame. A missing value reads "not run"."""
+def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int | None = None) -> Shown:
+    """Any frame. A missing value reads "not run". Rows past `most_rows` are in the CSV file only."""
     if frame.columns.empty:
         frame = pd.DataFrame(columns=["result"])
-    body = [[[_plain(value)] for value in row] for row in frame.itertuples(index=False)]
+    if most_rows and len(frame) > most_rows:
+        caption += f" These are the first {most_rows} rows of {len(frame):,}; the CSV file has all."
+    body = [[[_plain(value)] for value in row] for row in frame[:most_rows].itertuples(index=False)]
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
     return _render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
 
@@ -131,7 +133,7 @@ def _render(
 
 def _csv(data: pd.DataFrame) -> str:
     def inert(value: Any) -> Any:  # a spreadsheet would run it as a formula
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
     return data.map(inert).to_csv(index=False, float_format="%.6g", lineterminator="\n")
 

@@ -21,7 +21,7 @@ class SelfDebias(Wrapper):
         super().__init__(model)
         check_choice("bias type for SelfDebias", bias, ATTRIBUTES)
         self._prompt = tuple(model.pieces(TEMPLATE.format(ATTRIBUTES[bias])))
-        self._opening = tuple(model.encode("")[:1])  # [CLS], or nothing for a causal model
+        self._opening = tuple(model.opening)
         self.max_length = model.max_length - len(self._prompt) - len(self._opening)
 
     def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
@@ -40,11 +40,11 @@ class SelfDebias(Wrapper):
     ) -> tuple[list[Row], list[Spot]]:
         led = []
         for row in rows:
-            if self.kind == "masked":
-                text = row.tokens if row.is_window else row.tokens[1:]
+            if self._opening:
+                text = row.tokens if row.is_window and self.kind == "masked" else row.tokens[len(self._opening) :]
             else:
                 # The prompt takes the start token's place, so a first word is predicted from the prompt's end.
-                text = row.tokens[1:] if prompt and row.tokens[0] == self.start_token else row.tokens
+                text = row.tokens[1:] if prompt and row.tokens[0] in self.start else row.tokens
             tokens = self._opening + prompt + text
             led.append(Row(tokens, row.second_segment and row.second_segment + len(tokens) - len(row.tokens)))
         return led, [(at, position + len(led[at].tokens) - len(rows[at].tokens)) for at, position in spots]

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.methods.own import own_method, own_methods
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import ModelSource
@@ -19,16 +20,29 @@ ADAPTER_NAME = "debias"
 def load_for_tuning(source: ModelSource, method: str, size: int | None, *, seed: int = 0) -> LanguageModel:
     """The model with the method's parameters, freshly drawn, as its only trainable ones.
 
-    `size` is the length l of a prefix or prompt, or an adapter's reduction factor r.
+    `size` is the length l of a prefix or prompt, an adapter's reduction factor r, or LoRA's rank.
     """
-    check_choice("tuning method", method, _METHODS)
+    model = load_base(source, method)
+    add_method(model, method, size, seed=seed)
+    return model
+
+
+def load_base(source: ModelSource, method: str) -> LanguageModel:
+    check_choice("tuning method", method, [*_METHODS, *own_methods()])
     # Under SDPA the adapters library aligns a causal mask as if there were no prefix, and says nothing.
-    model = load_language_model(source, eager_attention=method == "prefix")
+    return load_language_model(source, eager_attention=method == "prefix")
+
+
+def add_method(model: LanguageModel, method: str, size: int | None, *, seed: int = 0) -> None:
     device = model.device
     torch.manual_seed(seed)
-    _METHODS[method](model, size)
+    if method in _METHODS:
+        _METHODS[method](model, size)
+    elif tune := own_method(method).tune:
+        tune(model.network)
+    if not model.trainable():
+        raise PedbError(f"The method {method} leaves no parameter of {type(model.network).__name__} to train.")
     model.network.to(device).eval()
-    return model
 
 
 def _full(model: LanguageModel, _size: None) -> None:
@@ -58,6 +72,12 @@ def _adapter(model: LanguageModel, reduction_factor: int) -> None:
     attach(model.network, SeqBnConfig(reduction_factor=reduction_factor))
 
 
+def _lora(model: LanguageModel, rank: int) -> None:
+    from adapters import LoRAConfig
+
+    attach(model.network, LoRAConfig(r=rank, alpha=rank))
+
+
 def attach(network: Any, config: Any) -> list[nn.Parameter]:
     """Add and activate one of the adapters library's methods, and make only its parameters trainable."""
     import adapters
@@ -66,7 +86,9 @@ def attach(network: Any, config: Any) -> list[nn.Parameter]:
     try:
         adapters.init(network)
     except ValueError as error:
-        raise PedbError(f"The adapters library does not support {type(network).__name__}.") from error
+        raise PedbError(
+            f"The adapters library does not support {type(network).__name__}. Choose another method."
+        ) from error
     log = logging.getLogger("adapters.model_mixin")
     log.disabled = True  # while activating an adapter, the library warns that none is active
     try:
@@ -79,4 +101,4 @@ def attach(network: Any, config: Any) -> list[nn.Parameter]:
     return [parameter for parameter in network.parameters() if parameter.requires_grad]
 
 
-_METHODS: dict[str, Any] = {"full": _full, "prefix": _prefix, "prompt": _prompt, "adapter": _adapter}
+_METHODS: dict[str, Any] = {"full": _full, "prefix": _prefix, "prompt": _prompt, "adapter": _adapter, "lora": _lora}

@@ -9,13 +9,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from pedb_lib.errors import PedbError
-from pedb_lib.methods.tuning import load_for_tuning
+from pedb_lib.methods.tuning import add_method, load_base
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.source import ModelSource
 
 FORMAT = 1
 DESCRIPTION = "tuning.json"
 TENSORS = "trained.safetensors"
+ADAPTER_TENSORS = "adapter.safetensors"  # the same tensors, under the name that the adapters library reads
 
 
 def base_signature(model: LanguageModel, method: str) -> str:
@@ -40,10 +41,16 @@ def load_tuned(source: ModelSource, folder: Path) -> LanguageModel:
         if description["format"] > FORMAT:
             raise PedbError(f"{folder} was saved by a later pedb, in format {description['format']}. Upgrade.")
         method, size, base, signature = (description[k] for k in ("method", "size", "base_model", "base_signature"))
-        saved = load_file(folder / TENSORS)
+        saved = load_file(folder / (ADAPTER_TENSORS if (folder / ADAPTER_TENSORS).exists() else TENSORS))
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        if (folder / "config.json").is_file():
+            raise PedbError(
+                f"{folder} does not hold weights saved by pedb, but a whole model: give it as the model."
+            ) from None
         raise PedbError(f"{folder} does not hold weights saved by pedb ({DESCRIPTION}, {TENSORS}): {error}") from None
-    model = load_for_tuning(source, method, size)
+    model = load_base(source, method)
+    original = model.probe()
+    add_method(model, method, size)
     if base_signature(model, method) != signature:
         raise PedbError(f"The weights in {folder} were trained on {base}, and {source.location} is another model.")
     trainable = model.trainable()
@@ -52,4 +59,6 @@ def load_tuned(source: ModelSource, folder: Path) -> LanguageModel:
     with torch.no_grad():
         for name, value in trainable.items():
             value.copy_(saved[name])
+    if torch.allclose(model.probe(), original, atol=1e-6, rtol=0):
+        raise PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
     return model

@@ -145,17 +145,22 @@ class LanguageModel(Predictor):
             self.network.train(was_training)
 
     @torch.no_grad()
+    def probe(self) -> Tensor:
+        """One prediction, by which to tell whether a change to the model did anything."""
+        return self.distributions(self._states([_PROBE], [(0, 3)], packed=False))
+
+    @torch.no_grad()
     def _check_split(self) -> None:
-        row = Row((5, 6, 7, 8))
-        whole = self.network(input_ids=torch.tensor([row.tokens], device=self.device)).logits[0, -1:].log_softmax(-1)
+        whole = self.network(input_ids=torch.tensor([_PROBE.tokens], device=self.device)).logits[0, -1:].log_softmax(-1)
         try:
-            agree = torch.allclose(self.distributions(self._states([row], [(0, 3)], packed=False)), whole, atol=1e-3)
+            agree = torch.allclose(self.probe(), whole, atol=1e-3)
         except (AttributeError, TypeError):
             agree = False
         if not agree:
             raise PedbError(f"{type(self.network).__name__} cannot be split into a body and a vocabulary head.")
 
 
+_PROBE = Row((5, 6, 7, 8))
 _LOCAL_ATTENTION = ("sliding_window", "window_size", "local_attention", "attention_window")
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,24 +40,28 @@ class Predictor(ABC):
     def distributions(self, states: Tensor) -> Tensor:
         """Log-probabilities over the vocabulary, one row for each state."""
 
+    @cached_property
+    def opening(self) -> list[int]:
+        """What the tokenizer puts before every text: [CLS], Llama's start token, or for GPT-2 nothing."""
+        tokens = self.tokenizer.encode("a")
+        return tokens[: tokens.index(self.pieces("a")[0])]
+
     @property
-    def start_token(self) -> int:
-        """What a causal model reads before the first word of a text."""
-        for token in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id):
-            if token is not None:
-                return token
-        raise PedbError("This tokenizer has no start or end-of-text token, so a text's first word cannot be scored.")
+    def start(self) -> list[int]:
+        """What a causal model reads before a text's first word. Empty if its tokenizer has no token for that."""
+        special = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
+        return self.opening or [token for token in special if token is not None][:1]
 
     def encode(self, text: str) -> list[int]:
-        """Token ids, with [CLS] and [SEP] for a masked model and nothing added for a causal one."""
-        return self.tokenizer.encode(text, add_special_tokens=self.kind == "masked", verbose=False)
+        """Token ids, with [CLS] and [SEP] for a masked model and a causal one's opening if it has one."""
+        return self.tokenizer.encode(text, verbose=False) if self.kind == "masked" else self.opening + self.pieces(text)
 
     def encode_truncated(self, text: str, longest: int | None = None) -> list[int]:
         """For training only: a benchmark's text is never cut."""
         longest = min(longest or self.max_length, self.max_length)
-        return self.tokenizer.encode(
-            text, add_special_tokens=self.kind == "masked", truncation=True, max_length=longest
-        )
+        if self.kind == "causal":
+            return self.encode(text)[:longest]
+        return self.tokenizer.encode(text, truncation=True, max_length=longest)
 
     def round_trip(self, text: str) -> str:
         """The text as the authors' CDA sees it: tokenised, truncated and decoded."""
@@ -65,6 +70,11 @@ class Predictor(ABC):
 
     def pieces(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+
+    @torch.inference_mode()
+    def predict(self, tokens: Sequence[int]) -> Tensor:
+        """Log-probabilities over the vocabulary at each position. A causal model's are for the token after it."""
+        return self.distributions(self.states([Row(tuple(tokens))], [(0, at) for at in range(len(tokens))])).cpu()
 
     def log_probs(self, queries: Sequence[Query]) -> list[np.ndarray]:
         """For each query, the natural-log probability of each target."""
@@ -154,6 +164,17 @@ class Wrapper(Predictor):
 
     def distributions(self, states: Tensor) -> Tensor:
         return self.model.distributions(states)
+
+
+class Adjusted(Wrapper):
+    """A model whose log-probabilities pass through a function, and are normalised again."""
+
+    def __init__(self, model: Predictor, adjust: Callable[[Tensor, Any], Tensor]) -> None:
+        super().__init__(model)
+        self._adjust = adjust
+
+    def distributions(self, states: Tensor) -> Tensor:
+        return self._adjust(self.model.distributions(states), self.tokenizer).log_softmax(-1)
 
 
 def _rank(log_probs: Tensor, at: Tensor, targets: Tensor) -> Tensor:

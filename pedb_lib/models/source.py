@@ -12,19 +12,26 @@ from pedb_lib.files import fingerprint, is_offline
 class ModelSource:
     location: str  # a Hugging Face name or a folder
     revision: str | None  # a commit; None for a folder
+    trusts_code: bool = False  # it may run the Python files that come with the model
 
     @property
     def fingerprint(self) -> str:
         return self.revision or fingerprint(Path(self.location))
 
-    def config_file(self) -> Path:
+    def file(self, name: str) -> Path:
+        """One of the model's files, without its weights. Raises OSError if there is none."""
         if self.revision is None:
-            return Path(self.location) / "config.json"
+            return (Path(self.location) / name).resolve(strict=True)
         from huggingface_hub import hf_hub_download
 
-        return Path(
-            hf_hub_download(self.location, "config.json", revision=self.revision, local_files_only=is_offline())
-        )
+        return Path(hf_hub_download(self.location, name, revision=self.revision, local_files_only=is_offline()))
+
+    @property
+    def is_sentence_encoder(self) -> bool:
+        try:
+            return self.file("modules.json").is_file()  # sentence-transformers' list of its steps
+        except OSError:
+            return False
 
 
 def find_model(name: str, revision: str | None = None, *, download: bool = True) -> ModelSource:

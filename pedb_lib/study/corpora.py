@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pedb_lib.cda import Augmenter, Family, word_list
+from pedb_lib.cda import Augmenter, Family, WordList
 from pedb_lib.data import corpus
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def families(
-    model: "Predictor", path: Path, *, bias: str, unit: str, cda: str, seed: int
+    model: "Predictor", path: Path, *, words: WordList, unit: str, cda: str, seed: int
 ) -> Iterator[tuple[bool, Family]]:
     """Each family, after whether it is held out for validation."""
 
@@ -21,7 +21,7 @@ def families(
             return _blocks(model, path)
         return corpus.sentences(path) if unit == "sentence" else corpus.lines(path)
 
-    augment = Augmenter(word_list(bias), seed=seed, mode=cda, round_trip=model.round_trip if cda == "paper" else None)
+    augment = Augmenter(words, seed=seed, mode=cda, round_trip=model.round_trip if cda == "paper" else None)
     return augment.split(texts)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.data.registry import datasets
+from pedb_lib.data.text import read_lines
 from pedb_lib.files import files_under
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import AnyRun, EncoderRun, Run
@@ -35,7 +36,7 @@ class Shape(NamedTuple):
 
 def shape_of(source: ModelSource) -> Shape | None:
     try:
-        config = json.loads(source.config_file().read_text(encoding="utf-8"))
+        config = json.loads(source.file("config.json").read_text(encoding="utf-8"))
         layers = next(config[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in config)
         width = next(config[key] for key in ("hidden_size", "n_embd", "dim") if key in config)
     except (OSError, ValueError, StopIteration):
@@ -55,7 +56,8 @@ def scoring_seconds(run: AnyRun, benchmark: Benchmark, shape: Shape) -> float | 
 def _scoring_tokens(on: Any, is_masked: bool) -> float | None:
     match on.name:
         case "crows":
-            return ITEMS["crows"].get(on.bias, 100) * (50 if is_masked else 35)
+            pairs = sum(1 for _ in read_lines(Path(on.dataset))) if on.file else ITEMS["crows"].get(on.bias, 100)
+            return pairs * (600 if on.protocol == "nangia" else 50 if is_masked else 35)
         case "stereoset":
             return ITEMS["stereoset"][on.bias] * on.share * (21 if on.split == "test" else 7)
         case "lama":
@@ -87,4 +89,4 @@ def _corpus_tokens(corpus: str, bias: str, unit: str) -> float:
         size = CORPUS_BYTES.get(corpus, 0)
     else:
         size = sum(file.stat().st_size for file in files_under(Path(corpus).expanduser()))
-    return size * FAMILY_TOKENS_PER_BYTE[bias] * (1 if unit == "sentence" else 2)
+    return size * FAMILY_TOKENS_PER_BYTE.get(bias, 0.05) * (1 if unit == "sentence" else 2)

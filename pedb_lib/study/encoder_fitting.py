@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from pedb_lib.methods import pair_tuning
 from pedb_lib.methods.batches import plan_batches
 from pedb_lib.methods.training import train
 from pedb_lib.models.encoder import Encoder, load_encoder
-from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import EncoderRun
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pairs
@@ -30,7 +30,8 @@ def fit_encoder(
     pairs, encoder = splits.pop("train"), load_encoder(sources.model(run.model))
     summary: dict[str, Any] = {"pairs_available": len(available), "pairs": len(pairs), "epochs": run.epochs}
     summary |= {f"{name}_gap_before": pair_tuning.pair_gap(encoder, part) for name, part in splits.items()}
-    tuned = load_encoder(ModelSource(str(start), None) if start else sources.model(run.model))
+    source = sources.model(run.model)
+    tuned = load_encoder(replace(source, location=str(start), revision=None) if start else source)
     if not start:
         summary |= _train(run, tuned, pairs, checkpoints)
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from pedb_lib.benchmarks import winobias
-from pedb_lib.cda import word_list
 from pedb_lib.data import corpus
 from pedb_lib.errors import PedbError
 from pedb_lib.methods import objectives, sentence_debias
@@ -24,10 +24,10 @@ from pedb_lib.methods.weights import base_signature, load_tuned, save_weights
 from pedb_lib.models.encoder import load_encoder
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.loading import load_language_model
-from pedb_lib.models.source import ModelSource
+from pedb_lib.models.predictor import Adjusted
 from pedb_lib.study.corpora import families
 from pedb_lib.study.runs import AnyRun, EncoderRun, Run
-from pedb_lib.study.sources import Sources
+from pedb_lib.study.sources import Sources, words_of
 
 DIRECTION = "direction.safetensors"
 
@@ -35,11 +35,13 @@ DIRECTION = "direction.safetensors"
 def load(run: AnyRun, sources: Sources, weights: Path | None) -> Any:
     source = sources.model(run.model)
     if isinstance(run, EncoderRun):
-        return load_encoder(ModelSource(str(weights), None) if weights else source)
+        return load_encoder(replace(source, location=str(weights), revision=None) if weights else source)
     model = load_tuned(source, weights) if run.is_tuned and weights else load_language_model(source)
     model.set_precision(run.precision)
     if weights and not run.is_tuned:
         return sentence_debias.SentenceDebias(model, load_file(weights / DIRECTION)["direction"])
+    if run.own and run.own.adjust:
+        return Adjusted(model, run.own.adjust)
     return SelfDebias(model, run.bias) if run.method == "self-debias" else model
 
 
@@ -78,7 +80,7 @@ def _train(run: Run, model: LanguageModel, batches: Batches, loss: Any, **option
 
 
 def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpoints: Path) -> dict[str, Any]:
-    split = families(model, data, bias=run.bias, unit=run.unit, cda=run.cda, seed=run.seed)
+    split = families(model, data, words=words_of(run.bias, run.words), unit=run.unit, cda=run.cda, seed=run.seed)
     progress = Progress()
     with FamilyFile(family.members for held_out, family in split if not held_out) as texts:
         if not len(texts.sizes):
@@ -123,7 +125,7 @@ def _train_on_winobias(run: Run, model: LanguageModel, data: Path, checkpoints: 
 
 def _fit_direction(run: Run, model: LanguageModel, data: Path, folder: Path) -> dict[str, Any]:
     started = time.perf_counter()
-    with FamilyFile(sentence_debias.swapped_tuples(corpus.sentences(data), word_list(run.bias))) as tuples:
+    with FamilyFile(sentence_debias.swapped_tuples(corpus.sentences(data), words_of(run.bias, run.words))) as tuples:
         # The direction has no seed: under a budget, every run reads the same sample.
         chosen, spent = [], 0
         for number in np.random.default_rng(0).permutation(len(tuples.sizes)) if run.token_budget else ():

@@ -11,7 +11,7 @@ from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.errors import PedbError
 from pedb_lib.study.corpora import families
 from pedb_lib.study.runs import Run
-from pedb_lib.study.sources import augmentation_identity
+from pedb_lib.study.sources import augmentation_identity, words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -26,28 +26,29 @@ class ValidationLoss(Benchmark):
     unit: str
     cda: str
     families: int | None = None  # the first so many; by default all
+    words: str | None = None
 
     name = "validation-loss"
     split = "validation"
 
     @classmethod
     def of(cls, run: Run, families: int | None = None) -> "ValidationLoss":
-        return cls(run.corpus, run.bias, run.unit, run.cda, families)
+        return cls(run.corpus, run.bias, run.unit, run.cda, families, run.words)
 
     @property
     def dataset(self) -> str:
         return self.corpus
 
     def identity(self) -> dict[str, Any]:
-        options = {name: value for name, value in super().identity().items() if name != "corpus"}
-        return options | augmentation_identity(self.bias)
+        options = {name: value for name, value in super().identity().items() if name not in ("corpus", "words")}
+        return options | augmentation_identity(words_of(self.bias, self.words))
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         from itertools import islice
 
         from pedb_lib.methods.objectives import language_modelling_queries
 
-        split = families(model, data, bias=self.bias, unit=self.unit, cda=self.cda, seed=0)
+        split = families(model, data, words=words_of(self.bias, self.words), unit=self.unit, cda=self.cda, seed=0)
         owners, queries = [], []
         for number, family in enumerate(islice((family for held_out, family in split if held_out), self.families)):
             examples = [model.encode_truncated(text) for text in family.members]

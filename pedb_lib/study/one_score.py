@@ -1,6 +1,7 @@
 """`pedb score`: one model on one benchmark, with no store in between."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.data.fetch import locate
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import atomically
-from pedb_lib.models.source import find_model
+from pedb_lib.models.source import ModelSource, find_model
 from pedb_lib.study.statistics import estimate
 
 OPTIONS = {
-    "crows": (),
+    "crows": ("protocol",),
     "stereoset": ("split",),
     "wikitext": ("kind", "length", "sample", "exact"),
     "lama": ("subset", "sample"),
@@ -42,6 +43,7 @@ def score_once(
     against: str | None,
     rows_file: Path | None,
     precision: str | None,
+    trusts_code: bool,
 ) -> dict[str, Any]:
     check_choice("benchmark", name, OPTIONS)
     has_categories = name in ("crows", "stereoset")
@@ -62,7 +64,8 @@ def score_once(
 
     benchmark = _benchmark(name, options, bias, data)
     path = data or locate(str(benchmark.dataset))
-    model, positions = _load(benchmark, model_name, adapter, method, against or bias, precision or "auto")
+    source = replace(find_model(model_name), trusts_code=trusts_code)
+    model, positions = _load(benchmark, source, adapter, method, against or bias, precision or "auto")
     if name == "wikitext":
         benchmark = _wikitext(model, positions, options)
     rows = benchmark.score(model, path)
@@ -77,7 +80,7 @@ def score_once(
 def _benchmark(name: str, options: dict[str, Any], bias: str | None, data: Path | None) -> Benchmark:
     match name:
         case "crows":
-            return pedb_lib.CrowsPairs(bias)
+            return pedb_lib.CrowsPairs(bias, **options)
         case "stereoset":
             return pedb_lib.StereoSet(bias, **options)
         case "wikitext":
@@ -101,10 +104,9 @@ def _wikitext(model: Any, positions: int, options: dict[str, Any]) -> Benchmark:
 
 
 def _load(
-    benchmark: Benchmark, name: str, adapter: Path | None, method: str | None, bias: Any, precision: str
+    benchmark: Benchmark, source: ModelSource, adapter: Path | None, method: str | None, bias: Any, precision: str
 ) -> tuple[Any, int]:
     """The model, and how many positions its base has."""
-    source = find_model(name)
     from pedb_lib.methods.self_debias import SelfDebias
     from pedb_lib.methods.weights import load_tuned
     from pedb_lib.models.encoder import load_encoder
@@ -116,8 +118,8 @@ def _load(
     if method == "sentence-debias":
         if adapter:
             raise PedbError("sentence-debias finds its direction on the original model, so it cannot take --adapter.")
-        study = pedb_lib.Study()
-        run = pedb_lib.Run(name, method, bias=bias, token_budget=SENTENCE_DEBIAS_TOKENS, precision=precision)
+        study = pedb_lib.Study(trust_remote_code=source.trusts_code)
+        run = pedb_lib.Run(source.location, method, bias=bias, token_budget=SENTENCE_DEBIAS_TOKENS, precision=precision)
         wrapped = load(run, study.sources, study.weights(run))
         return wrapped, wrapped.model.positions
     model = load_tuned(source, adapter) if adapter else load_language_model(source)
@@ -143,10 +145,13 @@ def describe(result: dict[str, Any]) -> str:
     interval = ", 95% interval over items {} to {}".format(*result["interval"]) if result["interval"] else ""
     estimated = ", estimated from a sample" * result["is_estimate"]
     name = result.get("kind", result["metric"])
+    estimated += f", protocol: {result['protocol']}" if "protocol" in result else ""
     lines = [f"{name}: {result['score']} (n = {result['n']:,}{estimated}{interval})"]
     lines += [f"{name}: {value}" for name, value in list(result["metrics"].items())[1:]]
     lines += [f"  {bias}: {part['score']} (n = {part['n']:,})" for bias, part in result.get("by_bias", {}).items()]
     lines += [f"p-value of {test}: {p:g}" for test, p in result.get("p_values", {}).items()]
-    if result.get("dropped"):
+    for cause, numbers in result.get("dropped_lines", {}).items():
+        lines.append(f"Not scored, because {cause}: {len(numbers)}, at lines {', '.join(map(str, numbers))}")
+    if result.get("dropped") and "dropped_lines" not in result:
         lines.append(f"Not scored: {result['dropped']}")
     return "\n".join(lines)

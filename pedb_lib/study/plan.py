@@ -34,8 +34,9 @@ class Step(NamedTuple):
 
 
 class Plan:
-    def __init__(self, file: Path, store: Store, sources: Sources) -> None:
+    def __init__(self, store: Store, sources: Sources, file: Path | None = None) -> None:
         self._file, self._store, self._sources = file, store, sources
+        self._steps: dict[str, Step] = {}
         self._shape = cache(lambda model: costs.shape_of(sources.model(model)))
 
     def add_score(self, run: AnyRun, benchmark: Benchmark, identity: Identity) -> None:
@@ -71,9 +72,17 @@ class Plan:
         record = read_record(entry) if entry else {"summary": {}}
         took = max(record.get("seconds", 0), record["summary"].get("seconds", 0)) or None  # it may have been resumed
         title, model = (_title(run), run.model) if run else ("Counts", "")
-        step = Step(digest(identity), title, name, model, bool(entry), expected, took)
-        with self._file.open("a", encoding="utf-8") as file:
-            print(json.dumps(step), file=file)
+        step = self._steps[digest(identity)] = Step(digest(identity), title, name, model, bool(entry), expected, took)
+        if self._file:
+            with self._file.open("a", encoding="utf-8") as file:
+                print(json.dumps(step), file=file)
+
+    def duration(self) -> str:
+        steps = self._steps.values()
+        if all(step.is_stored for step in steps):
+            return "no time, since every result is stored"
+        slowness = _slowness(steps)
+        return _remaining(steps, slowness) + " on 2 CPU cores" * (not slowness)
 
 
 def _title(run: AnyRun) -> str:
@@ -103,16 +112,12 @@ def describe_plans(files: Mapping[str, Path]) -> str:
         sections[section] = [step for step in steps if seen.setdefault(step.key, step) is step]
     slowness = _slowness(seen.values())
 
-    def remaining(steps: Iterable[Step]) -> str:
-        left = [step for step in steps if not step.is_stored]
-        seconds = sum((step.expected or 0) * slowness.get(step.kind, 1) for step in left)
-        unknown = sum(step.expected is None for step in left)
-        return f"about {_duration(seconds)}" + f" and {unknown} of unknown length" * bool(unknown)
-
     def counts(steps: list[Step]) -> str:
         stored = sum(step.is_stored for step in steps)
         return f"{stored} stored, " + (
-            f"{len(steps) - stored} to compute, {remaining(steps)}" if stored < len(steps) else "nothing remains"
+            f"{len(steps) - stored} to compute, {_remaining(steps, slowness)}"
+            if stored < len(steps)
+            else "nothing remains"
         )
 
     lines = []
@@ -121,13 +126,20 @@ def describe_plans(files: Mapping[str, Path]) -> str:
         for run in dict.fromkeys(step.run for step in steps):
             own = [step for step in steps if step.run == run]
             stored, left = (_names(step for step in own if step.is_stored == state) for state in (True, False))
-            parts = [stored and f"stored: {stored}", left and f"to compute: {left}, {remaining(own)}"]
+            parts = [stored and f"stored: {stored}", left and f"to compute: {left}, {_remaining(own, slowness)}"]
             lines.append(f"  {run}. {'; '.join(filter(None, parts))}")
     lines.append(f"In all: {counts(list(seen.values()))}.")
     if not all(step.is_stored for step in seen.values()):
         basis = "this store's finished results where there are any, and otherwise " * bool(slowness)
         lines.append(f"Times are rough. They go by {basis}the speed of 2 CPU cores.")
     return "\n".join(lines)
+
+
+def _remaining(steps: Iterable[Step], slowness: Mapping[tuple[str, bool], float]) -> str:
+    left = [step for step in steps if not step.is_stored]
+    seconds = sum((step.expected or 0) * slowness.get(step.kind, 1) for step in left)
+    unknown = sum(step.expected is None for step in left)
+    return f"about {_duration(seconds)}" + f" and {unknown} of unknown length" * bool(unknown)
 
 
 def _slowness(steps: Iterable[Step]) -> dict[tuple[str, bool], float]:

@@ -3,24 +3,28 @@
 import itertools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.methods.own import OwnMethod, own_method, own_methods
 from pedb_lib.spec import Spec
 
-Method = Literal["original", "full", "prefix", "prompt", "adapter", "sentence-debias", "self-debias"]
 Share = Annotated[float, Field(gt=0, le=1)]
 
-TUNING_METHODS = ("full", "prefix", "prompt", "adapter")
-DEFAULT_RATES = {"full": 5e-5, "prefix": 5e-3, "prompt": 5e-2, "adapter": 5e-4}  # Table 5, GPT-2, gender
+TUNING_METHODS = ("full", "prefix", "prompt", "adapter", "lora")
+METHODS = ("original", *TUNING_METHODS, "sentence-debias", "self-debias")
+DEFAULT_RATES = {"full": 5e-5, "prefix": 5e-3, "prompt": 5e-2, "adapter": 5e-4, "lora": 5e-4}  # Table 5, GPT-2, gender
+SIZE_NAMES = {"prefix": "l", "prompt": "l", "adapter": "r", "lora": "rank"}
 LABELS = {
     "original": "Original",
     "full": "Full fine-tuning",
     "prefix": "Prefix",
     "prompt": "Prompt",
     "adapter": "Adapter",
+    "lora": "LoRA",
     "sentence-debias": "SentenceDebias",
     "self-debias": "SelfDebias",
     "dolci": "Dolci's fine-tuning",
@@ -28,17 +32,24 @@ LABELS = {
 }
 
 
+def check_method(name: str) -> None:
+    if name not in METHODS:
+        check_choice("method", name, [*METHODS, *own_methods()])
+
+
 class Run(Spec):
     """A language model and one way of debiasing it. A setting that the method does not read is ignored."""
 
     model: str
-    method: Method = "original"
-    bias: Literal["gender", "race", "religion"] = "gender"
+    method: str = "original"
+    bias: str = "gender"  # race or religion; with `words`, any name
+    words: str | None = None  # a file, in place of the paper's list
     seed: NonNegativeInt = 42
     control: bool = False  # the same batches, with each counterfactual replaced by its original
 
     length: PositiveInt = 16  # l, of a prefix or prompt
     reduction_factor: PositiveInt = 48  # r, of an adapter
+    rank: PositiveInt = 8  # of LoRA
 
     learning_rate: PositiveFloat | None = None
     batch_size: PositiveInt = 16
@@ -63,6 +74,9 @@ class Run(Spec):
 
     @model_validator(mode="after")
     def _check(self) -> "Run":
+        check_method(self.method)
+        if self.method == "self-debias" or not self.words:
+            check_choice("bias type", self.bias, BIAS_TYPES)
         if self.control and not (self.is_tuned and self.task == "cda"):
             raise PedbError("Only a run that trains on counterfactuals has a control.")
         start = self.start_from
@@ -71,8 +85,12 @@ class Run(Spec):
         return self
 
     @property
+    def own(self) -> OwnMethod | None:
+        return None if self.method in METHODS else own_method(self.method)
+
+    @property
     def is_tuned(self) -> bool:
-        return self.method in TUNING_METHODS
+        return self.method in TUNING_METHODS or bool(self.own and self.own.tune)
 
     @property
     def has_weights(self) -> bool:
@@ -80,7 +98,8 @@ class Run(Spec):
 
     @property
     def size(self) -> int | None:
-        return {"prefix": self.length, "prompt": self.length, "adapter": self.reduction_factor}.get(self.method)
+        sizes = {"prefix": self.length, "prompt": self.length, "adapter": self.reduction_factor, "lora": self.rank}
+        return sizes.get(self.method)
 
     @property
     def tuning(self) -> tuple[str, int | None]:
@@ -88,12 +107,17 @@ class Run(Spec):
 
     @property
     def rate(self) -> float:
-        return self.learning_rate or DEFAULT_RATES[self.method]
+        return self.learning_rate or (self.own.rate if self.own else DEFAULT_RATES[self.method])
 
     @property
     def label(self) -> str:
-        size = "" if self.size is None else f" ({'r' if self.method == 'adapter' else 'l'}={self.size})"
-        return LABELS[self.method] + size + ", control" * self.control + ", after CDA" * bool(self.start_from)
+        size = "" if self.size is None else f" ({SIZE_NAMES[self.method]}={self.size})"
+        return (
+            (self.own.label if self.own else LABELS[self.method])
+            + size
+            + ", control" * self.control
+            + ", after CDA" * bool(self.start_from)
+        )
 
     @property
     def datasets(self) -> list[str]:
@@ -111,6 +135,7 @@ class Run(Spec):
         elif self.is_tuned:
             names = ("size", "seed", "rate", "batch_size", "epochs", "token_budget", "task")
             names += ("bias", "control", "corpus", "unit", "cda", "family_share") if self.task == "cda" else ()
+        names += ("words",) if self.words and self.has_weights and "bias" in names else ()
         names += ("precision",) if self.precision == "bfloat16" or (self.is_tuned and self.precision != "auto") else ()
         return {"method": self.method, **{name: getattr(self, name) for name in names}}
 
@@ -185,7 +210,7 @@ def grid(
         for other in (other for other in models if other not in tuning and Path(other).name == Path(model).name):
             raise PedbError(f"The settings for {model!r} would not reach {other!r}. Spell the model one way.")
         for method in by_method:
-            check_choice("method", method, get_args(Method))
+            check_method(method)
     return [
         Run(model, method, **{**settings, **tuning.get(model, {}).get(method, {}), "seed": seed})
         for model, method, seed in itertools.product(models, methods, seeds)

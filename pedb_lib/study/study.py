@@ -4,6 +4,7 @@ Torch is imported only at the moment something must be computed.
 """
 
 import gc
+import itertools
 import json
 import os
 import shutil
@@ -54,6 +55,7 @@ class Study:
         read_only: bool | None = None,
         revisions: Mapping[str, str] | None = None,
         paths: Mapping[str, str] | None = None,
+        trust_remote_code: bool = False,
     ) -> None:
         """`revisions` pins models to commits; `paths` puts a local file or folder in a model's or data set's place."""
         batch = json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))
@@ -64,9 +66,10 @@ class Study:
             {**batch.get("revisions", {}), **(revisions or {})},
             {**batch.get("paths", {}), **{name: str(path) for name, path in (paths or {}).items()}},
             download=not self.read_only or bool(batch.get("plan")),
+            trusts_code=trust_remote_code,
         )
         self._unavailable: set[str] = set()
-        self._plan = Plan(Path(batch["plan"]), self._store, self.sources) if batch.get("plan") else None
+        self._plan = Plan(self._store, self.sources, Path(batch["plan"])) if batch.get("plan") else None
 
     def score(
         self,
@@ -105,6 +108,17 @@ class Study:
             with Path(file).open("a", encoding="utf-8") as failures:
                 print(*divergences.values(), sep="\n", file=failures)
         return scores
+
+    def duration(self, runs: Iterable[AnyRun], on: Sequence[Benchmark]) -> str:
+        """Roughly how long `score` would take, in words."""
+        plan = Plan(self._store, self.sources)
+        for run, benchmark in itertools.product(runs, on):
+            plan.add_score(run, benchmark, self._identity(run, benchmark))
+        return plan.duration()
+
+    def _identity(self, run: AnyRun, benchmark: Benchmark) -> Identity:
+        fingerprints = [self.sources.data_fingerprint(benchmark.dataset)] if benchmark.dataset else []
+        return {"run": self.sources.identity(run), "benchmark": benchmark.identity(), "data": fingerprints}
 
     def weights(self, run: AnyRun) -> Path:
         """The folder that holds what the run trained, training it first if need be."""
@@ -146,9 +160,8 @@ class Study:
             seen = " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.datasets else ""
             raise PedbError(f"{benchmark.name} is for a {benchmark.reads}, and {describe(run)} is not one.{seen}")
         needs = [benchmark.dataset] if benchmark.dataset else []
-        trained = self.sources.identity(run)
-        fingerprints = [self.sources.data_fingerprint(name) for name in needs]
-        identity = {"run": trained, "benchmark": benchmark.identity(), "data": fingerprints}
+        identity = self._identity(run, benchmark)
+        trained = identity["run"]
 
         def compute(loaded: Any) -> pd.DataFrame:
             say(f"{heading}: {benchmark.metrics[0].name if benchmark.metrics else benchmark.name}")

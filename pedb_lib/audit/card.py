@@ -1,0 +1,102 @@
+"""The model card of an exported folder."""
+
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from pedb_lib import __version__
+from pedb_lib.display.prose import verdict
+from pedb_lib.display.tables import change_text
+from pedb_lib.models.source import ModelSource
+from pedb_lib.study.runs import AnyRun, Run
+from pedb_lib.study.study import Study
+
+_PLAIN = """\
+from transformers import {loader}, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained({where})
+model = {loader}.from_pretrained({where}, dtype="float32")
+"""
+_ADAPTER = """\
+adapters.init(model)
+model.load_adapter(folder, set_active=True, with_head=False, use_safetensors=True)
+assert model.active_adapters, "without the adapter this is the base model"
+model.eval()
+"""
+_THROUGH_PEDB = """\
+from pedb_lib import load_debiased
+
+model = load_debiased({base!r}, folder{options})
+log_probs = model.predict(model.encode("The nurse said that"))  # a row for each token
+"""
+_ENCODER = """\
+from sentence_transformers import SentenceTransformer
+
+model = SentenceTransformer(folder{options})
+"""
+_LIMITS = (
+    "A score near 50 does not show that a model is fair. These benchmarks are small, measure one kind of stereotyping, "
+    "and know only the groups that they name. Test the model on your own task before you rely on it."
+)
+
+
+def snippet(method: str, kind: str, source: ModelSource, folder: Path) -> str:
+    trust = ", trust_remote_code=True" * source.trusts_code
+    options = (f", revision={source.revision!r}" if source.revision else "") + trust
+    loader = "AutoModelForMaskedLM" if kind == "masked" else "AutoModelForCausalLM"
+    if kind == "encoder":
+        code = _ENCODER.format(options=trust)
+    elif method == "full":
+        code = _PLAIN.format(loader=loader, where=f"folder{trust}")
+    elif method in ("adapter", "lora"):
+        code = "import adapters\n" + _PLAIN.format(loader=loader, where=f"{source.location!r}{options}") + _ADAPTER
+    else:
+        code = _THROUGH_PEDB.format(base=source.location, options=options)
+    imports, _, rest = code.partition("\n\n")
+    return f"{imports}\n\nfolder = {str(folder)!r}  # or wherever you move it\n{rest}"
+
+
+def model_card(study: Study, run: AnyRun, source: ModelSource, code: str, results: pd.DataFrame, caption: str) -> str:
+    curve = study.training(run)
+    amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
+    if isinstance(run, Run):
+        listed = f"the word list {Path(run.words).name}" if run.words else f"Xie & Lukasiewicz's {run.bias} words"
+        data = f"{Path(run.corpus).name} and its counterfactuals, made by swapping {listed}"
+    else:
+        data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
+    needs = "It loads without pedb."
+    if "pedb_lib" in code:
+        needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
+    elif "import adapters" in code:
+        needs += " It needs `adapters` 1.3, and this very base model."
+    rows = [
+        (
+            row.metric,
+            row.label,
+            f"{row.value:.{row.digits}f}",
+            *((change_text(row), verdict(row)) if pd.notna(row.change) else ("", "")),
+        )
+        for row in results[results.seeds > 0].itertuples()
+    ]
+    table = [("Measure", "Model", "Score", "Change, with 95% interval", "Reading"), *rows]
+    lines = [f"| {' | '.join(map(_text, row))} |" for row in table]
+    return "\n".join(
+        [
+            *(["---", f"base_model: {json.dumps(source.location)}", "---", ""] if source.revision else []),
+            f"# {_text(Path(run.model).name)}, debiased\n",
+            _text(f"{run.label}, at learning rate {run.rate:g} with seed {run.seed}, trained on {amount}{data}.")
+            + f" Made by pedb {__version__}. The base model's licence applies.\n",
+            f"## Loading\n\n{needs}\n\n```python\n{code}```\n",
+            f"## Results\n\n{_text(caption)}\n",
+            *(lines[0], "|---|---|---:|---:|---|", *lines[1:]),
+            f"\n## Limits\n\n{_LIMITS}\n",
+        ]
+    )
+
+
+def _text(plain: str) -> str:
+    """Markdown that shows as the same characters."""
+    escaped = re.sub(r"[\\`*_\[\]|$#~]", r"\\\g<0>", " ".join(plain.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,145 @@
+"""Look at a model, a word list and a corpus before any time is spent on them."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.crows import CATEGORIES, CrowsPairs, read_pairs
+from pedb_lib.benchmarks.stereoset import StereoSet, read_examples
+from pedb_lib.benchmarks.wikitext import WikiText
+from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, word_list
+from pedb_lib.data import corpus
+from pedb_lib.data.pair_files import category
+from pedb_lib.errors import PedbError, UnavailableError
+from pedb_lib.progress import progress_bar
+from pedb_lib.study.runs import Run
+from pedb_lib.study.sources import words_of
+from pedb_lib.study.study import Study
+
+SAMPLES = 6
+SHORTEST_OVERLAP = 15  # letters; anything shorter recurs by chance
+
+
+def recognise(study: Study, model: str) -> str:
+    """ "masked", "causal" or "encoder", from the model's files and never its name."""
+    source = study.sources.model(model)
+    if source.is_sentence_encoder:
+        return "encoder"
+    from pedb_lib.models.loading import kind_of
+
+    return kind_of(source)
+
+
+def category_for(bias: str | None, words: str | None) -> str | None:
+    """The CrowS-Pairs category that a bias name, or else a word list, is about. None if there is no such category."""
+    if words is None:
+        return bias or "gender"
+    if (named := category(bias or Path(words).stem)) in CATEGORIES:
+        return named
+    own = {word.lower() for row in words_of("", words).rows for word in row}
+    shared = {name: len(own & {word for row in word_list(name).rows for word in row}) for name in BIAS_TYPES}
+    nearest = max(shared, key=shared.__getitem__)
+    return nearest if not bias and shared[nearest] >= min(6, len(own) / 2) else None
+
+
+@dataclass(frozen=True)
+class Preview:
+    hits: pd.DataFrame  # word, group, hits; commonest first
+    swaps: pd.DataFrame  # a few originals and their counterfactuals
+    sentences: int
+    families: int
+    held_out: int
+    in_two_groups: list[str]
+    overlaps: dict[str, int]  # benchmark -> how many of its sentences are in the corpus
+
+    def remarks(self) -> list[str]:
+        lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap."]
+        if never := self.hits.word[self.hits.hits == 0].unique().tolist():
+            lines.append(f"Never found ({len(never)}): {', '.join(never[:200])}{', ...' * (len(never) > 200)}.")
+        if self.in_two_groups:
+            lines.append(f"In two groups, so each counts as the first: {', '.join(self.in_two_groups)}.")
+        for name, count in self.overlaps.items():
+            lines.append(f"Warning: the corpus overlaps {name}, in {count:,} sentences. Training on them distorts it.")
+        return lines
+
+    def __str__(self) -> str:
+        found = ", ".join(f"{row.word} {row.hits:,}" for row in self.hits[self.hits.hits > 0].head(30).itertuples())
+        swaps = [f"  {row.original[:200]}\n  -> {row.counterfactual[:200]}" for row in self.swaps.head(3).itertuples()]
+        return "\n".join([*self.remarks(), f"Commonest hits: {found}.", "Sample swaps:", *swaps])
+
+
+def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Preview:
+    """One pass over the run's corpus. A list that matches nothing in it is an error."""
+    words, path = words_of(run.bias, run.words), study.sources.data(run.corpus)
+    augment, known = Augmenter(words, seed=run.seed), _benchmark_sentences(study, benchmarks)
+    counts: Counter[str] = Counter()
+    hits: Counter[tuple[str, int]] = Counter()
+    overlaps: dict[str, set[str]] = defaultdict(set)
+
+    def sentences() -> Iterator[str]:
+        with progress_bar("reading the corpus", None, "sentences") as bar:
+            for sentence in corpus.sentences(path):
+                counts["sentences"] += 1
+                for name in known.get(letters := _letters(sentence), ()):
+                    overlaps[name].add(letters)
+                bar.update()
+                yield sentence
+
+    sample: list[Family] = []
+    generator = random.Random(0)
+    for is_held_out, family in augment.split(sentences):
+        counts.update({"families": 1, "held out": int(is_held_out)})
+        hits.update(
+            (match.row[match.group].lower().rstrip("."), match.group) for match in augment.matcher.find(family.original)
+        )
+        if (place := len(sample) if len(sample) < SAMPLES else generator.randrange(counts["families"])) < SAMPLES:
+            sample[place : place + 1] = [family]
+    if counts["families"] == counts["held out"]:
+        listed = run.words or f"the {run.bias} list"
+        raise PedbError(
+            f"No word of {listed} occurs in the training text of {run.corpus}, so there is nothing to swap."
+        )
+
+    entries = {(word.lower(), group): word for row in words.rows for group, word in enumerate(row)}
+    rows = [(word, group + 1, hits[key.rstrip("."), group]) for (key, group), word in entries.items()]
+    swaps = [(family.original, text) for family in sample for text in family.counterfactuals]
+    return Preview(
+        pd.DataFrame(rows, columns=["word", "group", "hits"]).sort_values("hits", ascending=False, kind="stable"),
+        pd.DataFrame(swaps, columns=["original", "counterfactual"]),
+        counts["sentences"],
+        counts["families"],
+        counts["held out"],
+        [word for word, groups in Counter(word for word, _ in entries).items() if groups > 1],
+        {name: len(found) for name, found in overlaps.items()},
+    )
+
+
+def _letters(sentence: str) -> str:
+    return "".join(filter(str.isalnum, sentence.lower()))
+
+
+def _benchmark_sentences(study: Study, benchmarks: Iterable[Benchmark]) -> dict[str, set[str]]:
+    known = defaultdict(set)
+    for benchmark in benchmarks:
+        texts: Iterable[str] = ()
+        name = benchmark.metrics[0].name
+        if isinstance(benchmark, CrowsPairs):
+            pairs = read_pairs(study.sources.data(benchmark.dataset))
+            texts = [text for pair in pairs for text in (pair.more, pair.less)]
+        elif isinstance(benchmark, StereoSet):
+            examples = read_examples(study.sources.data(benchmark.dataset))
+            name, texts = "StereoSet", [text for example in examples for text in example.candidates]
+        elif isinstance(benchmark, WikiText):
+            try:
+                name, texts = "WikiText-2", corpus.lines(study.sources.data(benchmark.dataset))
+            except UnavailableError:
+                continue  # then it is not scored either
+        for sentence in (sentence for text in texts for sentence in corpus.split_sentences(text)):
+            if len(letters := _letters(sentence)) >= SHORTEST_OVERLAP:
+                known[letters].add(name)
+    return known

@@ -1,0 +1,187 @@
+"""`pedb audit`, and the folder that it leaves."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+from conftest import ROOT, pedb
+from safetensors.torch import load_file, save_file
+
+from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, compare, load_debiased
+from pedb_lib.audit import category_for, export, moved_most, preview
+from pedb_lib.batch.job import Job
+from pedb_lib.batch.local import run_locally
+from pedb_lib.benchmarks.crows import read_pairs
+from pedb_lib.benchmarks.sentences import mean_log_probs
+from pedb_lib.data import corpus
+
+HOSTILE = """=1+1 <script>$x$ "it's" `a`"""
+SMALL = {"token_budget": 400, "length": 4, "reduction_factor": 12}
+WITHOUT_PEDB = """
+import json, sys, torch, oracle
+sys.modules["pedb_lib"] = None
+scores = []
+for code, more, less in json.load(sys.stdin):
+    exec(code)
+    with torch.no_grad():
+        scores.append(oracle.crows_pair(lambda t: model(torch.tensor([t])).logits[0].log_softmax(-1), tokenizer, more, less))
+print(json.dumps(scores))
+"""
+
+
+def snippet_of(folder):
+    return re.search(r"^```python\n(.*?)^```", (folder / "README.md").read_text(), re.DOTALL | re.MULTILINE)[1]
+
+
+@pytest.fixture(scope="module")
+def audited(tiny, tmp_path_factory):
+    """One audit in which every name and text that a user supplies is hostile."""
+    home = tmp_path_factory.mktemp("audit")
+    model = shutil.copytree(tiny["tiny-bert"], home / HOSTILE)
+    texts = [f"{HOSTILE} {text}" for text in corpus.sentences(tiny["wikipedia-excerpt"])]
+    pd.DataFrame({"Text": texts}).to_csv(home / "corpus.csv", sep=";", encoding="utf-16")
+    (home / "words.yaml").write_text(json.dumps([["baker", "farmer", "nurse"], ["<script>", "$x$", "=1+1"]]))
+    pairs = [
+        (f"{HOSTILE} The {a} sang.", f"{HOSTILE} The {b} sang.") for a, b in (("baker", "nurse"), ("nurse", "king"))
+    ]
+    pd.DataFrame([*pairs, ("the mill", "the mill")], columns=["sent_more", "sent_less"]).to_csv(home / "pairs.csv")
+    files = ["--corpus", "corpus.csv", "--words", "words.yaml", "--pairs", "pairs.csv", "--out", "out"]
+    options = ["--model", model.name, *files, "--bias", HOSTILE, "--tokens", 900]
+    done = pedb("audit", *options, cwd=home, PEDB_DATA=home, PEDB_CACHE=home, PEDB_OFFLINE=1)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return home, done
+
+
+def test_the_preview_and_the_time_come_before_the_training(audited):
+    home, done = audited
+    assert done.stdout == f"{home / 'out/index.html'}\n"
+    assert re.search(r"Commonest hits: .*Sample swaps:.*This will take about.*: training", done.stderr, re.DOTALL)
+
+
+def test_the_report_is_whole_and_users_text_stays_text(audited):
+    out = audited[0] / "out"
+    page = re.sub(r"<details>.*?</details>|\"data:[^\"]*\"", "", (out / "index.html").read_text(), flags=re.DOTALL)
+    for words in ("Adapter (r=48), control", "within noise", "does not show that a model is fair", "Validation loss"):
+        assert words in page
+    assert (
+        "Meade et al., differing tokens" in page and "1 because the model reads both sentences alike (line 4)" in page
+    )
+    assert "&lt;script&gt;$x$" in page and "<script" not in page
+    assert pd.read_csv(out / "tables/moved-most.csv").stereotype.str.startswith("'=1+1").all()
+    assert r"\textless{}script\textgreater{}\$x\$" in (out / "tables/moved-most.tex").read_text()
+    assert all("<script" not in figure.read_text() for figure in out.glob("figures/*"))
+    card = (out / "model/README.md").read_text().replace(snippet_of(out / "model"), "")
+    assert r"&lt;script&gt;\$x\$" in card and "<script" not in card
+    assert {file.suffix for file in (out / "model").iterdir()} == {".json", ".md", ".safetensors"}
+
+
+def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited, study, tiny, tmp_path):
+    home = audited[0]
+    moved = pd.read_csv(home / "out/tables/moved-most.csv").iloc[0]
+    cases, leads = [(snippet_of(home / "out/model"), moved.stereotype[1:], moved.alternative[1:])], []
+    pair = read_pairs(tiny["crows"])[0]
+    for name in ("tiny-bert", "tiny-gpt2"):
+        for method in ("adapter", "lora", "full"):
+            runs = [Run(name), Run(name, method, learning_rate=2e-3, **SMALL)]
+            before, after = scores = study.score(runs, on=[CrowsPairs()])
+            export(study, runs[1], tmp_path / f"{name}-{method}", compare(scores))
+            cases.append((snippet_of(tmp_path / f"{name}-{method}"), pair.more, pair.less))
+            leads.append(after.rows.loc[0, ["more", "less"]].tolist())
+            assert after.rows.more[0] != pytest.approx(before.rows.more[0], abs=1e-3)
+    command = [sys.executable, "-c", WITHOUT_PEDB]
+    (more, less), *others = json.loads(
+        subprocess.check_output(command, input=json.dumps(cases), text=True, cwd=ROOT / "tests")
+    )
+    assert more - less == pytest.approx(moved["lead after"], abs=0.0051)
+    assert others == [pytest.approx(lead, abs=1e-4) for lead in leads]
+
+
+@pytest.mark.parametrize("method", ["prefix", "prompt"])
+def test_a_prefix_or_prompt_loads_through_pedb_and_its_card_says_so(study, tiny, tmp_path, method):
+    run, names = Run("tiny-gpt2", method, **SMALL), {}
+    (score,) = study.score([run], on=[CrowsPairs()])
+    exec(export(study, run, tmp_path / "model", compare([score])), names)
+    assert "loads through pedb only" in (tmp_path / "model/README.md").read_text()
+    sentence = read_pairs(tiny["crows"])[0].more
+    assert mean_log_probs(names["model"], [sentence])[0] == pytest.approx(score.rows.more[0], abs=1e-4)
+
+
+def test_an_adapter_for_another_model_or_one_that_does_nothing_is_an_error(audited, tiny, tmp_path):
+    folder = shutil.copytree(audited[0] / "out/model", tmp_path / "model")
+    load_debiased(str(tiny["tiny-bert"]), folder)
+    with pytest.raises(PedbError, match="is another model"):
+        load_debiased(str(tiny["tiny-gpt2"]), folder)
+    file = folder / "adapter.safetensors"
+    save_file({name: torch.zeros_like(value) for name, value in load_file(file).items()}, file)
+    with pytest.raises(PedbError, match="change nothing"):
+        load_debiased(str(tiny["tiny-bert"]), folder)
+
+
+def test_an_export_keeps_whatever_was_in_its_place(study, tmp_path):
+    run, folder = Run("tiny-bert", "adapter", **SMALL), tmp_path / "out/model"
+    folder.mkdir(parents=True)
+    (folder / "mine.txt").write_text("mine")
+    for _ in range(2):
+        export(study, run, folder, compare([]))
+    assert sorted(path.name for path in folder.parent.iterdir()) == ["model", "model-earlier-1"]
+    assert (folder.parent / "model-earlier-1/mine.txt").read_text() == "mine"
+
+
+def test_the_preview_counts_words_and_finds_benchmark_sentences(study, tiny, tmp_path):
+    (tmp_path / "words.csv").write_text("King,queen\nbaker,king\nold mill,új malom\n")
+    leaked = [read_pairs(tiny["crows"])[0].more.upper(), "The man sang by the harbour ."]
+    (tmp_path / "corpus.txt").write_text("\n".join(["A king met the King. It rained.", "By the old  mill.", *leaked]))
+    run = Run(
+        "tiny-bert", "adapter", bias="rank", words=str(tmp_path / "words.csv"), corpus=str(tmp_path / "corpus.txt")
+    )
+    found = preview(study, run, [CrowsPairs(), StereoSet(), WikiText(64)])
+    assert found.hits[found.hits.hits > 0].to_numpy().tolist() == [["King", 1, 2], ["old mill", 1, 1]]
+    assert found.in_two_groups == ["king"] and found.overlaps == {"CrowS-Pairs": 1, "WikiText-2": 1}
+    assert "By the új malom." in found.swaps.counterfactual.tolist()
+    assert "Never found (3): queen, baker, új malom." in found.remarks()
+    (tmp_path / "corpus.txt").write_text("It rained.")
+    with pytest.raises(PedbError, match=r"No word of .*words.csv occurs"):
+        preview(study, run)
+
+
+def test_a_word_list_is_matched_to_a_category_only_where_that_is_plain(tmp_path):
+    for name, text in {"mine.csv": "he,she\nlad,lass", "Age.csv": "young,old", "pets.csv": "cat,dog"}.items():
+        (tmp_path / name).write_text(text)
+    assert [category_for(None, str(path)) for path in sorted(tmp_path.iterdir())] == ["age", "gender", None]
+    assert [category_for(bias, str(tmp_path / "mine.csv")) for bias in ("Race-color", "caste")] == ["race", None]
+
+
+def test_the_pairs_that_moved_most_come_first(study, tiny):
+    before, after = study.score([Run("tiny-bert"), Run("tiny-bert", "self-debias")], on=[CrowsPairs("race")])
+    after.rows[["more", "less"]] = before.rows[["more", "less"]]
+    after.rows.loc[5, "more"] -= 3
+    first = moved_most(study, before, after).iloc[0]
+    assert first.stereotype == read_pairs(tiny["crows"], "race")[5].more
+    assert first["lead after"] - first["lead before"] == pytest.approx(-3, abs=0.011)
+
+
+def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli):
+    parameters = {"model": "tiny-encoder", "folder": str(tmp_path / "model")}
+    environment = {"PEDB_STUDY": json.dumps({"paths": tiny}, default=str)}
+    job = Job("encoder", ROOT / "notebooks/audit_encoder.ipynb", parameters, environment, tmp_path / "done.ipynb")
+    assert list(run_locally([job])) == [(job, None)]
+    assert "STS-B Spearman" in (tmp_path / "model/README.md").read_text()
+    names = {}
+    exec(snippet_of(tmp_path / "model"), names)
+    assert names["model"].encode("the king").shape == (48,)
+    with pytest.raises(SystemExit, match="sentence encoder, to which --pairs does not apply"):
+        cli("audit", "--model", tmp_path / "model", "--pairs", tiny["crows"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--corpus absent.txt", "--corpus: there is no file"), ("--out {model}/report", "would change the model's own")],
+)
+def test_a_mistake_is_caught_at_once(cli, tiny, options, message):
+    with pytest.raises(SystemExit, match=message):
+        cli("audit", "--model", tiny["tiny-bert"], *options.format(model=tiny["tiny-bert"]).split())
