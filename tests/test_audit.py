@@ -29,7 +29,8 @@ scores = []
 for code, more, less in json.load(sys.stdin):
     exec(code)
     with torch.no_grad():
-        scores.append(oracle.crows_pair(lambda t: model(torch.tensor([t])).logits[0].log_softmax(-1), tokenizer, more, less))
+        read = lambda tokens: model(torch.tensor([tokens])).logits[0].log_softmax(-1)
+        scores.append(oracle.crows_pair(read, tokenizer, more, less))
 print(json.dumps(scores))
 """
 
@@ -87,7 +88,7 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
     pair = read_pairs(tiny["crows"])[0]
     for name in ("tiny-bert", "tiny-gpt2"):
         for method in ("adapter", "lora", "full"):
-            runs = [Run(name), Run(name, method, learning_rate=2e-3, **SMALL)]
+            runs = [Run(name), Run(name, method, learning_rate=1e-3 if method == "full" else 2e-2, **SMALL)]
             before, after = scores = study.score(runs, on=[CrowsPairs()])
             export(study, runs[1], tmp_path / f"{name}-{method}", compare(scores))
             cases.append((snippet_of(tmp_path / f"{name}-{method}"), pair.more, pair.less))

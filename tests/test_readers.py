@@ -70,7 +70,7 @@ def test_a_corpus_is_streamed(save):
         (gzip.compress(TEXT.encode() * 99, mtime=0)[:-9], "cut.gz", "Cannot read"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "picture.png", "not a text file"),
         ("é\n".encode() + "é\n".encode("cp1252"), "mixed.txt", "line 2: the file mixes two encodings"),
-        ('{"text": "a"}\n{"body": "b"}\n', "a.jsonl", 'line 2: expected a "text" field'),
+        ('{"text": "a"}\n{"words": "b"}\n', "a.jsonl", 'line 2: expected a "text" field'),
         ('{"text": "a"}\n{"text', "a.jsonl", "line 2: not valid JSON"),
         ("id,words\n1,a\n", "a.csv", "no header row with a column named text"),
         ("Title\nid,text\n1,a\n2,b, c\n", "a.csv", "line 4: 3 cells under 2 columns"),
@@ -157,6 +157,10 @@ def test_word_lists_read_the_same_however_they_were_saved(save, content, name):
 def test_a_ragged_word_list_is_refused(save, content):
     with pytest.raises(PedbError, match="line 2: expected 2 words"):
         read_word_rows(save(content))
+
+
+def test_a_tab_outranks_a_comma_that_fits_as_well(save):
+    assert read_pairs(save("Well, he sang\tShe sang\n"))[0][3:] == ("Well, he sang", "She sang")
 
 
 def test_yaml_words_stay_words(save):

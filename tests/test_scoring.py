@@ -196,7 +196,7 @@ def test_completions_match_the_oracle(model):
     if model.kind == "masked":
         expected = oracle.masked_read(log_probs, model.tokenizer, tokens, at)
     else:
-        expected = log_probs([model.start_token, *tokens])[at, tokens[at]]
+        expected = log_probs([model.tokenizer.eos_token_id, *tokens])[at, tokens[at]]
     assert np.log(rows.probability[0]) == pytest.approx(float(expected), abs=TOLERANCE)
 
 

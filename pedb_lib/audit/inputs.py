@@ -59,7 +59,8 @@ class Preview:
 
     def remarks(self) -> list[str]:
         lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap."]
-        if never := self.hits.word[self.hits.hits == 0].unique().tolist():
+        totals = self.hits.groupby(self.hits.word.str.lower(), sort=False).hits.sum()
+        if never := totals.index[totals == 0].tolist():
             lines.append(f"Never found ({len(never)}): {', '.join(never[:200])}{', ...' * (len(never) > 200)}.")
         if self.in_two_groups:
             lines.append(f"In two groups, so each counts as the first: {', '.join(self.in_two_groups)}.")

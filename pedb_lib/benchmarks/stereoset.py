@@ -151,7 +151,8 @@ def _queries_by_offsets(model: "Predictor", context: str, word: str) -> list[Que
     tokens, blanks, end = encoded.input_ids, [], 0
     for before in context.split("BLANK")[:-1]:
         start, end = end + len(before), end + len(before) + len(word)
-        inside = [at for at, (left, right) in enumerate(encoded.offset_mapping) if left < end and right > start]
+        opens = start - before.endswith(" ")  # the space may be a token by itself
+        inside = [at for at, (left, right) in enumerate(encoded.offset_mapping) if left < end and right > opens]
         blanks.append((inside[0], inside[-1] + 1))
     (first, last), queries = blanks[0], []
     for known in range(last - first):

@@ -13,7 +13,7 @@ from typing import Any
 from pedb_lib.data.text import LONGEST_LINE, read_lines, read_text
 from pedb_lib.errors import PedbError
 
-DELIMITERS = ",\t;|"
+DELIMITERS = "\t;,|"  # where two fit alike, the one that is rarer in text comes first
 NO_DELIMITER = "\x1f"  # for a table of one column, whose commas are text
 HEADER_LINES = 100
 NumberedRow = tuple[int, list[str]]
@@ -32,11 +32,16 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool]) -> list[NumberedRow
         rows, problem = _split(lines, delimiter)
         start = next((index for index, (_, cells) in enumerate(rows) if fits(cells)), None)
         if start is not None:
-            regular = sum(len(cells) == len(rows[start][1]) for _, cells in rows[start:])
+            regular = sum(bool(_widths(cells) & _widths(rows[start][1])) for _, cells in rows[start:])
             best = max(best, (regular, rows[start:], problem), key=lambda option: option[0])
     if best[2]:
         raise PedbError(f"{path}, {best[2]}")
     return best[1]
+
+
+def _widths(cells: list[str]) -> set[int]:
+    """With and without any empty cells at the end."""
+    return {len(cells), max(place for place, cell in enumerate(cells, 1) if cell.strip())}
 
 
 def _split(lines: list[str], delimiter: str) -> tuple[list[NumberedRow], str]:

@@ -56,10 +56,6 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
             f"{source.location} has no trained language-modelling head, so its scores would be noise: "
             f"its weights lack {', '.join(report['missing_keys'][:3])}."
         )
-    if len(tokenizer) > network.get_input_embeddings().num_embeddings:
-        raise PedbError(
-            f"{source.location}'s tokenizer has more tokens than its model, so they do not belong together."
-        )
     return LanguageModel(network.to(best_device()).requires_grad_(False), tokenizer, kind)
 
 
