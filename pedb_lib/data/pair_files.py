@@ -31,10 +31,8 @@ def category(label: str) -> str:
 def read_pair_file(path: Path) -> list[Pair]:
     header = read_rows(path, lambda cells: _named_sides(cells) is not None)[:1]
     if header and (sides := _named_sides(header[0][1])):
-        records = read_records(path, sides)
-        rows = [
-            (line, category(record.get("bias_type", "")), *map(record.__getitem__, sides)) for line, record in records
-        ]
+        (more, less), records = sides, read_records(path, sides)
+        rows = [(line, category(record.get("bias_type", "")), record[more], record[less]) for line, record in records]
     else:
         rows = _two_columns(path)
     pairs = [Pair(item, *row) for item, row in enumerate(rows)]
