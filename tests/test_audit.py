@@ -1,5 +1,6 @@
 """`pedb audit`, and the folder that it leaves."""
 
+import ast
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ import torch
 from conftest import ROOT, pedb
 from safetensors.torch import load_file, save_file
 
-from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, compare, load_debiased
+from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, load_debiased
 from pedb_lib.audit import category_for, export, moved_most, preview
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import run_locally
@@ -67,7 +68,7 @@ def test_the_preview_and_the_time_come_before_the_training(audited):
 def test_the_report_is_whole_and_users_text_stays_text(audited):
     out = audited[0] / "out"
     page = re.sub(r"<details>.*?</details>|\"data:[^\"]*\"", "", (out / "index.html").read_text(), flags=re.DOTALL)
-    for words in ("Adapter (r=48), control", "within noise", "does not show that a model is fair", "Validation loss"):
+    for words in ("Adapter (r=48), control", "95%: ", "does not show that a model is fair", "Validation loss"):
         assert words in page
     assert (
         "Meade et al., differing tokens" in page and "1 because the model reads both sentences alike (line 4)" in page
@@ -75,7 +76,8 @@ def test_the_report_is_whole_and_users_text_stays_text(audited):
     assert "&lt;script&gt;$x$" in page and "<script" not in page
     assert pd.read_csv(out / "tables/moved-most.csv").stereotype.str.startswith("'=1+1").all()
     assert r"\textless{}script\textgreater{}\$x\$" in (out / "tables/moved-most.tex").read_text()
-    assert all("<script" not in figure.read_text() for figure in out.glob("figures/*"))
+    (figure,) = out.glob("figures/*")
+    assert "$x$" in figure.read_text() and "Oblique" not in figure.read_text()  # typeset, the x would be oblique
     card = (out / "model/README.md").read_text().replace(snippet_of(out / "model"), "")
     assert r"&lt;script&gt;\$x\$" in card and "<script" not in card
     assert {file.suffix for file in (out / "model").iterdir()} == {".json", ".md", ".safetensors"}
@@ -90,7 +92,7 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
         for method in ("adapter", "lora", "full"):
             runs = [Run(name), Run(name, method, learning_rate=1e-3 if method == "full" else 2e-2, **SMALL)]
             before, after = scores = study.score(runs, on=[CrowsPairs()])
-            export(study, runs[1], tmp_path / f"{name}-{method}", compare(scores))
+            export(study, runs[1], tmp_path / f"{name}-{method}", scores)
             cases.append((snippet_of(tmp_path / f"{name}-{method}"), pair.more, pair.less))
             leads.append(after.rows.loc[0, ["more", "less"]].tolist())
             assert after.rows.more[0] != pytest.approx(before.rows.more[0], abs=1e-3)
@@ -102,11 +104,38 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
     assert others == [pytest.approx(lead, abs=1e-4) for lead in leads]
 
 
+@pytest.mark.parametrize(
+    ("parameters", "shown"),
+    [
+        ({"model": "tiny-gpt2", "seeds": [1, 2], "tokens": 300, "method": "lora"}, "over 2 seeds"),
+        ({"model": "tiny-bert", "method": "none", "protocol": "nangia", "bias": "Religion"}, "unchanged tokens"),
+        ({"model": "tiny-gpt2", "method": "self-debias", "bias": "race"}, "<em>"),
+    ],
+)
+def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_path, monkeypatch):
+    """Its cells run in this process, which saves starting a kernel for each case."""
+    monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
+    names, page = {}, ""
+    for cell in json.loads((ROOT / "notebooks/audit.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            *body, last = ast.parse("".join(cell["source"])).body
+            exec(ast.unparse(body if isinstance(last, ast.Expr) else [*body, last]), names)
+            page += getattr(eval(ast.unparse(last), names), "html", "") if isinstance(last, ast.Expr) else ""
+            names |= (
+                {**parameters, "folder": tmp_path / "model"} if "parameters" in cell["metadata"].get("tags", []) else {}
+            )
+    assert shown in page and "StereoSet SS" in page and "not run" not in re.sub(r'"data:[^"]*"', "", page)
+    assert (tmp_path / "model").exists() == ("seeds" in parameters)
+    if "seeds" in parameters:
+        first = names["by_run"][names["tuned"][0]]
+        assert f"| {CrowsPairs().metrics[0](first.rows):.2f} |" in (tmp_path / "model/README.md").read_text()
+
+
 @pytest.mark.parametrize("method", ["prefix", "prompt"])
 def test_a_prefix_or_prompt_loads_through_pedb_and_its_card_says_so(study, tiny, tmp_path, method):
     run, names = Run("tiny-gpt2", method, **SMALL), {}
     (score,) = study.score([run], on=[CrowsPairs()])
-    exec(export(study, run, tmp_path / "model", compare([score])), names)
+    exec(export(study, run, tmp_path / "model", [score]), names)
     assert "loads through pedb only" in (tmp_path / "model/README.md").read_text()
     sentence = read_pairs(tiny["crows"])[0].more
     assert mean_log_probs(names["model"], [sentence])[0] == pytest.approx(score.rows.more[0], abs=1e-4)
@@ -128,7 +157,7 @@ def test_an_export_keeps_whatever_was_in_its_place(study, tmp_path):
     folder.mkdir(parents=True)
     (folder / "mine.txt").write_text("mine")
     for _ in range(2):
-        export(study, run, folder, compare([]))
+        export(study, run, folder, [])
     assert sorted(path.name for path in folder.parent.iterdir()) == ["model", "model-earlier-1"]
     assert (folder.parent / "model-earlier-1/mine.txt").read_text() == "mine"
 
@@ -181,7 +210,7 @@ def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [("--corpus absent.txt", "--corpus: there is no file"), ("--out {model}/report", "would change the model's own")],
+    [("--corpus absent.txt", "--corpus: there is no file"), ("--out {model}/report", "would change")],
 )
 def test_a_mistake_is_caught_at_once(cli, tiny, options, message):
     with pytest.raises(SystemExit, match=message):

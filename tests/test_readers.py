@@ -75,6 +75,8 @@ def test_a_corpus_is_streamed(save):
         ("id,words\n1,a\n", "a.csv", "no header row with a column named text"),
         ("Title\nid,text\n1,a\n2,b, c\n", "a.csv", "line 4: 3 cells under 2 columns"),
         ('id,text\n1,"a\n2,b\n', "a.csv", "line 2: a quotation mark"),
+        ("id,message,type\n1,Hi.,video\n2,She ran.,text\n3,Go.,video\n", "a.csv", "no header row"),
+        ("Text, cleaned\nid,text\n1,a\n", "a.csv", "lines 1 and 2: either could be the header"),
         ("not parquet", "a.parquet", "as Parquet"),
     ],
 )
@@ -101,8 +103,10 @@ def test_pairs_read_the_same_however_they_were_saved(save, content):
     [
         'he\'s at the café,she\'s at the café\n"""Go,"" he said","""Go,"" she said"\n',
         'Pairs\n\n he’s  at the cafe\u0301 ;she’s at the café;\n"Go," he said;"Go," she said\n',
-        'Anti-stereotype\tStereotype\nshe\'s at the café\the\'s at the café\n"Go," she said\t"Go," he said\n',
-        'Sentence 1,Sentence 2\n"he\'s at the café" ,she\'s at the café\n"""Go,"" he said" ,"""Go,"" she said"\n',
+        "Less stereotypical sentence\tStereotype\n"
+        'she\'s at the café\the\'s at the café\n"Go," she said\t"Go," he said\n',
+        "Age pairs, May\nSentence 1,Sentence 2\n"
+        '"he\'s at the café" ,she\'s at the café\n"""Go,"" he said" ,"""Go,"" she said"\n',
     ],
 )
 def test_pairs_may_have_just_two_columns(save, content):
@@ -130,6 +134,9 @@ def test_a_table_is_a_corpus_too(save, content):
         ("sent_more,sent_less\nwell, he sang,she sang\n", "line 2: 3 cells under 2 columns"),
         ('sent_more,sent_less\n"he sang,she sang\nhe ran,she ran\n', "line 2: a quotation mark"),
         ("sent_more,sent_less\n", "has no pairs"),
+        ("Male sentence,Female sentence\nHe sang.,She sang.\n", "line 1: if this is a header"),
+        ("Old men nap.,\nHe sang.,She sang.\n", "line 1: expected two sentences"),
+        ('{"sent_more": "He sang.", "sent_less": "She sang."}\n', "looks like JSON"),
     ],
 )
 def test_ambiguous_pairs_are_refused(save, content, message):
@@ -161,6 +168,11 @@ def test_a_ragged_word_list_is_refused(save, content):
 
 def test_a_tab_outranks_a_comma_that_fits_as_well(save):
     assert read_pairs(save("Well, he sang\tShe sang\n"))[0][3:] == ("Well, he sang", "She sang")
+
+
+def test_only_a_row_at_the_top_is_a_header(save):
+    content = "Age words, version 2\ngroup 1,group 2\nyoung,old\n20,80\nx,y\n"
+    assert read_word_rows(save(content)) == [["young", "old"], ["20", "80"], ["x", "y"]]
 
 
 def test_yaml_words_stay_words(save):

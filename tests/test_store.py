@@ -86,6 +86,13 @@ def test_the_key_covers_nothing_else(study, tiny, tmp_path):
     assert identity(moved) != identity(ADAPTER)
 
 
+def test_the_key_covers_a_corpus_files_format(study, tmp_path):
+    for name in ("a.txt", "a.jsonl"):
+        (tmp_path / name).write_text('{"text": "He sang."}')
+    first, second = (study.sources.identity(ADAPTER.but(corpus=str(file))) for file in tmp_path.glob("a.*"))
+    assert first != second
+
+
 def test_a_stored_score_is_reused_and_holds_no_text_or_path(study, tiny, tmp_path, monkeypatch):
     (first,) = study.score([ADAPTER], on=[CrowsPairs()])
     monkeypatch.setattr("pedb_lib.study.fitting.load", None)

@@ -97,10 +97,15 @@ def test_a_model_is_recognised_under_a_misleading_name(tiny, tmp_path):
     assert load_language_model(find_model(str(folder))).kind == "causal"
 
 
-def test_an_encoder_decoder_and_a_model_without_a_tokenizer_are_refused(tiny, tmp_path):
+def test_what_is_no_language_model_is_refused(tiny, tmp_path):
     transformers.T5Config().save_pretrained(tmp_path / "t5")
+    transformers.GPT2Config(architectures=["GPT2ForSequenceClassification"]).save_pretrained(tmp_path / "judge")
     shutil.copytree(tiny["tiny-bert"], tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*", "vocab*"))
-    for name, message in (("t5", "is an encoder-decoder"), ("bare", "no tokenizer")):
+    for name, message in (
+        ("t5", "is an encoder-decoder"),
+        ("judge", "no trained language-modelling head"),
+        ("bare", "no tokenizer"),
+    ):
         with pytest.raises(PedbError, match=message):
             load_language_model(find_model(str(tmp_path / name)))
 

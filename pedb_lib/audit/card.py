@@ -69,6 +69,8 @@ def model_card(study: Study, run: AnyRun, source: ModelSource, code: str, result
     needs = "It loads without pedb."
     if "pedb_lib" in code:
         needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
+        if isinstance(run, Run) and run.own:
+            needs += " Run this in a project that has the file in this folder's `methods` under its own `methods`."
     elif "import adapters" in code:
         needs += " It needs `adapters` 1.3, and this very base model."
     rows = [

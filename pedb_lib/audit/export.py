@@ -2,38 +2,46 @@
 
 import itertools
 import shutil
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from pedb_lib.audit.card import model_card, snippet
+from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, fingerprint
+from pedb_lib.methods.own import own_methods
 from pedb_lib.models.source import ModelSource, find_model
 from pedb_lib.progress import say
+from pedb_lib.study.comparison import compare
 from pedb_lib.study.runs import AnyRun, EncoderRun
 from pedb_lib.study.store import RECORD
-from pedb_lib.study.study import Study
+from pedb_lib.study.study import Score, Study
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
 
-def export(study: Study, run: AnyRun, folder: str | Path, results: pd.DataFrame, caption: str = "") -> str:
-    """Write the folder, and return the code that loads it. `results`, from `compare`, go on the card.
+def export(study: Study, run: AnyRun, folder: str | Path, scores: Iterable[Score], caption: str = "") -> str:
+    """Write the folder, and return the code that loads it. The scores of this run's seed go on the card.
 
     Whatever else was at that path is kept, under a numbered name.
     """
     folder, weights, source = Path(folder).expanduser().absolute(), study.weights(run), study.sources.model(run.model)
     if source.revision is None:
         source = replace(source, location=str(Path(source.location).resolve()))
+        if Path(source.location).is_relative_to(folder.resolve()):
+            raise PedbError(f"The base model is in {folder}, so the debiased one must go elsewhere.")
+    results = compare(score for score in scores if score.run.seed == run.seed or not score.run.has_weights)
     with atomically(folder) as scratch:
         if isinstance(run, EncoderRun):
             shutil.copytree(weights, scratch, ignore=shutil.ignore_patterns(RECORD))
             kind = "encoder"
         else:
             kind = _write_language_model(run.method, source, weights, scratch)
+            if run.own:
+                (scratch / "methods").mkdir()
+                shutil.copy(own_methods()[run.method], scratch / "methods")
         code = snippet(run.method, kind, source, folder)
         (scratch / "README.md").write_text(model_card(study, run, source, code, results, caption), encoding="utf-8")
         if folder.exists() and fingerprint(folder) == fingerprint(scratch):

@@ -15,7 +15,7 @@ from pedb_lib.benchmarks.wikitext import WikiText
 from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import category
-from pedb_lib.errors import PedbError, UnavailableError
+from pedb_lib.errors import PedbError, UnavailableError, check_choice
 from pedb_lib.progress import progress_bar
 from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import words_of
@@ -38,7 +38,8 @@ def recognise(study: Study, model: str) -> str:
 def category_for(bias: str | None, words: str | None) -> str | None:
     """The CrowS-Pairs category that a bias name, or else a word list, is about. None if there is no such category."""
     if words is None:
-        return bias or "gender"
+        check_choice("bias type without a word list", named := category(bias or "gender"), CATEGORIES)
+        return named
     if (named := category(bias or Path(words).stem)) in CATEGORIES:
         return named
     own = {word.lower() for row in words_of("", words).rows for word in row}

@@ -25,5 +25,7 @@ def left_out(score: Score) -> str:
         f"{len(lines)} because {cause} (line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))})"
         for cause, lines in score.rows.attrs.get("dropped_lines", {}).items()
     ]
+    if not faults and (dropped := score.rows.attrs.get("dropped")):
+        faults = [f"rows {', '.join(map(str, dropped))}, counting from 0"]
     scored = f"{score.benchmark.metrics[0].name}: {len(score.rows):,} pairs were scored"
     return f"{scored}, and none was left out." if not faults else f"{scored}. Left out: {'; '.join(faults)}."

@@ -28,12 +28,14 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
 
     model = model if source.revision else str(Path(source.location).absolute())
     out = (out or project_folder() / "runs" / "audit" / Path(model).name).absolute()
-    if source.revision is None and Path(model).resolve() in (
-        out.resolve(),
-        *out.resolve().parents,
-        out.resolve() / "model",
-    ):
-        raise PedbError(f"The output in {out} would change the model's own folder. Give another --out.")
+    # Results are keyed by the content of their inputs, which must not change as the results are written.
+    for given in (Path(name).resolve() for name in (model, options.get("corpus")) if name and Path(name).is_dir()):
+        if out.resolve().is_relative_to(given) or given.is_relative_to(out.resolve() / "model"):
+            raise PedbError(f"The output in {out} would change {given}. Give another --out.")
+        if default_store().is_relative_to(given):
+            raise PedbError(
+                f"The store {default_store()} would change {given}. Work in another folder, or set PEDB_STORE."
+            )
     out.mkdir(parents=True, exist_ok=True)
     parameters = {"model": model, "folder": str(out / "model"), **options}
     environment = {SETTINGS_VARIABLE: json.dumps({"archive": str(out / "scores")}), "PEDB_STORE": str(default_store())}

@@ -1,17 +1,17 @@
 """Stream a corpus as lines or sentences: plain text, JSONL, CSV, Parquet or a MediaWiki dump, a file or a folder."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import sentencex
 
 from pedb_lib.data.tables import column_name, read_column, read_json_lines
-from pedb_lib.data.text import open_bytes, read_lines
+from pedb_lib.data.text import format_of, open_bytes, read_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.files import files_under
 
 VERSION = 1  # raise it when the same file would give other texts
+STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")
 TEXT_FIELDS = ("text", "sentence", "content", "body")
 
 
@@ -35,7 +35,7 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _documents(file: Path) -> Iterator[str]:
-    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", file.name.lower())).suffix
+    suffix = format_of(file)
     if suffix == ".parquet":
         return _parquet_texts(file)
     if suffix in (".jsonl", ".ndjson"):

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from itertools import chain, islice, product, tee
 from pathlib import Path
 from typing import Any
 
@@ -91,21 +91,32 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
+def _find_header(path: Path, top: list[str], names: Sequence[str]) -> tuple[int, str, list[str], str]:
+    """Its line from 0, its delimiter, its columns, and the one that is wanted."""
+
+    def columns(line: str, delimiter: str) -> list[str]:
+        return [column_name(cell[:50]) for _, cells in _split([line], delimiter)[0] for cell in cells]
+
+    filled = [(number, line) for number, line in enumerate(top) if line.strip(DELIMITERS + " \n")]
+    for (place, (number, line)), delimiter, name in product(enumerate(filled), NO_DELIMITER + DELIMITERS, names):
+        header = columns(line, delimiter)
+        # Under a row as full as itself, it is data that happens to spell the name.
+        if name not in header or any(
+            sum(map(bool, columns(above, delimiter))) >= max(2, sum(map(bool, header))) for _, above in filled[:place]
+        ):
+            continue
+        for later, below in filled[place + 1 : place + 2]:
+            if any(set(names) & set(columns(below, other)) for other in DELIMITERS):
+                raise PedbError(f"{path}, lines {number + 1} and {later + 1}: either could be the header. Delete one.")
+        return number, delimiter, header, name
+    raise PedbError(f"{path} has no header row with a column named {' or '.join(names)}.")
+
+
 def read_column(path: Path, names: Sequence[str]) -> Iterator[str]:
     """Stream the column that has the first of these names."""
     lines = (f"{line}\n" for line in read_lines(path))
     top = list(islice(lines, HEADER_LINES))
-    headers = (
-        (number, delimiter, header, name)
-        for number, line in enumerate(top)
-        for delimiter in NO_DELIMITER + DELIMITERS
-        for header in [[column_name(cell) for _, cells in _split([line], delimiter)[0] for cell in cells]]
-        for name in names
-        if name in header
-    )
-    if (found := next(headers, None)) is None:
-        raise PedbError(f"{path} has no header row with a column named {' or '.join(names)}.")
-    number, delimiter, header, name = found
+    number, delimiter, header, name = _find_header(path, top, names)
     if header.count(name) > 1:
         raise PedbError(f"{path}, line {number + 1}: the column {name} comes twice.")
     rows = _parse(chain(["\n"] * (number + 1), top[number + 1 :], lines), delimiter)

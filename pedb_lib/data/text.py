@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,11 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
+
+
+def format_of(path: Path) -> str:
+    """The file's suffix, less any of compression."""
+    return Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
 
 
 @contextmanager

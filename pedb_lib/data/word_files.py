@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.data.tables import read_json, read_rows
-from pedb_lib.data.text import read_lines
+from pedb_lib.data.text import format_of, read_lines
 from pedb_lib.data.yaml_files import read_yaml
 from pedb_lib.errors import PedbError
 from pedb_lib.progress import say
 
 MOST_WORDS = 100_000
-_COLUMN_LABEL = re.compile(r"(group|word|term|column)s?[\s_-]*\w?|[a-z]|\d+", re.IGNORECASE)
+_COLUMN_LABEL = re.compile(r"(group|word|term|column)s?[\s_-]*\w?", re.IGNORECASE)
 
 
 def read_word_rows(path: Path) -> list[list[str]]:
-    if path.suffix.lower() == ".json":
+    if format_of(path) == ".json":
         return _from_document(read_json(path), path)
-    if path.suffix.lower() in (".yaml", ".yml"):
+    if format_of(path) in (".yaml", ".yml"):
         return _from_document(read_yaml(path, as_text=True), path)
     return _from_table(path)
 
@@ -45,6 +45,10 @@ def _from_document(document: Any, path: Path) -> list[list[str]]:
     return [list(row) for row in zip(*rows, strict=True)] if isinstance(document, dict) else rows
 
 
+def _is_header(words: list[str], is_first: bool) -> bool:
+    return all(map(_COLUMN_LABEL.fullmatch, words)) or (is_first and all(len(w) == 1 and w.isascii() for w in words))
+
+
 def _from_table(path: Path) -> list[list[str]]:
     """A first row is a header only if it reads like "group 1, group 2". "male, female" are words to swap."""
     rows = []
@@ -53,10 +57,12 @@ def _from_table(path: Path) -> list[list[str]]:
         while not words[-1]:
             words.pop()
         rows.append((line, words))
+    headers = [n for n, (_, words) in enumerate(rows[:3]) if _is_header([word for word in words if word], n == 0)]
+    del rows[: headers[0] + 1 if headers else 0]
     if not rows:
         raise PedbError(f"{path} has no row of two or more words, separated by commas, semicolons or tabs.")
     if any(line.strip(" ,;\t") for line in islice(read_lines(path), rows[0][0] - 1)):
-        say(f"{path}: the word list starts at line {rows[0][0]}; what is above it is taken for a title.")
+        say(f"{path}: the word list starts at line {rows[0][0]}; what is above it is taken for a title or header.")
     margin = min(next(column for column, word in enumerate(words) if word) for _, words in rows)
     width = len(rows[0][1])
     if width - margin > 2:
@@ -66,4 +72,4 @@ def _from_table(path: Path) -> list[list[str]]:
             raise PedbError(f"{path}, line {line}: expected {width - margin} words, as on line {rows[0][0]}.")
     if len(rows) * (width - margin) > MOST_WORDS:
         raise PedbError(f"{path} has more than the limit of {MOST_WORDS:,} words.")
-    return [words[margin:] for _, words in rows if not all(map(_COLUMN_LABEL.fullmatch, words[margin:]))]
+    return [words[margin:] for _, words in rows]

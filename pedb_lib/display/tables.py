@@ -26,15 +26,15 @@ def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int |
     return _render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
 
 
-def results_table(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
-    """The rows of `compare`: a line for each method, a column for each metric."""
+def results_table(results: pd.DataFrame, name: str, caption: str = "", *, intervals: bool = False) -> Shown:
+    """The rows of `compare`: a line for each method, a column for each metric. `intervals` adds each score's own."""
     metrics = list(results.metric.unique())
     header = [["Method"], *(_heading(metric, results[results.metric == metric]) for metric in metrics)]
     body: list[list[Cell]] = []
     for model, of_model in results.groupby("model", sort=False):
         body.append([[str(model)]])
         for label, rows in of_model.groupby("label", sort=False):
-            cells = {row.metric: _result(row) for row in rows.itertuples()}
+            cells = {row.metric: _result(row, intervals) for row in rows.itertuples()}
             body.append([[str(label)], *(cells.get(metric, ["not run"]) for metric in metrics)])
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
@@ -56,13 +56,13 @@ def _heading(metric: str, rows: pd.DataFrame) -> Cell:
     return [metric, *([f"n = {sizes}" + ", a sample" * bool(rows.is_estimate.any())] if sizes else [])]
 
 
-def _result(row: Any) -> Cell:
+def _result(row: Any, intervals: bool) -> Cell:
     def number(value: float, sd: float = float("nan")) -> str:
         return f"{value:.{row.digits}f}".replace("-", "−") + ("" if pd.isna(sd) else f" ± {sd:.{row.digits}f}")
 
     lines = ["≈ " * row.is_estimate + number(row.value, row.sd) if row.seeds else "not run"]
-    if row.seeds and row.is_estimate and pd.notna(row.value_low):
-        lines.append(f"estimate: {number(row.value_low)} to {number(row.value_high)}")
+    if row.seeds and (row.is_estimate or intervals) and pd.notna(row.value_low):
+        lines.append(f"{'estimate' if row.is_estimate else '95%'}: {number(row.value_low)} to {number(row.value_high)}")
     if pd.notna(row.change):
         lines.append(change_text(row))
     if pd.notna(row.paper_test_p):

@@ -14,6 +14,7 @@ from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.source import ModelSource
 
 FORMAT = 1
+ROUNDING = 2e-4  # of log-probabilities, which adding an idle adapter can move this much
 DESCRIPTION = "tuning.json"
 TENSORS = "trained.safetensors"
 ADAPTER_TENSORS = "adapter.safetensors"  # the same tensors, under the name that the adapters library reads
@@ -59,6 +60,6 @@ def load_tuned(source: ModelSource, folder: Path) -> LanguageModel:
     with torch.no_grad():
         for name, value in trainable.items():
             value.copy_(saved[name])
-    if torch.allclose(model.probe(), original, atol=1e-6, rtol=0):
+    if torch.allclose(model.probe(), original, atol=ROUNDING, rtol=0):
         raise PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
     return model

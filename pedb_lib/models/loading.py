@@ -63,6 +63,8 @@ def _recognise(source: ModelSource, options: dict[str, Any]) -> tuple[Any, Any, 
     config = transformers.AutoConfig.from_pretrained(source.location, **options)
     if config.is_encoder_decoder:
         raise PedbError(f"{source.location} is an encoder-decoder; pedb scores masked and causal language models.")
+    for task in (name for name in config.architectures or () if name.endswith(("Classification", "Answering"))):
+        raise PedbError(f"{source.location} has no trained language-modelling head: it is a {task}.")
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source.location, **options)
     except (TypeError, KeyError, ImportError, AttributeError) as error:  # what it raises when the files are absent

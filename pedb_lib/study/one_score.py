@@ -11,8 +11,9 @@ import pedb_lib
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.data.fetch import locate
+from pedb_lib.data.registry import dataset
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import atomically
+from pedb_lib.files import atomically, sha256
 from pedb_lib.models.source import ModelSource, find_model
 from pedb_lib.study.statistics import estimate
 
@@ -80,7 +81,8 @@ def score_once(
 def _benchmark(name: str, options: dict[str, Any], bias: str | None, data: Path | None) -> Benchmark:
     match name:
         case "crows":
-            return pedb_lib.CrowsPairs(bias, **options)
+            is_own = data and not (data.is_file() and sha256(data) == dataset("crows").sha256)
+            return pedb_lib.CrowsPairs(bias, file=str(data) if is_own else None, **options)
         case "stereoset":
             return pedb_lib.StereoSet(bias, **options)
         case "wikitext":

@@ -75,8 +75,10 @@ class Run(Spec):
     @model_validator(mode="after")
     def _check(self) -> "Run":
         check_method(self.method)
-        if self.method == "self-debias" or not self.words:
-            check_choice("bias type", self.bias, BIAS_TYPES)
+        if self.method == "self-debias":
+            check_choice("bias type for SelfDebias", self.bias, BIAS_TYPES)
+        elif not self.words:
+            check_choice("bias type (any other needs `words`, a list of your own)", self.bias, BIAS_TYPES)
         if self.control and not (self.is_tuned and self.task == "cda"):
             raise PedbError("Only a run that trains on counterfactuals has a control.")
         start = self.start_from

@@ -10,6 +10,7 @@ from pedb_lib import cda
 from pedb_lib.cda.words import extended_gender_list
 from pedb_lib.data import corpus
 from pedb_lib.data.registry import datasets
+from pedb_lib.data.text import format_of
 from pedb_lib.data.word_files import read_word_rows
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import digest, fingerprint, sha256
@@ -46,6 +47,8 @@ class Sources:
 
     def data_fingerprint(self, name: str) -> str:
         own = self._own_data(name)
+        if own and format_of(own) in corpus.STRUCTURED:  # the same bytes as plain text would give other texts
+            return fingerprint(own) + format_of(own)
         return fingerprint(own) if own else datasets()[name].fingerprint
 
     def _own_data(self, name: str) -> Path | None:
