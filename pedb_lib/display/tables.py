@@ -97,7 +97,7 @@ def _plain(value: Any) -> str:
         return "not run"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    return (f"{value:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", int(value < 0))
+    return (f"{value + 0.0:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", int(value < 0))
 
 
 def _render(

@@ -30,7 +30,7 @@ FAMILY_TOKENS_PER_BYTE = {"gender": 0.08, "race": 0.035, "religion": 0.013}  # o
 
 
 class Shape(NamedTuple):
-    size: float  # BERT-base's is 1
+    size: float  # 1 for BERT-base and for GPT-2
     is_masked: bool
 
 
@@ -42,7 +42,8 @@ def shape_of(source: ModelSource) -> Shape | None:
     except (OSError, ValueError, StopIteration):
         return None
     is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())
-    return Shape(layers * width**2 / (12 * 768**2), not is_causal)
+    body, head = layers * width**2 / (12 * 768**2), config.get("vocab_size", 0) * width / (144 * 768**2)
+    return Shape((body + head) / CAUSAL_HEAD if is_causal else body, not is_causal)
 
 
 def scoring_seconds(run: AnyRun, benchmark: Benchmark, shape: Shape) -> float | None:
