@@ -21,7 +21,7 @@ model = {loader}.from_pretrained({where}, dtype="float32")
 """
 _ADAPTER = """\
 adapters.init(model)
-model.load_adapter(folder, set_active=True, with_head=False, use_safetensors=True)
+model.load_adapter(folder, set_active=True, with_head=False, use_safetensors=True)  # warns, before activating it
 assert model.active_adapters, "without the adapter this is the base model"
 model.eval()
 """
