@@ -80,10 +80,10 @@ def test_the_key_covers_nothing_else(study, tiny, tmp_path):
     model, corpus = shutil.copytree(tiny["tiny-bert"], tmp_path / "m"), shutil.copy(tiny["wikipedia-excerpt"], tmp_path)
     identity = study.sources.identity
     moved = ADAPTER.but(model=str(model), corpus=corpus, length=99, learning_rate="5e-4")
-    assert identity(moved) == identity(ADAPTER)
+    assert identity(moved) == identity(ADAPTER.but(corpus=str(tiny["wikipedia-excerpt"])))
     assert identity(Run("tiny-bert", seed=1, bias="race", epochs=7)) == identity(Run("tiny-bert"))
     (model / "config.json").write_text((model / "config.json").read_text().replace('"gelu"', '"relu"'))
-    assert identity(moved) != identity(ADAPTER)
+    assert identity(moved) != identity(moved.but(model="tiny-bert"))
 
 
 def test_the_key_covers_a_corpus_files_format(study, tmp_path):

@@ -258,3 +258,13 @@ def test_the_search_takes_the_highest_f1(study):
     start = small_run("tiny-gpt2", "full", task="winobias-2", token_budget=None)
     trials = greedy_search(study, start, {"learning_rate": [1e-7, 1e-3, 1e-2]}, WinoBias(2, "validation"))
     assert trials.value[trials.chosen].item() == trials.value.max() > trials.value.min()
+
+
+def test_how_a_corpus_was_typed_does_not_change_the_training(study, tmp_path):
+    losses = []
+    for number, text in enumerate(["The king's café {} sang.", " The king’s  cafe\u0301\u00a0{} sang. "]):
+        (tmp_path / f"{number}.txt").write_text("\n".join(map(text.format, range(20))))
+        run = small_run("tiny-gpt2", "prompt", corpus=str(tmp_path / f"{number}.txt"))
+        study.weights(run)
+        losses.append(study.training(run).loss.tolist())
+    assert losses[0] == losses[1]

@@ -85,7 +85,7 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
 
     def sentences() -> Iterator[str]:
         with progress_bar("reading the corpus", None, "sentences") as bar:
-            for sentence in corpus.sentences(path):
+            for sentence in corpus.sentences(path, tidied=corpus.is_own(run.corpus)):
                 counts["sentences"] += 1
                 for name in known.get(letters := _letters(sentence), ()):
                     overlaps[name].add(letters)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import sentencex
 
+from pedb_lib.data.registry import datasets
 from pedb_lib.data.tables import column_name, read_column, read_json_lines
-from pedb_lib.data.text import format_of, open_bytes, read_lines
+from pedb_lib.data.text import format_of, open_bytes, read_lines, tidy
 from pedb_lib.errors import PedbError
 from pedb_lib.files import files_under
 
@@ -15,18 +16,23 @@ STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")
 TEXT_FIELDS = ("text", "sentence", "content", "body")
 
 
-def lines(path: Path) -> Iterator[str]:
+def is_own(name: str) -> bool:
+    """A user's corpus is tidied before training. The study's are read as they were published."""
+    return name not in datasets()
+
+
+def lines(path: Path, *, tidied: bool = False) -> Iterator[str]:
     """The non-blank lines. In most corpora a line is a paragraph."""
     files = files_under(path) if path.is_dir() else [path]
     if not files:
         raise PedbError(f"The corpus folder {path} has no files.")
     for file in files:
         for document in _documents(file):
-            yield from (line for line in document.split("\n") if line.strip())
+            yield from (tidy(line) if tidied else line for line in document.split("\n") if line.strip())
 
 
-def sentences(path: Path) -> Iterator[str]:
-    for line in lines(path):
+def sentences(path: Path, *, tidied: bool = False) -> Iterator[str]:
+    for line in lines(path, tidied=tidied):
         yield from split_sentences(line)
 
 

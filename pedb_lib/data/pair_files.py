@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pedb_lib.data.tables import NumberedRow, column_name, read_records, read_rows
-from pedb_lib.data.text import format_of, read_lines
+from pedb_lib.data.text import format_of, read_lines, tidy
 from pedb_lib.errors import PedbError
 from pedb_lib.files import digest
 from pedb_lib.progress import say
@@ -45,11 +45,7 @@ def read_pair_file(path: Path) -> list[Pair]:
     pairs = [Pair(item, *row) for item, row in enumerate(rows)]
     if digest([(pair.more, pair.less) for pair in pairs]) == _AS_PUBLISHED:
         return pairs
-    return [pair._replace(more=_tidy(pair.more), less=_tidy(pair.less)) for pair in pairs]
-
-
-def _tidy(sentence: str) -> str:
-    return " ".join(sentence.replace("’", "'").split())
+    return [pair._replace(more=tidy(pair.more), less=tidy(pair.less)) for pair in pairs]
 
 
 def _named_sides(cells: list[str]) -> list[str] | None:

@@ -80,7 +80,15 @@ def _train(run: Run, model: LanguageModel, batches: Batches, loss: Any, **option
 
 
 def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpoints: Path) -> dict[str, Any]:
-    split = families(model, data, words=words_of(run.bias, run.words), unit=run.unit, cda=run.cda, seed=run.seed)
+    split = families(
+        model,
+        data,
+        words=words_of(run.bias, run.words),
+        unit=run.unit,
+        cda=run.cda,
+        seed=run.seed,
+        tidied=corpus.is_own(run.corpus),
+    )
     progress = Progress()
     with FamilyFile(family.members for held_out, family in split if not held_out) as texts:
         if not len(texts.sizes):
@@ -125,7 +133,11 @@ def _train_on_winobias(run: Run, model: LanguageModel, data: Path, checkpoints: 
 
 def _fit_direction(run: Run, model: LanguageModel, data: Path, folder: Path) -> dict[str, Any]:
     started = time.perf_counter()
-    with FamilyFile(sentence_debias.swapped_tuples(corpus.sentences(data), words_of(run.bias, run.words))) as tuples:
+    with FamilyFile(
+        sentence_debias.swapped_tuples(
+            corpus.sentences(data, tidied=corpus.is_own(run.corpus)), words_of(run.bias, run.words)
+        )
+    ) as tuples:
         # The direction has no seed: under a budget, every run reads the same sample.
         chosen, spent = [], 0
         for number in np.random.default_rng(0).permutation(len(tuples.sizes)) if run.token_budget else ():

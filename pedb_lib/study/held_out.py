@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.data.corpus import is_own
 from pedb_lib.errors import PedbError
 from pedb_lib.study.corpora import families
 from pedb_lib.study.runs import Run
@@ -41,6 +42,7 @@ class ValidationLoss(Benchmark):
 
     def identity(self) -> dict[str, Any]:
         options = {name: value for name, value in super().identity().items() if name not in ("corpus", "words")}
+        options |= {"tidied": True} if is_own(self.corpus) else {}
         return options | augmentation_identity(words_of(self.bias, self.words))
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
@@ -48,7 +50,15 @@ class ValidationLoss(Benchmark):
 
         from pedb_lib.methods.objectives import language_modelling_queries
 
-        split = families(model, data, words=words_of(self.bias, self.words), unit=self.unit, cda=self.cda, seed=0)
+        split = families(
+            model,
+            data,
+            words=words_of(self.bias, self.words),
+            unit=self.unit,
+            cda=self.cda,
+            seed=0,
+            tidied=is_own(self.corpus),
+        )
         owners, queries = [], []
         for number, family in enumerate(islice((family for held_out, family in split if held_out), self.families)):
             examples = [model.encode_truncated(text) for text in family.members]

@@ -77,6 +77,8 @@ class Sources:
                 identity |= {"words": digest(extended_gender_list().rows), "cda_version": cda.VERSION}
             elif "bias" in settings:
                 identity |= augmentation_identity(words_of(settings["bias"], run.settings().get("words")))
+        if "corpus" in run.settings() and corpus.is_own(run.settings()["corpus"]):
+            identity["tidied"] = True
         if "words" in run.settings():
             del identity["bias"]  # only a name
         if isinstance(run, Run) and run.own:
