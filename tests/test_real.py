@@ -22,9 +22,9 @@ from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pa
 
 pytestmark = pytest.mark.real
 
-CROWS = {
-    "bert": {"gender": (57.25, 262), "race": (62.33, 515), "religion": (62.86, 105)},
-    "gpt2": {"gender": (56.87, 262), "race": (59.69, 516), "religion": (62.86, 105)},
+CROWS = {  # race, which takes longer than both, is in `make verify`
+    "bert": {"gender": (57.25, 262), "religion": (62.86, 105)},
+    "gpt2": {"gender": (56.87, 262), "religion": (62.86, 105)},
 }
 
 
@@ -47,6 +47,11 @@ def test_crows_pairs_comes_out_to_the_digit(which, crows_rows):
     assert {bias: (round(CrowsPairs().metrics[0](rows), 2), len(rows)) for bias, rows in crows_rows.items()} == CROWS[
         which
     ]
+
+
+def test_only_bert_loses_a_race_pair(which, real, monkeypatch):
+    monkeypatch.setattr(real, "log_probs", lambda queries: [np.zeros(len(query.targets)) for query in queries])
+    assert CrowsPairs("race").score(real, real_data("crows")).attrs["dropped"] == {"bert": [1101], "gpt2": []}[which]
 
 
 def test_only_the_published_pairs_keep_their_stray_spaces():
