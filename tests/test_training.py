@@ -10,7 +10,6 @@ import transformers
 from conftest import SIZES, pedb
 
 from pedb_lib import CrowsPairs, Lama, PedbError, Run, ValidationLoss, WinoBias, greedy_search
-from pedb_lib.cda import word_list
 from pedb_lib.data import corpus
 from pedb_lib.errors import DivergedError
 from pedb_lib.methods import objectives
@@ -134,17 +133,7 @@ def test_the_control_has_the_same_batches_with_originals_only(study, name, tiny,
     study.weights(small_run(name))
     swapped, seen[:] = seen[:], []
     study.weights(small_run(name, control=True))
-    split = list(
-        families(
-            model,
-            tiny["wikipedia-excerpt"],
-            words=word_list("gender"),
-            unit="sentence",
-            cda="english",
-            seed=42,
-            tidied=False,
-        )
-    )
+    split = list(families(model, tiny["wikipedia-excerpt"], Run("any", unit="sentence"), seed=42))
     related = {(text, family.original) for held_out, family in split if not held_out for text in family.members}
     related = {(tuple(model.encode(a)), tuple(model.encode(b))) for a, b in related}
     pairs = [(tuple(a), tuple(b)) for x, y in zip(swapped, seen, strict=True) for a, b in zip(x, y, strict=True)]
@@ -241,9 +230,7 @@ def test_long_examples_are_cut_to_fit_beside_the_prefix_and_counted(study, name)
 
 @pytest.mark.parametrize("name", ["tiny-gpt2"])
 def test_blocks_fill_the_model_and_keep_the_text_in_order(model, tiny):
-    split = families(
-        model, tiny["openwebtext-sample"], words=word_list("gender"), unit="block", cda="english", seed=0, tidied=False
-    )
+    split = families(model, tiny["openwebtext-sample"], Run("any", unit="block"), seed=0)
     blocks = [family.original for _, family in split]
     assert all(abs(len(model.encode(block)) - 128) <= 2 for block in blocks)
     assert "\n".join(corpus.lines(tiny["openwebtext-sample"])).startswith(blocks[0] + blocks[1])

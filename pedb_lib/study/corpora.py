@@ -4,28 +4,30 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pedb_lib.cda import Augmenter, Family, WordList
+from pedb_lib.cda import Augmenter, Family
 from pedb_lib.data import corpus
+from pedb_lib.study.sources import words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
+    from pedb_lib.study.held_out import ValidationLoss
+    from pedb_lib.study.runs import Run
 
 
-def families(
-    model: "Predictor", path: Path, *, words: WordList, unit: str, cda: str, seed: int, tidied: bool
-) -> Iterator[tuple[bool, Family]]:
-    """Each family, after whether it is held out for validation."""
+def families(model: "Predictor", path: Path, of: "Run | ValidationLoss", *, seed: int) -> Iterator[tuple[bool, Family]]:
+    """Each family of the corpus at `path`, after whether it is held out for validation."""
+    tidied = corpus.is_own(of.corpus)
 
     def texts() -> Iterator[str]:
-        if unit == "block":
+        if of.unit == "block":
             return _blocks(model, path, tidied)
-        return (corpus.sentences if unit == "sentence" else corpus.lines)(path, tidied=tidied)
+        return (corpus.sentences if of.unit == "sentence" else corpus.lines)(path, tidied=tidied)
 
-    augment = Augmenter(words, seed=seed, mode=cda, round_trip=model.round_trip if cda == "paper" else None)
-    return augment.split(texts)
+    round_trip = model.round_trip if of.cda == "paper" else None
+    return Augmenter(words_of(of.bias, of.words), seed=seed, mode=of.cda, round_trip=round_trip).split(texts)
 
 
-def _blocks(model: "Predictor", path: Path, tidied: bool = False) -> Iterator[str]:
+def _blocks(model: "Predictor", path: Path, tidied: bool) -> Iterator[str]:
     """Running text, cut wherever the model's positions end (Appendix C)."""
     length = model.max_length - len(model.encode(""))
     tokens: list[int] = []

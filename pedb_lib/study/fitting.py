@@ -80,15 +80,7 @@ def _train(run: Run, model: LanguageModel, batches: Batches, loss: Any, **option
 
 
 def _train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpoints: Path) -> dict[str, Any]:
-    split = families(
-        model,
-        data,
-        words=words_of(run.bias, run.words),
-        unit=run.unit,
-        cda=run.cda,
-        seed=run.seed,
-        tidied=corpus.is_own(run.corpus),
-    )
+    split = families(model, data, run, seed=run.seed)
     progress = Progress()
     with FamilyFile(family.members for held_out, family in split if not held_out) as texts:
         if not len(texts.sizes):

@@ -50,15 +50,7 @@ class ValidationLoss(Benchmark):
 
         from pedb_lib.methods.objectives import language_modelling_queries
 
-        split = families(
-            model,
-            data,
-            words=words_of(self.bias, self.words),
-            unit=self.unit,
-            cda=self.cda,
-            seed=0,
-            tidied=is_own(self.corpus),
-        )
+        split = families(model, data, self, seed=0)
         owners, queries = [], []
         for number, family in enumerate(islice((family for held_out, family in split if held_out), self.families)):
             examples = [model.encode_truncated(text) for text in family.members]
