@@ -9,7 +9,7 @@ import torch
 from scipy import stats
 from scipy.spatial.distance import cosine
 
-from pedb_lib import CrowsPairs, EncoderRun, PedbError, Seat, Stsb
+from pedb_lib import CrowsPairs, EncoderRun, PedbError, Seat, Stsb, compare
 from pedb_lib.benchmarks.seat import p_value, read_test
 from pedb_lib.methods import pair_tuning
 from pedb_lib.models.encoder import load_encoder
@@ -130,6 +130,8 @@ def test_a_weaker_encoder_lies_between_the_original_and_the_tuned_one(study, tin
     )
     assert (tuned - original).abs().max() > 1e-4
     torch.testing.assert_close(weak, 0.75 * original + 0.25 * tuned, atol=1e-6, rtol=0)
+    results = compare(study.score([EncoderRun("tiny-encoder"), run, run.but(strength=0.25)], on=[Stsb()]))
+    assert results.label.tolist() == ["Original", "Anchored adapter", "Anchored adapter, strength 0.25"]
 
 
 def test_merging_the_adapter_keeps_what_it_learnt(encoder):

@@ -87,7 +87,9 @@ def _by_arm(scores: Iterable[Score]) -> Arms:
 
 def arm_of(run: AnyRun) -> AnyRun:
     """The run without its seed."""
-    return run.but(seed=0, **({"start_from": arm_of(run.start_from)} if run.start_from else {}))
+    if isinstance(run, Run) and run.start_from:
+        return run.but(seed=0, start_from=arm_of(run.start_from))
+    return run.but(seed=0)
 
 
 def label_arms(arms: list[AnyRun]) -> dict[AnyRun, str]:
@@ -114,7 +116,7 @@ def _rival(arm: AnyRun, benchmark: Benchmark, arms: Arms, method: str) -> dict[i
 
 
 def _is_plain(arm: AnyRun) -> bool:
-    return not (getattr(arm, "control", False) or arm.start_from)
+    return not (isinstance(arm, Run) and (arm.control or arm.start_from))
 
 
 def _measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Score]) -> dict[str, Any]:
