@@ -50,7 +50,7 @@ class Job:
         import papermill
 
         failures = scratch / "failures"
-        kernel = _own_kernel(scratch, variables | {FAILURES_VARIABLE: str(failures)}, started)
+        kernel = _own_kernel(scratch, self.log, variables | {FAILURES_VARIABLE: str(failures)}, started)
         try:
             papermill.execute_notebook(
                 self.notebook,
@@ -82,7 +82,7 @@ class Kernel:
             process.send_signal(signal.SIGKILL)
 
 
-def _own_kernel(sockets: Path, environment: Mapping[str, str], started: Callable[[Kernel], None]) -> type:
+def _own_kernel(sockets: Path, log: Path, environment: Mapping[str, str], started: Callable[[Kernel], None]) -> type:
     from jupyter_client import AsyncKernelManager
     from jupyter_client.kernelspec import KernelSpec
 
@@ -92,6 +92,10 @@ def _own_kernel(sockets: Path, environment: Mapping[str, str], started: Callable
         def __init__(self, **options: Any) -> None:
             super().__init__(**options, transport="ipc", ip=str(sockets / "kernel"))
             started(Kernel(self))
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            with log.open("ab") as file:  # a kernel can print tracebacks of its own as it shuts down
+                await super().start_kernel(**options, stdout=file, stderr=file)
 
         @property
         def kernel_spec(self) -> KernelSpec:

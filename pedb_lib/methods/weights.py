@@ -36,7 +36,8 @@ def save_weights(model: LanguageModel, folder: Path, method: str, size: int | No
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
 
-def load_tuned(source: ModelSource, folder: Path) -> LanguageModel:
+def load_tuned(source: ModelSource, folder: Path, *, may_be_idle: bool = False) -> LanguageModel:
+    """`may_be_idle` is for the study's own runs, where a rate too low to change anything is a result."""
     try:
         description = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
         if description["format"] > FORMAT:
@@ -60,6 +61,6 @@ def load_tuned(source: ModelSource, folder: Path) -> LanguageModel:
     with torch.no_grad():
         for name, value in trainable.items():
             value.copy_(saved[name])
-    if torch.allclose(model.probe(), original, atol=ROUNDING, rtol=0):
+    if not may_be_idle and torch.allclose(model.probe(), original, atol=ROUNDING, rtol=0):
         raise PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
     return model

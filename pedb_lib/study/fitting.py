@@ -36,7 +36,7 @@ def load(run: AnyRun, sources: Sources, weights: Path | None) -> Any:
     source = sources.model(run.model)
     if isinstance(run, EncoderRun):
         return load_encoder(replace(source, location=str(weights), revision=None) if weights else source)
-    model = load_tuned(source, weights) if run.is_tuned and weights else load_language_model(source)
+    model = load_tuned(source, weights, may_be_idle=True) if run.is_tuned and weights else load_language_model(source)
     model.set_precision(run.precision)
     if weights and not run.is_tuned:
         return sentence_debias.SentenceDebias(model, load_file(weights / DIRECTION)["direction"])
@@ -57,7 +57,7 @@ def fit(run: AnyRun, sources: Sources, start: Path | None, checkpoints: Path, fo
     model = load_for_tuning(source, run.method, run.size, seed=run.seed)
     signature = base_signature(model, run.method)
     if start:
-        model = load_tuned(source, start)
+        model = load_tuned(source, start, may_be_idle=True)
     model.set_precision(run.precision, training=True)
     summary = (_train_on_counterfactuals if run.task == "cda" else _train_on_winobias)(run, model, data, checkpoints)
     save_weights(model, folder, run.method, run.size, run.model, signature)
