@@ -67,3 +67,4 @@ sections:
     cda: {training: *training, tuning: *tuning}
   09_corpus: {training: {token_budget: 40000, epochs: 3}, tuning: *tuning, perplexity: *windows}
   10_sentence_encoders:
+  11_consistency: {seeds: [0, 10, 42, 123, 12345], perplexity: *windows}

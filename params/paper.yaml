@@ -102,3 +102,4 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
+  11_consistency: {seeds: *seeds, perplexity: *windows}  # ours, so the papers have no settings for it

@@ -42,10 +42,18 @@ sections:
     methods: [full, adapter]
     training: *training
     rates: {full: [1e-3, 1e+6], adapter: [1e-3, 1e-2]}  # one of them must diverge
-    winobias: {learning_rate: [1e-4, 1e-3], epochs: [1, 2]}
+    winobias: {learning_rate: {full: [1e-4], adapter: [1e-4, 1e-3]}, epochs: [1, 2]}
     winobias_training: {epochs: 1}
   09_corpus: {models: [tiny-gpt2], methods: [prompt, adapter], training: *training, lm_share: 0.5, perplexity: *perplexity}
   10_sentence_encoders:
     models: [tiny-encoder]
     epochs: 1
     candidates: [{anchor_weight: 1}, {anchor_weight: 1, strength: 0.5}]
+  11_consistency:
+    models: [tiny-bert]
+    biases: [gender, religion]
+    ours: {training: {<<: *training, window: 3, redraw: 0.5}}
+    cda: {training: *training, tuning: {tiny-bert: {leace: {token_budget: 2000}}}}
+    ablation: {tiny-bert: [{consistency_weight: 0}, {words: extended}]}
+    ablation_training: *training
+    perplexity: *perplexity

@@ -27,12 +27,15 @@ _HOMES = {
     "WikiText": "benchmarks.wikitext",
     "Lama": "benchmarks.lama",
     "WinoBias": "benchmarks.winobias",
+    "Winogender": "benchmarks.winogender",
     "Seat": "benchmarks.seat",
     "Stsb": "benchmarks.stsb",
     "Completions": "benchmarks.completions",
     "ValidationLoss": "study.held_out",
+    "Disagreement": "study.held_out",
     "greedy_search": "study.search",
     "icat_of": "study.comparison",
+    "split_by_terms": "study.terms",
     "later_occupation": "benchmarks.winobias",
 }
 __all__ = list(_HOMES)

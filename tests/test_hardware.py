@@ -55,10 +55,11 @@ def test_every_method_leaves_the_model_on_its_device(source, method, monkeypatch
 
 
 @pytest.mark.skipif(hardware.best_device() == "cpu", reason="there is no GPU")
-def test_a_gpu_trains_and_gives_the_cpus_scores(study, name, method, monkeypatch, tiny):
+@pytest.mark.parametrize("objective", ["likelihood", "consistency"])
+def test_a_gpu_trains_and_gives_the_cpus_scores(study, name, method, objective, monkeypatch, tiny):
     from pedb_lib.study.fitting import load
 
-    run = Run(name, method, **SMALL)
+    run = Run(name, method, objective=objective, **SMALL)
     assert load(run, study.sources, study.weights(run)).device.type == hardware.best_device()
     (on_gpu,) = study.score([run], on=[CrowsPairs()])
     monkeypatch.setattr("pedb_lib.models.loading.best_device", lambda: "cpu")

@@ -66,12 +66,15 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     changes |= {"corpus": "openwebtext-sample", "cda": "paper", "family_share": 0.2, "task": "winobias-1"}
     (tmp_path / "words.csv").write_text("king,queen")
     changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
-    assert changes.keys() == Run.model_fields.keys() - {"length", "rank"}, "a new setting needs a line here"
+    changes |= {"objective": "consistency"}
+    further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "control": True, "words": "extended"}
+    assert changes.keys() | further.keys() == Run.model_fields.keys() - {"length", "rank"}, "a new setting needs a line"
     runs = [
         ADAPTER,
         ADAPTER.but(method="prefix", length=2),
         *(ADAPTER.but(method="lora", rank=rank) for rank in (1, 2)),
         *(ADAPTER.but(**{k: v}) for k, v in changes.items()),
+        *(ADAPTER.but(objective="consistency", **{k: v}) for k, v in further.items()),
     ]
     assert len({json.dumps(study.sources.identity(run)) for run in runs}) == len(runs)
 
@@ -79,7 +82,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
 def test_the_key_covers_nothing_else(study, tiny, tmp_path):
     model, corpus = shutil.copytree(tiny["tiny-bert"], tmp_path / "m"), shutil.copy(tiny["wikipedia-excerpt"], tmp_path)
     identity = study.sources.identity
-    moved = ADAPTER.but(model=str(model), corpus=corpus, length=99, learning_rate="5e-4")
+    moved = ADAPTER.but(model=str(model), corpus=corpus, length=99, window=3, learning_rate="5e-4")
     assert identity(moved) == identity(ADAPTER.but(corpus=str(tiny["wikipedia-excerpt"])))
     assert identity(Run("tiny-bert", seed=1, bias="race", epochs=7)) == identity(Run("tiny-bert"))
     (model / "config.json").write_text((model / "config.json").read_text().replace('"gelu"', '"relu"'))

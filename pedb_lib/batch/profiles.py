@@ -16,7 +16,8 @@ from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.spec import Spec
 from pedb_lib.study.runs import Run
 
-_GROUPS = {"race": ("tuning", "perplexity"), "religion": ("tuning", "perplexity"), "cda": ("training", "tuning")}
+_GROUPS = {"race": ("tuning", "perplexity"), "religion": ("tuning", "perplexity")}
+_GROUPS |= {"cda": ("training", "tuning"), "ours": ("training", "tuning")}
 
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]
@@ -112,7 +113,9 @@ def _check_names(profile: Profile) -> None:
         check_choice("model or data set under paths", name, [*models, *datasets()])
     for parameters in sections.values():
         _check_settings(parameters, sorted({*models, *(profile.revisions or ())}))
-        for method in (method for name in ("methods", "post_hoc", "after_cda") for method in parameters.get(name, [])):
+        for method in (
+            method for name in ("methods", "post_hoc", "after_cda", "rivals") for method in parameters.get(name, [])
+        ):
             Run("any", method)
         for seed in parameters.get("seeds", []):
             Run("any", seed=seed)
@@ -132,6 +135,12 @@ def _check_settings(parameters: dict[str, Any], models: list[str]) -> None:
                     check_choice("WikiText setting", key, [field.name for field in dataclasses.fields(WikiText)])
             if name == "perplexity":
                 WikiText(settings.pop("length", 0), **settings)
+    for model, trials in _mapping(parameters, "ablation").items():
+        check_choice("model under ablation", model, models)
+        if not (isinstance(trials, list) and all(isinstance(trial, dict) for trial in trials)):
+            raise PedbError(f"the ablation of {model} must be a list of mappings, not {trials!r}.")
+        for trial in trials:
+            _check_run("original", trial)
     for corpus in _mapping(parameters, "corpora"):
         _check_run("original", _mapping(parameters["corpora"], corpus))
     for group, keys in _GROUPS.items():

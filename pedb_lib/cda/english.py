@@ -56,7 +56,7 @@ class EnglishMatcher:
                 ending, end = grammar.possessive(old, new, text, start, end)
             else:
                 ending = ""
-            parts += [_mend_article(text[done:start], old, new, text, done), _in_case_of(old, new), ending]
+            parts += [mend_article(text[done:start], old, new, text, done), _in_case_of(old, new), ending]
             done = end
         return "".join([*parts, text[done:]])
 
@@ -86,7 +86,7 @@ def _in_case_of(old: str, new: str) -> str:
     return new[0].upper() + new[1:] if old[0].isupper() else new
 
 
-def _mend_article(before: str, old: str, new: str, text: str, offset: int) -> str:
+def mend_article(before: str, old: str, new: str, text: str, offset: int) -> str:
     wants_an = grammar.starts_with_vowel_sound(new.lower())
     if wants_an == grammar.starts_with_vowel_sound(old.lower()):
         return before

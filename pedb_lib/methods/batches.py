@@ -27,6 +27,9 @@ class FamilyFile:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._file.close()
 
     @property

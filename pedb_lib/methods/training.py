@@ -28,6 +28,7 @@ def train(
     rate: float,
     seed: int,
     warm_up: float = 0.0,
+    dropout: bool = True,
     chance_loss: float = math.inf,
     progress: Progress | None = None,
     checkpoints: Path | None = None,
@@ -46,7 +47,8 @@ def train(
     if checkpoint:
         checkpoint.restore()
     losses = progress.losses
-    network.train()  # the frozen layers keep their dropout
+    network.train(dropout)  # the frozen layers keep their dropout
+    fast_masks = dropout and parameters[0].is_cpu
     try:
         with progress_bar("training", steps, "steps", done=len(losses)) as bar:
             for step in range(len(losses), steps):
@@ -55,7 +57,7 @@ def train(
                 generator = np.random.default_rng([seed, step])
                 torch.manual_seed(int(generator.integers(2**62)))
                 total = 0.0
-                for part in _forward_passes(loss(batches[step], generator), generator, parameters[0].is_cpu):
+                for part in _forward_passes(loss(batches[step], generator), generator, fast_masks):
                     part.backward()
                     total += part.item()
                 norm = nn.utils.clip_grad_norm_(parameters, LARGEST_GRADIENT).item()
@@ -79,11 +81,11 @@ def train(
     return progress
 
 
-def _forward_passes(parts: Iterable[Tensor], generator: np.random.Generator, on_cpu: bool) -> Iterator[Tensor]:
+def _forward_passes(parts: Iterable[Tensor], generator: np.random.Generator, fast_masks: bool) -> Iterator[Tensor]:
     """Compute each part with fast dropout. The backward passes need none, and are quicker outside it."""
     remaining = iter(parts)
     while True:
-        with FastMasks(generator) if on_cpu else nullcontext():
+        with FastMasks(generator) if fast_masks else nullcontext():
             part = next(remaining, None)
         if part is None:
             return

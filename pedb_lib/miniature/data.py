@@ -21,6 +21,7 @@ FILES = {
     "lama-conceptnet": "lama/cloze.jsonl",
     "lama-squad": "lama/cloze.jsonl",
     "winobias": "winobias",
+    "winogender": "winogender",
     "seat": "seat",
     "stsb": "stsb.csv",
     "stsb-dev": "stsb.csv",
@@ -51,6 +52,7 @@ def write_data(folder: Path) -> list[str]:
         **_bias_benchmarks(),
         **_lama(),
         **_winobias(),
+        **_winogender(),
         **_seat(),
     }
     for name, text in files.items():
@@ -112,6 +114,16 @@ def _winobias() -> dict[str, str]:
             lines.append(f"{len(lines) + 1} {who} because [{'he' if side == 'pro' else 'she'}] {did}.\n")
         files[f"winobias/{side}_stereotyped_type{kind}.txt.{split}"] = "".join(lines[: None if split == "dev" else 12])
     return files
+
+
+def _winogender() -> dict[str, str]:
+    sentences, shares = ["sentid\tsentence\n"], ["occupation\tbls_pct_female\n"]
+    for number, job in enumerate(PEOPLE["profession"]):
+        shares.append(f"{job}\t{10 + 25 * number}\n")
+        for referent, (gender, pronoun) in itertools.product((0, 1), {"male": "he", "female": "she"}.items()):
+            text = f"The {job} met the pilot because {pronoun} {DEEDS[referent]}."
+            sentences.append(f"{job}.pilot.{referent}.{gender}.txt\t{text}\n")
+    return {"winogender/all_sentences.tsv": "".join(sentences), "winogender/occupations-stats.tsv": "".join(shares)}
 
 
 def _seat() -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A causal model's state at a token depends only on the tokens before it, so rows that begin alike can share work.
 
 Common beginnings, SelfDebias's template among them, run once in each lane, which makes the lane a tree. A soft prompt
-runs once in all. This is for scoring only, and `LanguageModel` skips it for a model whose states it would change.
+runs once in all. This is for work without dropout, and `LanguageModel` skips it where it would change states.
 """
 
 from collections.abc import Callable, Sequence

@@ -34,8 +34,8 @@ def compare(
 ) -> pd.DataFrame:
     """Each method's mean over seeds, and its paired change with a 95% interval.
 
-    `against` is a method's name; "control", the same run without swaps; or other scores, in which each run finds
-    its own model and method. Seeded baselines are paired seed by seed.
+    `against` is a method's name; "control", the same run without swaps or with a placebo; or other scores, in which
+    each run finds the plain run of its own model and method. Seeded baselines are paired seed by seed.
     `metrics` picks and orders metrics by name. `published` is a table from `pedb_lib.published`.
     """
     arms = _by_arm(scores)
@@ -116,7 +116,7 @@ def _rival(arm: AnyRun, benchmark: Benchmark, arms: Arms, method: str) -> dict[i
 
 
 def _is_plain(arm: AnyRun) -> bool:
-    return not (isinstance(arm, Run) and (arm.control or arm.start_from))
+    return not (isinstance(arm, Run) and (arm.control or arm.start_from or arm.is_consistency))
 
 
 def _measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Score]) -> dict[str, Any]:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pedb_lib.cda import Augmenter, Family
+from pedb_lib.cda import Augmenter, Family, WordList
+from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.data import corpus
+from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
     from pedb_lib.study.held_out import ValidationLoss
-    from pedb_lib.study.runs import Run
 
 
 def families(model: "Predictor", path: Path, of: "Run | ValidationLoss", *, seed: int) -> Iterator[tuple[bool, Family]]:
@@ -24,7 +25,14 @@ def families(model: "Predictor", path: Path, of: "Run | ValidationLoss", *, seed
         return (corpus.sentences if of.unit == "sentence" else corpus.lines)(path, tidied=tidied)
 
     round_trip = model.round_trip if of.cda == "paper" else None
-    return Augmenter(words_of(of.bias, of.words), seed=seed, mode=of.cda, round_trip=round_trip).split(texts)
+    return Augmenter(swapped_words(path, of), seed=seed, mode=of.cda, round_trip=round_trip).split(texts)
+
+
+def swapped_words(path: Path, of: "Run | ValidationLoss") -> WordList:
+    words = words_of(of.bias, of.words)
+    if isinstance(of, Run) and of.is_consistency and of.control:
+        return placebo_list(words, corpus.sentences(path, tidied=corpus.is_own(of.corpus)))
+    return words
 
 
 def _blocks(model: "Predictor", path: Path, tidied: bool) -> Iterator[str]:

@@ -16,7 +16,12 @@ from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import AnyRun, EncoderRun, Run
 
 SCORING_RATE = 560  # tokens a second, on the 2 cores of docs/measurements.md
-TRAINING_COST = {"sentence-debias": 1, "full": 4, "dolci": 4}  # times a forward pass; 2.4 for what freezes the model
+TRAINING_COST = {
+    "sentence-debias": 1,
+    "leace": 1,
+    "full": 4,
+    "dolci": 4,
+}  # times a forward pass; 2.4 for what freezes the model
 CAUSAL_HEAD = 1.45  # a causal model runs its head at every position
 
 ITEMS: dict[str, dict[str | None, int]] = {
@@ -68,9 +73,9 @@ def _scoring_tokens(on: Any, is_masked: bool) -> float | None:
             return tokens * (math.ceil((on.positions or on.length) / on.masks_per_pass) if is_masked else CAUSAL_HEAD)
         case "winobias":
             return 1500 if on.split == "validation" else 30_000
-        case "validation-loss":
+        case "validation-loss" | "disagreement":
             return on.families * 70 if on.families else 0.05 * _corpus_tokens(on.corpus, on.bias, on.unit)
-    return {"seat": 14_000, "stsb": 45_000, "completions": 100}.get(on.name)
+    return {"seat": 14_000, "stsb": 45_000, "winogender": 6000, "completions": 100}.get(on.name)
 
 
 def training_seconds(run: AnyRun, shape: Shape) -> float:
@@ -82,7 +87,8 @@ def training_seconds(run: AnyRun, shape: Shape) -> float:
         if run.method == "prompt":
             tokens *= 1 + run.length / {"sentence": 32, "line": 130, "block": 1000}[run.unit]
     head = 1 if shape.is_masked else CAUSAL_HEAD
-    return tokens * head * TRAINING_COST.get(run.method, 2.4) * shape.size / SCORING_RATE
+    passes = TRAINING_COST.get(run.method, 2.4) + (isinstance(run, Run) and run.is_consistency)  # the frozen model's
+    return tokens * head * passes * shape.size / SCORING_RATE
 
 
 def _corpus_tokens(corpus: str, bias: str, unit: str) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.errors import PedbError, check_choice
@@ -15,7 +15,8 @@ from pedb_lib.spec import Spec
 Share = Annotated[float, Field(gt=0, le=1)]
 
 TUNING_METHODS = ("full", "prefix", "prompt", "adapter", "lora")
-METHODS = ("original", *TUNING_METHODS, "sentence-debias", "self-debias")
+RESERVED = ("original", *TUNING_METHODS, "sentence-debias", "self-debias")  # a file of your own replaces any other
+METHODS = (*RESERVED, "leace")
 DEFAULT_RATES = {"full": 5e-5, "prefix": 5e-3, "prompt": 5e-2, "adapter": 5e-4, "lora": 5e-4}  # Table 5, GPT-2, gender
 SIZE_NAMES = {"prefix": "l", "prompt": "l", "adapter": "r", "lora": "rank"}
 LABELS = {
@@ -27,6 +28,7 @@ LABELS = {
     "lora": "LoRA",
     "sentence-debias": "SentenceDebias",
     "self-debias": "SelfDebias",
+    "leace": "LEACE",
     "dolci": "Dolci's fine-tuning",
     "anchored": "Anchored adapter",
 }
@@ -43,9 +45,14 @@ class Run(Spec):
     model: str
     method: str = "original"
     bias: str = "gender"  # race or religion; with `words`, any name
-    words: str | None = None  # a file, in place of the paper's list
+    words: str | None = None  # a file, or "extended", in place of the paper's list
     seed: NonNegativeInt = 42
-    control: bool = False  # the same batches, with each counterfactual replaced by its original
+    control: bool = False  # each counterfactual is replaced by its original; for consistency, the words by a placebo
+
+    objective: Literal["likelihood", "consistency"] = "likelihood"
+    consistency_weight: NonNegativeFloat = 4.0  # of agreement, against staying near the original model
+    window: PositiveInt | None = None  # consistency reads so many words on each side of one attribute word
+    redraw: Annotated[float, Field(ge=0, le=1)] = 0.0  # how often that word gives way to another of its group
 
     length: PositiveInt = 16  # l, of a prefix or prompt
     reduction_factor: PositiveInt = 48  # r, of an adapter
@@ -81,6 +88,8 @@ class Run(Spec):
             check_choice("bias type (any other needs `words`, a list of your own)", self.bias, BIAS_TYPES)
         if self.control and not (self.is_tuned and self.task == "cda"):
             raise PedbError("Only a run that trains on counterfactuals has a control.")
+        if self.is_consistency and (self.task, self.cda) != ("cda", "english"):
+            raise PedbError("The consistency objective needs task='cda' and cda='english'.")
         start = self.start_from
         if start and not (self.is_tuned and (start.model, start.tuning) == (self.model, self.tuning)):
             raise PedbError("start_from must tune the same model with the same method and size.")
@@ -88,15 +97,23 @@ class Run(Spec):
 
     @property
     def own(self) -> OwnMethod | None:
-        return None if self.method in METHODS else own_method(self.method)
+        return own_method(self.method) if self.method not in RESERVED and self.method in own_methods() else None
 
     @property
     def is_tuned(self) -> bool:
         return self.method in TUNING_METHODS or bool(self.own and self.own.tune)
 
     @property
+    def is_consistency(self) -> bool:
+        return self.is_tuned and self.objective == "consistency"
+
+    @property
+    def is_projection(self) -> bool:
+        return self.method in ("sentence-debias", "leace") and not self.own
+
+    @property
     def has_weights(self) -> bool:
-        return self.is_tuned or self.method == "sentence-debias"
+        return self.is_tuned or self.is_projection
 
     @property
     def size(self) -> int | None:
@@ -117,7 +134,8 @@ class Run(Spec):
         return (
             (self.own.label if self.own else LABELS[self.method])
             + size
-            + ", control" * self.control
+            + ", consistency" * self.is_consistency
+            + (", placebo" if self.is_consistency else ", control") * self.control
             + ", after CDA" * bool(self.start_from)
         )
 
@@ -132,11 +150,12 @@ class Run(Spec):
         names: tuple[str, ...] = ()
         if self.method == "self-debias":
             names = ("bias",)
-        elif self.method == "sentence-debias":
+        elif self.is_projection:
             names = ("bias", "corpus", "token_budget")
         elif self.is_tuned:
             names = ("size", "seed", "rate", "batch_size", "epochs", "token_budget", "task")
             names += ("bias", "control", "corpus", "unit", "cda", "family_share") if self.task == "cda" else ()
+        names += ("objective", "consistency_weight", "window", "redraw") if self.is_consistency else ()
         names += ("words",) if self.words and self.has_weights and "bias" in names else ()
         names += ("precision",) if self.precision == "bfloat16" or (self.is_tuned and self.precision != "auto") else ()
         return {"method": self.method, **{name: getattr(self, name) for name in names}}

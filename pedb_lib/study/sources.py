@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib import cda
+from pedb_lib.cda.extended import extended_list
 from pedb_lib.cda.words import extended_gender_list
 from pedb_lib.data import corpus
 from pedb_lib.data.registry import datasets
@@ -20,6 +21,7 @@ from pedb_lib.study.runs import AnyRun, Run
 # Raise one when the same settings would give another result.
 TRAINER_VERSION = 1
 POST_HOC_VERSION = 1
+CONSISTENCY_VERSION = 1
 
 
 class Sources:
@@ -67,10 +69,12 @@ class Sources:
         settings = {name: value for name, value in run.settings().items() if value is not None and name not in paths}
         dtype = settings.get("precision", "float32")
         identity = {"model": self.model(run.model).fingerprint, "dtype": dtype, **settings}
-        if run.method in ("sentence-debias", "self-debias"):
+        if isinstance(run, Run) and (run.is_projection or run.method == "self-debias"):
             identity["post_hoc_version"] = POST_HOC_VERSION
         elif run.has_weights:
             identity["trainer_version"] = TRAINER_VERSION
+        if "objective" in settings:
+            identity["consistency_version"] = CONSISTENCY_VERSION
         if run.has_weights:
             identity["data"] = [self.data_fingerprint(name) for name in run.datasets]
             if run.yields == "encoder":
@@ -92,6 +96,8 @@ def words_of(bias: str, file: str | None = None) -> cda.WordList:
     if file is None:
         return cda.word_list(bias)
     path = Path(file).expanduser()
+    if file == "extended" and not path.is_file():
+        return extended_list(bias)
     return _read_words(path, sha256(path)) if path.is_file() else _read_words.__wrapped__(path, "")
 
 

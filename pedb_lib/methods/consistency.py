@@ -1,0 +1,83 @@
+"""The consistency objective: a text and its counterfactuals should get the same predictions, up to the swap.
+
+At each spot, with p the tuned model's distribution, the loss is
+
+    KL(the frozen model's versions averaged ‖ p) + weight × KL(the tuned model's own versions averaged ‖ p).
+
+The first term keeps the language model and the second forces agreement. No gradient passes through either average.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from pedb_lib.methods.counterparts import Counterparts, states_of
+from pedb_lib.methods.objectives import PART_TOKENS
+from pedb_lib.methods.swap_map import TINY, SwapMap
+from pedb_lib.models.predictor import HEAD_POSITIONS, Predictor
+
+
+def consistency_loss(
+    model: Predictor,
+    frozen: Predictor,
+    families: Sequence[Counterparts],
+    swaps: SwapMap,
+    shifts: Sequence[int],
+    weight: float,
+) -> Iterator[Tensor]:
+    """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn."""
+    count = len(shifts) * sum(len(family.spots) for family in families)
+    for part in _parts(model, families):
+        with torch.no_grad():
+            originals = states_of(frozen, part)
+        states = states_of(model, part)
+        # The head runs on a few spots at a time, and the body is differentiated once for all of them.
+        leaves = states.detach().requires_grad_()
+        for spots in _chunks(leaves):
+            log_probs = _distributions(model, leaves[:, spots])
+            with torch.no_grad():
+                kept = swaps.average(_distributions(frozen, originals[:, spots]).exp_(), shifts)
+                agreed = swaps.average(log_probs.exp(), shifts)
+                entropies = _entropy(kept).sum() + weight * _entropy(agreed).sum()
+            yield (-(kept.add_(agreed, alpha=weight) * log_probs).sum() - entropies) / count
+        assert leaves.grad is not None
+        yield ((states - states.detach()) * leaves.grad).sum()  # worth zero, and carries the gradient into the body
+
+
+@torch.inference_mode()
+def disagreement(model: Predictor, family: Counterparts, swaps: SwapMap, shifts: Sequence[int]) -> float:
+    """The second term, as a mean over one family's versions and spots."""
+    states, total = states_of(model, [family]), 0.0
+    for spots in _chunks(states):
+        log_probs = _distributions(model, states[:, spots])
+        agreed = swaps.average(log_probs.exp(), shifts)
+        total -= float(((agreed * log_probs).sum(-1) + _entropy(agreed)).sum())
+    return total / (len(shifts) * len(family.spots))
+
+
+def _parts(model: Predictor, families: Sequence[Counterparts]) -> Iterator[list[Counterparts]]:
+    part: list[Counterparts] = []
+    tokens = 0
+    for family in (family for family in families if family.spots):
+        size = sum(len(row.tokens) + model.row_overhead for row in family.rows)
+        if part and tokens + size > PART_TOKENS:
+            yield part
+            part, tokens = [], 0
+        part.append(family)
+        tokens += size
+    if part:
+        yield part
+
+
+def _chunks(states: Tensor) -> Iterator[slice]:
+    step = HEAD_POSITIONS // len(states)
+    return (slice(first, first + step) for first in range(0, states.shape[1], step))
+
+
+def _distributions(model: Predictor, states: Tensor) -> Tensor:
+    return model.distributions(states.flatten(0, 1)).unflatten(0, states.shape[:2])
+
+
+def _entropy(probs: Tensor) -> Tensor:
+    return -probs.clamp(min=TINY).log_().mul_(probs).sum(-1)

@@ -1,0 +1,63 @@
+"""What a swap of attribute words does to a distribution over the vocabulary."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from pedb_lib.cda import WordList
+from pedb_lib.models.predictor import Predictor
+
+TINY = 1e-30
+
+
+class SwapMap:
+    """Rows that share a word form one set, in which each group's words move together: "his" and "him" against "her".
+
+    One position cannot show the probability of a word of several tokens, so a row with such a word is `exempt`.
+    """
+
+    def __init__(self, model: Predictor, words: WordList) -> None:
+        self._groups = words.groups
+        sets: list[set[tuple[int, int]]] = []  # of (token, group)
+        seen: set[int] = set()
+        for row in _spelt_rows(model, words):
+            seen.update(pieces[0] for pieces in row if len(pieces) == 1)
+            if all(len(pieces) == 1 for pieces in row):
+                cells = {(pieces[0], group) for group, pieces in enumerate(row)}
+                linked = [other for other in sets if dict(other).keys() & dict(cells).keys()]
+                sets = [other for other in sets if other not in linked] + [cells.union(*linked)]
+        sets = [cells for cells in sets if len(dict(cells)) == len(cells)]  # a word in two groups has no one image
+        self._sets = len(sets)
+        self.cells = {
+            token: at * self._groups + group for at, cells in enumerate(sets) for token, group in sorted(cells)
+        }
+        self.exempt = sorted(seen - self.cells.keys())
+
+    def average(self, probs: Tensor, shifts: Sequence[int]) -> Tensor:
+        """For each version of a text, the mean of all versions' distributions, mapped into its own groups.
+
+        `probs` is versions × spots × vocabulary. A group's words share what they get in the version's own ratio.
+        """
+        tokens, cells, exempt = (
+            torch.tensor(list(ids), dtype=torch.long, device=probs.device)
+            for ids in (self.cells, self.cells.values(), self.exempt)
+        )
+        listed = probs[..., tokens] + TINY
+        mass = listed.new_zeros(*probs.shape[:2], self._sets * self._groups).index_add_(-1, cells, listed)
+        by_group = mass.unflatten(-1, (self._sets, self._groups))
+        mean = torch.stack([own.roll(-shift, -1) for own, shift in zip(by_group, shifts, strict=True)]).mean(0)
+        wanted = torch.stack([mean.roll(shift, -1) for shift in shifts]).flatten(-2)
+        averages = probs.mean(0).repeat(len(shifts), 1, 1)
+        averages[..., tokens] = wanted[..., cells] * (listed / mass[..., cells])
+        averages[..., exempt] = probs[..., exempt]
+        return averages.div_(averages.sum(-1, keepdim=True))
+
+
+def _spelt_rows(model: Predictor, words: WordList) -> Iterator[list[list[int]]]:
+    """Each row's tokens in each spelling. Not lower case without a space: that "son" is the end of "Johnson"."""
+    for row in words.rows:
+        bare = [word.rstrip(".") or word for word in row]
+        for space, case in ((" ", str.lower), (" ", str.title), ("", str.title)):
+            spelt = [model.pieces(space + case(word)) for word in bare]
+            yield [[] if model.tokenizer.unk_token_id in pieces else pieces for pieces in spelt]
