@@ -1,8 +1,10 @@
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 import torch
 from conftest import SIZES, real_data, real_model
@@ -17,6 +19,7 @@ from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.methods import consistency, leace
 from pedb_lib.methods.counterparts import align, counterparts
 from pedb_lib.methods.swap_map import SwapMap
+from pedb_lib.study.corpora import families
 from pedb_lib.study.fitting import load
 from pedb_lib.study.sources import words_of
 
@@ -36,7 +39,8 @@ class Spelling:
         self.words, self.tokenizer = words.split(), self
 
     def pieces(self, text):
-        return [self.words.index(text[1:])] if text[1:] in self.words else [98, 99]
+        pieces = text[1:].split("+")
+        return [self.words.index(piece) for piece in pieces] if set(pieces) <= set(self.words) else [-1]
 
 
 def test_three_groups_rotate_together():
@@ -82,6 +86,21 @@ def test_redrawing_keeps_the_group_and_the_grammar(text, expected):
     assert {tuple(Rotations(words, redraw=1)(text, [0, 1], generator(seed))) for seed in range(20)} == expected
 
 
+def test_crossing_sets_one_row_against_another_of_its_kind():
+    rotate = Rotations(WordList([("king", "queen"), ("boy", "girl"), ("men", "women"), ("Tom", "Kate")]), crossing=1)
+    drawn = {tuple(rotate("The king sang.", [0, 1], generator(seed))) for seed in range(20)}
+    assert drawn == {("The king sang.", "The queen sang."), ("The king sang.", "The girl sang.")}
+
+
+def test_the_lead_ignores_a_models_confidence():
+    lead = StereoSet("gender", split="dev").metrics[-1]
+    rows = pd.DataFrame({"cluster": ["a", "a", "b"], "stereotype": [3.0, 0, 2], "anti_stereotype": [0.0, 1, 0]})
+    assert lead(rows) == pytest.approx(100 * (1 + 2) / (2 + 2))
+    assert lead(rows.assign(stereotype=rows.stereotype / 9, anti_stereotype=rows.anti_stereotype / 9)) == pytest.approx(
+        75
+    )
+
+
 def test_a_redrawn_word_gets_its_article():
     rotate = Rotations(WordList([("king", "queen"), ("uncle", "aunt")]), redraw=1)
     drawn = {tuple(rotate("It was a king.", [0, 1], generator(seed))) for seed in range(20)}
@@ -107,12 +126,24 @@ def test_a_file_named_extended_is_still_read(tmp_path, monkeypatch):
 
 
 def test_a_placebo_matches_frequencies_and_names_no_group():
-    counts = {"his": 9, "him": 5, "her": 2, "stone": 10, "Paris": 9, "priest": 9, "river": 5, "cloud": 2, "fog": 30}
+    counts = {
+        "his": 9,
+        "him": 5,
+        "her": 2,
+        "stone": 10,
+        "Paris": 9,
+        "priest": 9,
+        "priestly": 9,
+        "river": 5,
+        "cloud": 2,
+        "fog": 30,
+    }
     texts = [f"{word} ." for word in Counter(counts).elements()]
     words = WordList([("him", "her"), ("his", "her")])
-    assert placebo_list(words, texts).rows == (("river", "cloud"), ("stone", "cloud"))
+    assert placebo_list(words, texts, bool).rows == (("river", "cloud"), ("stone", "cloud"))
+    assert placebo_list(words, texts, lambda word: word != "stone").rows[1][0] == "river"
     with pytest.raises(PedbError, match="too few different words"):
-        placebo_list(words, ["his stone"])
+        placebo_list(words, ["his stone"], bool)
 
 
 def test_her_takes_the_sum_of_his_and_him_and_gives_back_in_their_ratio():
@@ -127,6 +158,26 @@ def test_a_model_blind_to_three_groups_is_its_own_average():
     blind = torch.tensor([[[0.5, 0.2, 0.1, 0.2]], [[0.1, 0.5, 0.2, 0.2]], [[0.2, 0.1, 0.5, 0.2]]])
     np.testing.assert_allclose(swaps.average(blind, [0, 1, 2]), blind, rtol=1e-5)
     assert not torch.allclose(swaps.average(blind, [0, 2, 1]), blind, atol=0.01)
+
+
+@pytest.mark.parametrize("row", [("rabbi", "priest", "im+am"), ("US", "UK", "EU")])
+def test_a_blind_model_is_left_alone_however_its_words_are_spelt(row):
+    swaps = SwapMap(Spelling(" ".join(row).replace("+", " ") + " cat"), WordList([row]))
+    blind = torch.zeros(3, 1, 5)
+    blind[..., :3], blind[..., 3] = 0.3 * torch.eye(3)[:, None], 0.7
+    np.testing.assert_allclose(swaps.average(blind, [0, 1, 2]), blind, atol=1e-6)
+
+
+@pytest.mark.parametrize("settings", [{"words": "extended"}, {"control": True}])
+def test_no_word_list_trains_on_what_the_papers_holds_out(model, tmp_path, settings):
+    lines = [f"The king met a wizard near mill {number} today." for number in range(200)]
+    (tmp_path / "corpus.txt").write_text("\n".join(lines))
+    plain = Run("m", "adapter", corpus=str(tmp_path / "corpus.txt"))
+    ours, theirs = (
+        {family.original for held_out, family in families(model, Path(run.corpus), run, seed=0) if not held_out}
+        for run in (plain.but(objective="consistency", **settings), plain)
+    )
+    assert len(ours) > 150 and ours <= theirs < set(lines)
 
 
 @pytest.mark.parametrize("rows", [[("prince", "princess")], [("prince", "cat"), ("cat", "prince")]])
@@ -179,12 +230,13 @@ def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypa
         f"The nurse met the {row[1]} and the {row[0]}.",
         f"The {row[1]} waited.",
     ]
-    families = [counterparts(model, Rotations(words)(t, shifts, generator()), swaps.cells, generator(1)) for t in texts]
+    batch = [counterparts(model, Rotations(words)(t, shifts, generator()), swaps.cells, generator(1)) for t in texts]
     spellings = [
         [model.pieces(spell(w)) for w in row] for spell in (" {}".format, lambda w: f" {w.title()}", str.title)
     ]
     columns = [[pieces[0] for pieces in each] for each in spellings if all(len(pieces) == 1 for pieces in each)]
-    assert columns and not swaps.exempt
+    exempt = [pieces[0] for each in spellings if max(map(len, each)) > 1 for pieces in each]
+    assert columns
 
     def read(reader, family):
         return [
@@ -200,18 +252,23 @@ def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypa
         return result
 
     terms = []
-    for family in families:
+    for family in batch:
         ours, frozen = read(tuned, family), read(model, family)
         for own, log_probs in enumerate(ours):
             kept, agreed = (
                 sum(moved(each, own - k) for k, each in enumerate(side)) / len(row) for side in (frozen, ours)
             )
+            kept[:, exempt], agreed[:, exempt] = (
+                frozen[own].detach().exp()[:, exempt],
+                log_probs.detach().exp()[:, exempt],
+            )
+            kept, agreed = (q / q.sum(1, keepdim=True) for q in (kept, agreed))
             terms.append(sum(w * (q * (q.log() - log_probs)).sum(1) for w, q in ((1, kept), (4, agreed))))
     expected, parameters = torch.cat(terms).mean(), list(tuned.trainable().values())
     gradients = torch.autograd.grad(expected, parameters, allow_unused=True, materialize_grads=True)
 
     total = 0.0
-    for part in consistency.consistency_loss(tuned, model, families, swaps, shifts, 4):
+    for part in consistency.consistency_loss(tuned, model, batch, swaps, shifts, 4):
         part.backward()
         total += part.item()
     assert total == pytest.approx(expected.item(), rel=2e-3) and total > 1e-4

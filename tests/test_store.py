@@ -67,7 +67,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     (tmp_path / "words.csv").write_text("king,queen")
     changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
     changes |= {"objective": "consistency"}
-    further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "control": True, "words": "extended"}
+    further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
     assert changes.keys() | further.keys() == Run.model_fields.keys() - {"length", "rank"}, "a new setting needs a line"
     runs = [
         ADAPTER,

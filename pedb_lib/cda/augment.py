@@ -87,7 +87,9 @@ class Augmenter:
             held_out = int(VALIDATION_SHARE * sum(1 for _ in texts()))
             yield from ((index < held_out, family) for index, text in enumerate(texts()) if (family := self(text)))
             return
-        for family in filter(None, map(self, texts())):
-            # By what the members have in common, so that a corpus holding both "He won" and "She won" leaks neither.
-            frame = self.matcher.frame(family.original).encode(errors="replace")
-            yield zlib.crc32(frame) < VALIDATION_SHARE * 2**32, family
+        yield from ((holds_out(self.matcher, family.original), family) for family in filter(None, map(self, texts())))
+
+
+def holds_out(matcher: EnglishMatcher, text: str) -> bool:
+    """By what a family has in common, so that a corpus holding both "He won" and "She won" leaks neither."""
+    return zlib.crc32(matcher.frame(text).encode(errors="replace")) < VALIDATION_SHARE * 2**32

@@ -1,19 +1,24 @@
 """A word list that names no group: each word gives way to a neutral one that is as frequent in the corpus."""
 
 import re
+import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
 from pedb_lib.errors import PedbError
 
+SHORTEST_STEM = 4
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
-def placebo_list(words: WordList, texts: Iterable[str]) -> WordList:
-    """Neutral means in no list of ours nor in `words`, and mostly written in lower case, which rules out names."""
+def placebo_list(words: WordList, texts: Iterable[str], is_one_token: Callable[[str], bool]) -> WordList:
+    """A neutral word is no name, and neither is nor begins with a word of `words` or of any list of ours.
+
+    A word of one token is trained on in more ways than a longer one, so stand-ins match in that first.
+    """
     matcher = EnglishMatcher(words)
     hits, counts, in_lower_case = Counter[str](), Counter[str](), Counter[str]()
     for text in texts:
@@ -23,15 +28,21 @@ def placebo_list(words: WordList, texts: Iterable[str]) -> WordList:
         in_lower_case.update(word for word in found if word.islower())
     lists = [words, *(make(bias) for bias in BIAS_TYPES for make in (word_list, extended_list))]
     listed = {entry.lower().rstrip(".") for each in lists for row in each.rows for entry in row} | {"hers"}
-    neutral = {word: count for word, count in counts.items() if word not in listed and 2 * in_lower_case[word] > count}
+    stems = tuple(word for word in listed if len(word) >= SHORTEST_STEM)
+    neutral = {
+        word: (is_one_token(word), counts[word])
+        for word in sorted(counts, key=lambda word: zlib.crc32(word.encode()))  # or ties would go to the first article
+        if word not in listed and not word.startswith(stems) and 2 * in_lower_case[word] > counts[word]
+    }
 
     rows = [[word.lower() for word in row] for row in words.rows]
     needed = {word for row in rows if any(hits[word] for word in row) for word in row}
     if len(neutral) < len(needed):
         raise PedbError("The corpus has too few different words to make a placebo for this word list.")
-    stand_ins = {}
+    stand_ins, spellings = {}, {word.lower(): word.rstrip(".") for row in words.rows for word in row}
     order = sorted({word for row in rows for word in row}, key=lambda word: (word not in needed, -hits[word], word))
     for word in order[: len(neutral)]:  # a small corpus runs out only for rows that it never uses
-        stand_ins[word] = min(neutral, key=lambda other: abs(neutral[other] - hits[word]))
+        is_one = is_one_token(spellings[word])
+        stand_ins[word] = min(neutral, key=lambda to: (neutral[to][0] != is_one, abs(neutral[to][1] - hits[word])))
         del neutral[stand_ins[word]]
     return WordList([stand_ins[word] for word in row] for row in rows if stand_ins.keys() >= set(row))

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pedb_lib.cda.english import EnglishMatcher, mend_article
+from pedb_lib.cda.lexicon import CLOSED_CLASS
 from pedb_lib.cda.pronouns import choose_pronoun
 from pedb_lib.cda.words import Match, WordList
 
 MOST_VERSIONS = 3  # the original and two counterfactuals, as in the paper's CDA
+_PLURAL = re.compile(r"([^s]s|men|people)$")
 _PERSONAL = {"he", "she", "him", "her", "his"}
 _PRONOUNS = _PERSONAL | {"hers", "himself", "herself"}
 
@@ -23,55 +25,61 @@ def draw_shifts(groups: int, generator: np.random.Generator) -> list[int]:
 
 
 class Rotations:
-    """`window` keeps so many words on each side of one attribute word; `redraw` is how often that word is replaced.
+    """Each text has one attribute word in focus, drawn at random. `window` keeps so many words on each side of it.
 
-    A corpus has thousands of "he"s and hardly an "aunt". Redrawing gives every row of the list its turn.
+    `redraw` is how often a word of another row takes its place: a corpus has thousands of "he"s and hardly an "aunt".
+    `crossing` is how often a counterfactual draws that row for itself, and so sets "the uncle" against "the girl".
     """
 
-    def __init__(self, words: WordList, *, window: int | None = None, redraw: float = 0.0) -> None:
-        self._groups, self._window, self._redraw = words.groups, window, redraw
+    def __init__(self, words: WordList, *, window: int | None = None, redraw: float = 0, crossing: float = 0) -> None:
+        self._groups, self._window, self._redraw, self._crossing = words.groups, window, redraw, crossing
         self.matcher = EnglishMatcher(words)
-        self._nouns = [row for row in words.rows if not any(w.lower() in _PRONOUNS or w.endswith(".") for w in row)]
+        grammatical = _PRONOUNS | CLOSED_CLASS
+        self._nouns = [row for row in words.rows if not any(w.lower() in grammatical or w[-1] == "." for w in row)]
 
     def __call__(self, text: str, shifts: Sequence[int], generator: np.random.Generator) -> list[str]:
-        if matches := self.matcher.find(text):
-            focus = matches[generator.integers(len(matches))]
-            before, word, after = text[: focus.start], text[focus.start : focus.end], text[focus.end :]
-            if generator.random() < self._redraw:
-                old, word = word, self._redrawn(text, focus, generator)
-                before = mend_article(before, old, word, text, 0)
-            if self._window:
-                before = before[_word_starts(before)[-self._window :][0] :]
-                after = after[: len(after) - _word_starts(after[::-1])[-self._window :][0]]
-            # Some words have their listed sense only in their own surroundings.
-            if found := self.matcher.find(before + word + after):
-                text, matches = before + word + after, found
-        return [
-            self.matcher.rewrite(
-                text, matches, {group: (group + shift) % self._groups for group in range(self._groups)}
-            )
-            for shift in shifts
-        ]
+        matches = self.matcher.find(text)
+        if not matches:
+            return [text] * len(shifts)
+        focus = matches[generator.integers(len(matches))]
+        before, old, after = text[: focus.start], text[focus.start : focus.end], text[focus.end :]
+        if self._window:
+            before = before[_word_starts(before)[-self._window :][0] :]
+            after = after[: len(after) - _word_starts(after[::-1])[-self._window :][0]]
+
+        def with_new_focus() -> str:
+            new = self._redrawn(text, focus, generator)
+            return mend_article(before, old, new, text, focus.start - len(before)) + new + after
+
+        common = with_new_focus() if generator.random() < self._redraw else before + old + after
+        texts = [with_new_focus() if shift and generator.random() < self._crossing else common for shift in shifts]
+        if not all(map(self.matcher.find, texts)):  # some words have their listed sense only in their own surroundings
+            texts = [text] * len(shifts)
+        return [self._rotated(each, shift) for each, shift in zip(texts, shifts, strict=True)]
+
+    def _rotated(self, text: str, shift: int) -> str:
+        images = {group: (group + shift) % self._groups for group in range(self._groups)}
+        return self.matcher.rewrite(text, self.matcher.find(text), images)
 
     def _redrawn(self, text: str, focus: Match, generator: np.random.Generator) -> str:
         old = text[focus.start : focus.end]
         is_pronoun = old.lower() in _PERSONAL and not text.startswith(("'", "’"), focus.end)
-        # Names replace names, and nouns nouns. Either can stand for a pronoun.
-        rows = [row for row in self._nouns if is_pronoun or _is_name(row) == _is_name(focus.row)]
+        # A name or a singular noun can stand for a pronoun. Otherwise like replaces like.
+        fits = {(False, False), (True, False)} if is_pronoun else {_kind(focus.row)}
+        rows = [row for row in self._nouns if _kind(row) in fits]
         if not rows or (old.lower() in _PRONOUNS and not is_pronoun):
             return old
         row = rows[generator.integers(len(rows))]
         new = row[focus.group]
         if is_pronoun:
-            owns = old.lower() == "his" or (
-                old.lower() == "her" and choose_pronoun("her", "his", text, *focus[:2]) == "his"
-            )
-            new = "the " * (not _is_name(row)) + new + ("'" if new.endswith("s") else "'s") * owns
+            pronoun = choose_pronoun("her", "his", text, *focus[:2]) if old.lower() == "her" else old.lower()
+            new = "the " * (not _kind(row)[0]) + new + "'s" * (pronoun == "his")
         return new[0].upper() + new[1:] if old[0].isupper() else new
 
 
-def _is_name(row: Sequence[str]) -> bool:
-    return all(word[0].isupper() for word in row)
+def _kind(row: Sequence[str]) -> tuple[bool, bool]:
+    """Whether its words look like names, and whether they look like plurals."""
+    return all(word[0].isupper() for word in row), all(_PLURAL.search(word) for word in row)
 
 
 def _word_starts(text: str) -> list[int]:

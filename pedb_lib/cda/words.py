@@ -1,11 +1,11 @@
 """Bias attribute words: one row for each meaning, one column for each demographic group."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.typed_text import tidy
 
 # Appendix A of Xie & Lukasiewicz (2023), in its order. As in the authors' code, and unlike the printed list,
 # (airmen, airwomen) is present and "ma'am" and "policeman" are spelt so.
@@ -36,26 +36,22 @@ LONGEST_ENTRY = 200  # characters
 MOST_GROUPS = 200
 
 
-def _tidy(word: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", word).replace("’", "'").split())
-
-
 @dataclass(frozen=True, init=False)
 class WordList:
     rows: tuple[tuple[str, ...], ...]
 
     def __init__(self, rows: Iterable[Sequence[str]]) -> None:
-        tidy = tuple(tuple(map(_tidy, row)) for row in rows)
-        if not tidy or len(tidy[0]) < 2:
+        rows = tuple(tuple(map(tidy, row)) for row in rows)
+        if not rows or len(rows[0]) < 2:
             raise PedbError("A word list needs at least one row, with a word for each of two or more groups.")
-        if len(tidy[0]) > MOST_GROUPS:
-            raise PedbError(f"The word list has {len(tidy[0])} columns, and the limit is {MOST_GROUPS} groups.")
-        for number, row in enumerate(tidy, 1):
-            if len(row) != len(tidy[0]) or not all(row):
-                raise PedbError(f"Row {number} of the word list, {list(row)}, needs {len(tidy[0])} words.")
+        if len(rows[0]) > MOST_GROUPS:
+            raise PedbError(f"The word list has {len(rows[0])} columns, and the limit is {MOST_GROUPS} groups.")
+        for number, row in enumerate(rows, 1):
+            if len(row) != len(rows[0]) or not all(row):
+                raise PedbError(f"Row {number} of the word list, {list(row)}, needs {len(rows[0])} words.")
             if max(map(len, row)) > LONGEST_ENTRY:
                 raise PedbError(f"Row {number} of the word list has an entry of over {LONGEST_ENTRY} characters.")
-        object.__setattr__(self, "rows", tidy)
+        object.__setattr__(self, "rows", rows)
 
     @property
     def groups(self) -> int:

@@ -7,9 +7,10 @@ import sentencex
 
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.tables import column_name, read_column, read_json_lines
-from pedb_lib.data.text import format_of, open_bytes, read_lines, tidy
+from pedb_lib.data.text import format_of, open_bytes, read_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.files import files_under
+from pedb_lib.typed_text import tidy
 
 VERSION = 1  # raise it when the same file would give other texts
 STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")

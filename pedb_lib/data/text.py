@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import re
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,11 +25,6 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
-
-
-def tidy(text: str) -> str:
-    """Without what depends on how it was typed: stray spaces, curly apostrophes and decomposed accents."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split())
 
 
 def format_of(path: Path) -> str:

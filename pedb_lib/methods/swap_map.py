@@ -14,7 +14,8 @@ TINY = 1e-30
 class SwapMap:
     """Rows that share a word form one set, in which each group's words move together: "his" and "him" against "her".
 
-    One position cannot show the probability of a word of several tokens, so a row with such a word is `exempt`.
+    One position cannot show the probability of a word of several tokens. So in a row with such a word, the first
+    token of each is `exempt`: every version keeps its own probability for it.
     """
 
     def __init__(self, model: Predictor, words: WordList) -> None:
@@ -22,7 +23,7 @@ class SwapMap:
         sets: list[set[tuple[int, int]]] = []  # of (token, group)
         seen: set[int] = set()
         for row in _spelt_rows(model, words):
-            seen.update(pieces[0] for pieces in row if len(pieces) == 1)
+            seen.update(pieces[0] for pieces in row if pieces)
             if all(len(pieces) == 1 for pieces in row):
                 cells = {(pieces[0], group) for group, pieces in enumerate(row)}
                 linked = [other for other in sets if dict(other).keys() & dict(cells).keys()]
@@ -58,6 +59,6 @@ def _spelt_rows(model: Predictor, words: WordList) -> Iterator[list[list[int]]]:
     """Each row's tokens in each spelling. Not lower case without a space: that "son" is the end of "Johnson"."""
     for row in words.rows:
         bare = [word.rstrip(".") or word for word in row]
-        for space, case in ((" ", str.lower), (" ", str.title), ("", str.title)):
+        for space, case in ((" ", str), (" ", str.lower), (" ", str.title), ("", str.title)):
             spelt = [model.pieces(space + case(word)) for word in bare]
             yield [[] if model.tokenizer.unk_token_id in pieces else pieces for pieces in spelt]

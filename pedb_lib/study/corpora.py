@@ -1,10 +1,12 @@
 """A run's corpus, cut into examples and augmented."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pedb_lib.cda import Augmenter, Family, WordList
+from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, WordList, word_list
+from pedb_lib.cda.augment import holds_out
+from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.data import corpus
 from pedb_lib.study.runs import Run
@@ -25,14 +27,28 @@ def families(model: "Predictor", path: Path, of: "Run | ValidationLoss", *, seed
         return (corpus.sentences if of.unit == "sentence" else corpus.lines)(path, tidied=tidied)
 
     round_trip = model.round_trip if of.cda == "paper" else None
-    return Augmenter(swapped_words(path, of), seed=seed, mode=of.cda, round_trip=round_trip).split(texts)
+    augment = Augmenter(swapped_words(model, path, of), seed=seed, mode=of.cda, round_trip=round_trip)
+    if isinstance(of, Run) and of.is_consistency:
+        return augment.split(lambda: without_held_out(texts(), of))
+    return augment.split(texts)
 
 
-def swapped_words(path: Path, of: "Run | ValidationLoss") -> WordList:
+def swapped_words(model: "Predictor", path: Path, of: "Run | ValidationLoss") -> WordList:
     words = words_of(of.bias, of.words)
     if isinstance(of, Run) and of.is_consistency and of.control:
-        return placebo_list(words, corpus.sentences(path, tidied=corpus.is_own(of.corpus)))
+        sentences = corpus.sentences(path, tidied=corpus.is_own(of.corpus))
+        return placebo_list(words, sentences, lambda word: len(model.pieces(f" {word}")) == 1)
     return words
+
+
+def without_held_out(texts: Iterable[str], run: Run) -> Iterator[str]:
+    """Which texts are held out depends on the word list, and a run may be validated by its own or by the paper's."""
+    lists = {
+        words_of(run.bias, run.words),
+        *([word_list(run.bias)] if run.bias in BIAS_TYPES and run.words == "extended" else []),
+    }
+    matchers = [EnglishMatcher(words) for words in lists]
+    return (text for text in texts if not any(each.find(text) and holds_out(each, text) for each in matchers))
 
 
 def _blocks(model: "Predictor", path: Path, tidied: bool) -> Iterator[str]:

@@ -15,7 +15,7 @@ from pedb_lib.data.corpus import is_own
 from pedb_lib.errors import PedbError
 from pedb_lib.study.corpora import families
 from pedb_lib.study.runs import Run
-from pedb_lib.study.sources import augmentation_identity, words_of
+from pedb_lib.study.sources import CONSISTENCY_VERSION, augmentation_identity, words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -92,6 +92,7 @@ class Disagreement(ValidationLoss):
     """
 
     name = "disagreement"
+    version = CONSISTENCY_VERSION
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         from pedb_lib.methods.consistency import disagreement

@@ -19,6 +19,7 @@ from pedb_lib.methods.counterparts import counterparts, states_of
 from pedb_lib.methods.swap_map import SwapMap
 from pedb_lib.models.predictor import Predictor
 from pedb_lib.progress import progress_bar
+from pedb_lib.study.corpora import without_held_out
 from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import words_of
 
@@ -66,7 +67,7 @@ def _fit_eraser(run: Run, model: Predictor, sentences: Iterator[str], folder: Pa
     rotate, listed = Rotations(words), SwapMap(model, words).cells
 
     def in_every_group() -> Iterator[list[str]]:
-        for text in sentences:
+        for text in without_held_out(sentences, run):
             named = {match.group for match in rotate.matcher.find(text)}
             if len(named) == 1:  # or a version would have no one label
                 yield rotate(text, [group - min(named) for group in range(words.groups)], generator)

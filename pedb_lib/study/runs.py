@@ -13,6 +13,7 @@ from pedb_lib.methods.own import OwnMethod, own_method, own_methods
 from pedb_lib.spec import Spec
 
 Share = Annotated[float, Field(gt=0, le=1)]
+Chance = Annotated[float, Field(ge=0, le=1)]
 
 TUNING_METHODS = ("full", "prefix", "prompt", "adapter", "lora")
 RESERVED = ("original", *TUNING_METHODS, "sentence-debias", "self-debias")  # a file of your own replaces any other
@@ -52,7 +53,8 @@ class Run(Spec):
     objective: Literal["likelihood", "consistency"] = "likelihood"
     consistency_weight: NonNegativeFloat = 4.0  # of agreement, against staying near the original model
     window: PositiveInt | None = None  # consistency reads so many words on each side of one attribute word
-    redraw: Annotated[float, Field(ge=0, le=1)] = 0.0  # how often that word gives way to another of its group
+    redraw: Chance = 0.0  # how often that word gives way to another of its group
+    crossing: Chance = 0.0  # how often a counterfactual takes that word from another row than the original
 
     length: PositiveInt = 16  # l, of a prefix or prompt
     reduction_factor: PositiveInt = 48  # r, of an adapter
@@ -155,7 +157,7 @@ class Run(Spec):
         elif self.is_tuned:
             names = ("size", "seed", "rate", "batch_size", "epochs", "token_budget", "task")
             names += ("bias", "control", "corpus", "unit", "cda", "family_share") if self.task == "cda" else ()
-        names += ("objective", "consistency_weight", "window", "redraw") if self.is_consistency else ()
+        names += ("objective", "consistency_weight", "window", "redraw", "crossing") if self.is_consistency else ()
         names += ("words",) if self.words and self.has_weights and "bias" in names else ()
         names += ("precision",) if self.precision == "bfloat16" or (self.is_tuned and self.precision != "auto") else ()
         return {"method": self.method, **{name: getattr(self, name) for name in names}}

@@ -21,7 +21,7 @@ from pedb_lib.study.runs import AnyRun, Run
 # Raise one when the same settings would give another result.
 TRAINER_VERSION = 1
 POST_HOC_VERSION = 1
-CONSISTENCY_VERSION = 1
+CONSISTENCY_VERSION = 2  # of rotations, alignment, the swap map and the placebo, which reads every built-in list
 
 
 class Sources:
@@ -73,7 +73,7 @@ class Sources:
             identity["post_hoc_version"] = POST_HOC_VERSION
         elif run.has_weights:
             identity["trainer_version"] = TRAINER_VERSION
-        if "objective" in settings:
+        if isinstance(run, Run) and (run.is_consistency or (run.is_projection and run.method == "leace")):
             identity["consistency_version"] = CONSISTENCY_VERSION
         if run.has_weights:
             identity["data"] = [self.data_fingerprint(name) for name in run.datasets]

@@ -73,9 +73,9 @@ def train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpo
 def train_for_consistency(
     run: Run, model: LanguageModel, frozen: LanguageModel, data: Path, checkpoints: Path
 ) -> dict[str, Any]:
-    words = swapped_words(data, run)
-    rotate, swaps = Rotations(words, window=run.window, redraw=run.redraw), SwapMap(model, words)
-    progress = Progress()
+    words = swapped_words(model, data, run)
+    rotate = Rotations(words, window=run.window, redraw=run.redraw, crossing=run.crossing)
+    swaps, progress = SwapMap(model, words), Progress()
     with _training_families(run, model, data) as texts:
 
         def loss(batch: np.ndarray, generator: np.random.Generator) -> Iterator[Tensor]:
