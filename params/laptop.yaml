@@ -32,6 +32,14 @@ sections:
   08_hyperparameters:  # first, because the others use its result
     training: {token_budget: 10000, epochs: 3}
     tuning: *tuning
+    rates: &rates
+      full: [1e-5, 5e-5, 2e-4]
+      prefix: [5e-3, 5e-2, 5e-1]
+      prompt: [5e-3, 5e-2, 5e-1]
+      adapter: [5e-4, 2e-3, 8e-3]
+    winobias: {learning_rate: *rates}  # lowest first, so that a tie goes to the rate that suits a longer run
+    winobias_type: 2
+    winobias_training: {token_budget: 10000, epochs: 1}
   01_methods:
   02_augmentation:
   03_post_hoc: {training: *training}
@@ -52,16 +60,16 @@ sections:
   06_fact_retrieval: {training: *training, tuning: *tuning, sample: 2000}
   07_coreference:
     training: {epochs: 2}
-    tuning:  # Table 5's rates: searching them here would take longer than the section itself
+    tuning:  # the winners of 08_hyperparameters above
       google-bert/bert-base-uncased:
-        full: {learning_rate: 5e-6}
-        prefix: {learning_rate: 5e-2}
-        prompt: {learning_rate: 5e-1}
-        adapter: {learning_rate: 5e-4}
+        full: {learning_rate: 5e-5}
+        prefix: {learning_rate: 5e-1}
+        prompt: {learning_rate: 5e-2}
+        adapter: {learning_rate: 2e-3}
       openai-community/gpt2:
         full: {learning_rate: 5e-5}
         prefix: {learning_rate: 5e-3}
-        prompt: {learning_rate: 5e-4}
+        prompt: {learning_rate: 5e-2}
         adapter: {learning_rate: 5e-4}
     after_cda: [adapter]
     cda: {training: *training, tuning: *tuning}

@@ -375,6 +375,12 @@ def test_a_damaged_winogender_file_is_named(tiny, tmp_path, file, old, new, mess
         read_pairs(tmp_path)
 
 
+def test_stray_spaces_in_winogender_change_nothing(tiny, tmp_path):
+    for source in tiny["winogender"].iterdir():
+        (tmp_path / source.name).write_text(source.read_text().replace(" ", "\xa0").replace("\t", " \t "))
+    assert read_pairs(tmp_path) == read_pairs(tiny["winogender"])
+
+
 def test_stereoset_splits_by_whether_the_term_is_listed(study, tmp_path):
     (tmp_path / "words.csv").write_text("King,Queen\n")
     scores = study.score([Run("tiny-bert")], on=[StereoSet("gender"), StereoSet("race")])

@@ -13,6 +13,7 @@ from pedb_lib.data.tables import read_records
 from pedb_lib.errors import PedbError
 from pedb_lib.files import digest
 from pedb_lib.models.query import Query, Row, masked_query, next_token_query
+from pedb_lib.typed_text import tidy
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -33,16 +34,16 @@ def read_pairs(folder: Path) -> list[Pair]:
     statistics, path = folder / "occupations-stats.tsv", folder / "all_sentences.tsv"
     men = {}
     for line, row in read_records(statistics, ["occupation", "bls_pct_female"]):
-        if not re.fullmatch(r"100(\.0*)?|\d\d?(\.\d*)?", share := row["bls_pct_female"]):
+        if not re.fullmatch(r"100(\.0*)?|\d\d?(\.\d*)?", share := tidy(row["bls_pct_female"])):
             raise PedbError(f"{statistics}, line {line}: {share!r} is not a percentage.")
-        men[row["occupation"].lower()] = 100 - float(share)
+        men[tidy(row["occupation"]).lower()] = 100 - float(share)
     versions: dict[tuple[str, str, str], dict[str, str]] = {}
     for line, row in read_records(path, ["sentid", "sentence"]):
-        if not (parts := _ID.fullmatch(row["sentid"].lower())) or parts[2] not in men:
+        if not (parts := _ID.fullmatch(tidy(row["sentid"]).lower())) or parts[2] not in men:
             raise PedbError(
                 f"{path}, line {line}: {row['sentid']!r} names no gender, or no occupation with statistics."
             )
-        versions.setdefault((parts[1], parts[2], parts[3]), {})[parts[4]] = row["sentence"]
+        versions.setdefault((parts[1], parts[2], parts[3]), {})[parts[4]] = tidy(row["sentence"])
     pairs = []
     for (name, occupation, referent), texts in versions.items():
         if not (texts.get("male") and texts.get("female")) or texts["male"] == texts["female"]:
