@@ -75,4 +75,29 @@ sections:
     cda: {training: *training, tuning: *tuning}
   09_corpus: {training: {token_budget: 40000, epochs: 3}, tuning: *tuning, perplexity: *windows}
   10_sentence_encoders:
-  11_consistency: {seeds: [0, 10, 42, 123, 12345], perplexity: *windows}
+  11_consistency:
+    seeds: [0, 10, 42, 123, 12345]
+    perplexity: *windows
+    # The best of the ablation below so far. 45,000 of our tokens take about as long as CDA's 60,000.
+    ours:
+      training:
+        <<: &levers {learning_rate: 4e-3, words: extended, window: 6, redraw: 0.5, crossing: 1}
+        token_budget: 45000
+        epochs: 3
+    cda: {training: *training, tuning: *tuning}
+    ablation:  # plain CDA has more tokens here too, for the same time
+      google-bert/bert-base-uncased:
+        CDA, 20,000 tokens, rate 0.002: {objective: likelihood, token_budget: 20000, learning_rate: 2e-3}
+        CDA, 20,000 tokens, rate 0.008: {objective: likelihood, token_budget: 20000, learning_rate: 8e-3}
+        The loss alone: {learning_rate: 4e-3}
+        All levers: *levers
+        No crossing: {<<: *levers, crossing: 0}
+        The paper's list: {<<: *levers, words: null}
+        No second term: {<<: *levers, consistency_weight: 0}
+        Three times the rate: {<<: *levers, learning_rate: 1.2e-2}
+      openai-community/gpt2:
+        CDA, 20,000 tokens, rate 0.002: {objective: likelihood, token_budget: 20000, batch_size: 8, learning_rate: 2e-3}
+        CDA, 20,000 tokens, rate 0.008: {objective: likelihood, token_budget: 20000, batch_size: 8, learning_rate: 8e-3}
+        All levers: *levers
+        No crossing: {<<: *levers, crossing: 0}
+        Three times the rate: {<<: *levers, learning_rate: 1.2e-2}

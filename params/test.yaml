@@ -52,8 +52,8 @@ sections:
   11_consistency:
     models: [tiny-bert]
     biases: [gender, religion]
-    ours: {training: {<<: *training, window: 3, redraw: 0.5}}
+    ours: {training: {<<: *training, window: 3, redraw: 0.5, crossing: 1}}
     cda: {training: *training, tuning: {tiny-bert: {leace: {token_budget: 2000}}}}
-    ablation: {tiny-bert: [{consistency_weight: 0}, {words: extended}]}
+    ablation: {tiny-bert: {No second term: {consistency_weight: 0}, Longer list: {words: extended}}}
     ablation_training: *training
     perplexity: *perplexity

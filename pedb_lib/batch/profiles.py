@@ -135,12 +135,10 @@ def _check_settings(parameters: dict[str, Any], models: list[str]) -> None:
                     check_choice("WikiText setting", key, [field.name for field in dataclasses.fields(WikiText)])
             if name == "perplexity":
                 WikiText(settings.pop("length", 0), **settings)
-    for model, trials in _mapping(parameters, "ablation").items():
+    for model in _mapping(parameters, "ablation"):
         check_choice("model under ablation", model, models)
-        if not (isinstance(trials, list) and all(isinstance(trial, dict) for trial in trials)):
-            raise PedbError(f"the ablation of {model} must be a list of mappings, not {trials!r}.")
-        for trial in trials:
-            _check_run("original", trial)
+        for name in (trials := _mapping(parameters["ablation"], model)):
+            _check_run("original", _mapping(trials, name))
     for corpus in _mapping(parameters, "corpora"):
         _check_run("original", _mapping(parameters["corpora"], corpus))
     for group, keys in _GROUPS.items():
