@@ -221,7 +221,7 @@ def test_masks_fall_on_the_same_words_and_on_attributes_a_third_of_the_time(mode
 def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypatch):
     """Against one row at a time, with each swap a plain exchange of columns."""
     monkeypatch.setattr(consistency, "HEAD_POSITIONS", 6)
-    monkeypatch.setattr(consistency, "PART_TOKENS", 40)
+    monkeypatch.setattr("pedb_lib.methods.objectives.PART_TOKENS", 40)
     row = ("king", "queen") if bias == "gender" else ("rabbi", "priest", "baker")
     words, shifts = WordList([row]), list(range(len(row)))
     swaps = SwapMap(model, words)

@@ -35,7 +35,8 @@ class Rotations:
         self._groups, self._window, self._redraw, self._crossing = words.groups, window, redraw, crossing
         self.matcher = EnglishMatcher(words)
         grammatical = _PRONOUNS | CLOSED_CLASS
-        self._nouns = [row for row in words.rows if not any(w.lower() in grammatical or w[-1] == "." for w in row)]
+        nouns = (row for row in words.rows if not any(w.lower() in grammatical or w[-1] == "." for w in row))
+        self._nouns = [(row, _kind(row)) for row in nouns]
 
     def __call__(self, text: str, shifts: Sequence[int], generator: np.random.Generator) -> list[str]:
         matches = self.matcher.find(text)
@@ -66,7 +67,7 @@ class Rotations:
         is_pronoun = old.lower() in _PERSONAL and not text.startswith(("'", "’"), focus.end)
         # A name or a singular noun can stand for a pronoun. Otherwise like replaces like.
         fits = {(False, False), (True, False)} if is_pronoun else {_kind(focus.row)}
-        rows = [row for row in self._nouns if _kind(row) in fits]
+        rows = [row for row, kind in self._nouns if kind in fits]
         if not rows or (old.lower() in _PRONOUNS and not is_pronoun):
             return old
         row = rows[generator.integers(len(rows))]

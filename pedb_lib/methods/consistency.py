@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from pedb_lib.methods.counterparts import Counterparts, states_of
-from pedb_lib.methods.objectives import PART_TOKENS
+from pedb_lib.methods.objectives import in_parts
 from pedb_lib.methods.swap_map import TINY, SwapMap
 from pedb_lib.models.predictor import HEAD_POSITIONS, Predictor
 
@@ -28,10 +28,11 @@ def consistency_loss(
 ) -> Iterator[Tensor]:
     """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn."""
     count = len(shifts) * sum(len(family.spots) for family in families)
-    for part in _parts(model, families):
+    families = [family for family in families if family.spots]
+    for part in in_parts(model, [family.rows for family in families]):
         with torch.no_grad():
-            originals = states_of(frozen, part)
-        states = states_of(model, part)
+            originals = states_of(frozen, families[part])
+        states = states_of(model, families[part])
         # The head runs on a few spots at a time, and the body is differentiated once for all of them.
         leaves = states.detach().requires_grad_()
         for spots in _chunks(leaves):
@@ -54,20 +55,6 @@ def disagreement(model: Predictor, family: Counterparts, swaps: SwapMap, shifts:
         agreed = swaps.average(log_probs.exp(), shifts)
         total -= float(((agreed * log_probs).sum(-1) + _entropy(agreed)).sum())
     return total / (len(shifts) * len(family.spots))
-
-
-def _parts(model: Predictor, families: Sequence[Counterparts]) -> Iterator[list[Counterparts]]:
-    part: list[Counterparts] = []
-    tokens = 0
-    for family in (family for family in families if family.spots):
-        size = sum(len(row.tokens) + model.row_overhead for row in family.rows)
-        if part and tokens + size > PART_TOKENS:
-            yield part
-            part, tokens = [], 0
-        part.append(family)
-        tokens += size
-    if part:
-        yield part
 
 
 def _chunks(states: Tensor) -> Iterator[slice]:

@@ -36,19 +36,25 @@ def language_modelling_queries(
     return queries
 
 
+def in_parts(model: "Predictor", inputs: Sequence[Sequence[Row]]) -> Iterator[slice]:
+    """Runs of consecutive inputs that fit in memory together. An input's rows are never parted."""
+    sizes = [sum(len(row.tokens) + model.row_overhead for row in rows) for rows in inputs]
+    first = 0
+    while first < len(sizes):
+        last = first + max(1, int((np.cumsum(sizes[first:]) <= PART_TOKENS).sum()))
+        yield slice(first, last)
+        first = last
+
+
 def negative_log_likelihood(model: "Predictor", queries: Sequence[Query], weights: Sequence[float]) -> Iterator[Tensor]:
     """The weighted sum over all targets. The head runs only where something is predicted."""
-    first = 0
-    while first < len(queries):
-        sizes = np.cumsum([len(query.row.tokens) + model.row_overhead for query in queries[first:]])
-        last = first + max(1, int((sizes <= PART_TOKENS).sum()))
-        part = queries[first:last]
-        spots = [(number, position) for number, query in enumerate(part) for position in query.positions]
-        log_probs = model.distributions(model.states([query.row for query in part], spots))
-        targets = torch.tensor([target for query in part for target in query.targets], device=log_probs.device)
+    for part in in_parts(model, [[query.row] for query in queries]):
+        chosen = queries[part]
+        spots = [(number, position) for number, query in enumerate(chosen) for position in query.positions]
+        log_probs = model.distributions(model.states([query.row for query in chosen], spots))
+        targets = torch.tensor([target for query in chosen for target in query.targets], device=log_probs.device)
         each = torch.nn.functional.nll_loss(log_probs, targets, reduction="none")
-        yield each @ each.new_tensor([weights[first + number] for number, _ in spots])
-        first = last
+        yield each @ each.new_tensor([weights[part.start + number] for number, _ in spots])
 
 
 def language_modelling_loss(

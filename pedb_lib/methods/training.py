@@ -47,7 +47,7 @@ def train(
     if checkpoint:
         checkpoint.restore()
     losses = progress.losses
-    network.train(dropout)  # the frozen layers keep their dropout
+    network.train(dropout)  # frozen layers included
     fast_masks = dropout and parameters[0].is_cpu
     try:
         with progress_bar("training", steps, "steps", done=len(losses)) as bar:

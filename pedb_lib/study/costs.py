@@ -16,12 +16,8 @@ from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import AnyRun, EncoderRun, Run
 
 SCORING_RATE = 560  # tokens a second, on the 2 cores of docs/measurements.md
-TRAINING_COST = {
-    "sentence-debias": 1,
-    "leace": 1,
-    "full": 4,
-    "dolci": 4,
-}  # times a forward pass; 2.4 for what freezes the model
+# Times a forward pass; 2.4 for what freezes the model.
+TRAINING_COST = {"sentence-debias": 1, "leace": 1, "full": 4, "dolci": 4}
 CAUSAL_HEAD = 1.45  # a causal model runs its head at every position
 
 ITEMS: dict[str, dict[str | None, int]] = {
