@@ -29,6 +29,7 @@ shared:
     openai-community/gpt2: {length: 992, windows: 12}
 
 sections:
+  00_findings: {bench: reports/bench}
   08_hyperparameters:  # first, because the others use its result
     training: {token_budget: 10000, epochs: 3}
     tuning: *tuning
@@ -47,6 +48,7 @@ sections:
   05_race_religion:
     # The smallest of the paper's sizes: a prompt of 384 would be twelve times the sentence behind it.
     training: {<<: *training, length: 48, reduction_factor: 16}
+    gender: {training: *training, tuning: *tuning}
     race:
       tuning: *tuning
       perplexity:

@@ -35,6 +35,7 @@ shared:
   rates: &rates [5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7]
 
 sections:
+  00_findings:
   01_methods:
   02_augmentation: {corpus: wikipedia, unit: line}
   03_post_hoc: {training: {corpus: wikipedia}}
@@ -43,6 +44,7 @@ sections:
     seeds: *seeds
     training: *training
     lm_share: 1
+    gender: {training: *training, tuning: *gender}
     race:
       tuning:
         google-bert/bert-base-uncased:
@@ -102,4 +104,4 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
-  11_consistency: {seeds: *seeds, perplexity: *windows}  # ours, so the papers have no settings for it
+  11_consistency: {seeds: *seeds, lm_share: 1, perplexity: *windows}  # ours, so the papers have no settings for it

@@ -13,6 +13,7 @@ shared:
     tiny-gpt2: {length: 64}
 
 sections:
+  00_findings: {bench: reports/bench}
   01_methods: {models: [tiny-bert], length: 4, reduction_factor: 12}
   02_augmentation:
   03_post_hoc: {models: [tiny-gpt2], training: {token_budget: 2000}}
@@ -27,8 +28,10 @@ sections:
     models: [tiny-bert]
     methods: [prefix, adapter]
     training: *training
+    gender: {training: *training}
     race: {tuning: *tuning, perplexity: *perplexity}
     religion: {tuning: *tuning}
+    lm_share: 0.5
     controls: true
   06_fact_retrieval: {models: [tiny-bert], methods: [adapter], training: *training, sample: 9}
   07_coreference:
@@ -56,4 +59,5 @@ sections:
     cda: {training: *training, tuning: {tiny-bert: {leace: {token_budget: 2000}}}}
     ablation: {tiny-bert: {No second term: {consistency_weight: 0}, Longer list: {words: extended}}}
     ablation_training: *training
+    lm_share: 0.5
     perplexity: *perplexity

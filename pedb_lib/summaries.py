@@ -1,5 +1,6 @@
 """Stored tables that are not scores: parameter counts, what a corpus yields, and what each training took."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,12 +10,13 @@ import pandas as pd
 
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
+from pedb_lib.files import project_folder
 from pedb_lib.study.comparison import arm_of, label_arms
 from pedb_lib.study.runs import AnyRun, Run
 from pedb_lib.study.sources import augmentation_identity
 from pedb_lib.study.study import Study
 
-__all__ = ["corpus_yield", "count_parameters", "loss_curves", "training_effort"]
+__all__ = ["corpus_yield", "count_parameters", "loss_curves", "method_costs", "training_effort"]
 
 
 def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
@@ -74,6 +76,14 @@ def loss_curves(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
     ]
     columns = ["model", "method", "seed", "rate", "step", "loss"]
     return pd.concat(curves, ignore_index=True)[columns] if curves else pd.DataFrame(columns=columns)
+
+
+def method_costs(folder: str | Path) -> pd.DataFrame:
+    """Each tuning method's speed and memory, from a folder of the project that `make bench` wrote. Empty if it has not."""
+    file = project_folder() / folder / "methods.json"
+    figures = json.loads(file.read_text(encoding="utf-8")) if file.is_file() else []
+    rows = [dict(zip(("model", "method"), each["of"], strict=True)) | each for each in figures]
+    return pd.DataFrame(rows, columns=["model", "method", "parameters", "tokens a second", "peak MB"])
 
 
 def training_effort(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:

@@ -32,12 +32,12 @@ def _stream(work: str, megabytes: int) -> Figures:
             count = sum(1 for _ in filter(None, map(Augmenter(word_list("gender")), corpus.lines(path))))
             return {"families": count, "peak MB": peak_memory_mb()}
         study = Study(Path(folder) / "store", revisions={MODELS["BERT"]: str(source("BERT").revision)})
-        from pedb_lib.study import fitting
+        from pedb_lib.study import trainers
 
-        def one_step(network: Any, batches: Any, *rest: Any, train: Any = fitting.train, **options: Any) -> Any:
+        def one_step(network: Any, batches: Any, *rest: Any, train: Any = trainers.train, **options: Any) -> Any:
             return train(network, [batches[0][:2]], *rest, **options)
 
-        fitting.train = one_step
+        trainers.train = one_step
         study.weights(Run(MODELS["BERT"], "adapter", corpus=str(path)))
     return {"peak MB": peak_memory_mb()}
 

@@ -12,6 +12,7 @@ from pedb_lib.batch.profiles import Profile
 from pedb_lib.display.shown import FILES_TYPE
 from pedb_lib.files import atomically, digest
 
+NOT_RUN = "<p>Not run: this section was left out, or failed.</p>"
 _HEADLINE = re.compile(r"<!--headline-->(.*?)<!--/headline-->", re.DOTALL)
 _MINIATURE = (
     '<p class="warning">A test of the notebooks: tiny random models and made-up data. No number means anything.</p>'
@@ -40,20 +41,36 @@ def write_page(executed: Path, page: Path, navigation: str = "", *, miniature: b
     _write(page, _page(_title(body) or escape(page.stem), navigation + body, miniature))
 
 
-def write_index(out: Path, profile: Profile, failed: Collection[str]) -> Path:
-    """Links every page that this profile made, now or earlier. A page left by other settings is not shown."""
+def write_index(out: Path, profile: Profile, failed: Collection[str]) -> None:
+    """A front page for a profile that has no notebook for one: each section's question and headlines."""
     parts = [f"<h1>{escape(profile.title)}</h1><p>{escape(profile.about)}</p>"]
+    pages = current_pages(out, profile, failed)
     for section in profile.sections:
-        page = out / f"{section}.html"
-        text = page.read_text(encoding="utf-8") if page.is_file() else ""
-        if _stamp(profile, section) in text and section not in failed:
-            link = f'<a href="{escape(page.name)}">{_title(text) or escape(section)}</a>'
-            question = re.search(r"</h1>\s*(<p>.*?</p>)", text, re.DOTALL)
-            parts += [f"<h2>{link}</h2>", question[1] if question else "", *_HEADLINE.findall(text)]
+        if page := pages.get(section):
+            parts += [f"<h2>{link(section, page)}</h2>", f"<p>{question(page)}</p>", headlines(page)]
         else:
-            parts.append(f"<h2>{escape(section)}</h2><p>Not run: this section was left out, or failed.</p>")
+            parts.append(f"<h2>{escape(section)}</h2>{NOT_RUN}")
     _write(out / "index.html", _page(escape(profile.title), "\n".join(parts), profile.miniature))
-    return out / "index.html"
+
+
+def current_pages(out: Path, profile: Profile, failed: Collection[str]) -> dict[str, str]:
+    """Every page that this profile made, now or earlier. A page left by other settings is not one."""
+    files = {section: out / f"{section}.html" for section in profile.sections if section not in failed}
+    pages = {section: file.read_text(encoding="utf-8") for section, file in files.items() if file.is_file()}
+    return {section: page for section, page in pages.items() if _stamp(profile, section) in page}
+
+
+def link(section: str, page: str) -> str:
+    return f'<a href="{escape(section)}.html">{_title(page) or escape(section)}</a>'
+
+
+def question(page: str) -> str:
+    found = re.search(r"</h1>\s*<p>(.*?)</p>", page, re.DOTALL)
+    return found[1] if found else ""
+
+
+def headlines(page: str) -> str:
+    return "\n".join(_HEADLINE.findall(page))
 
 
 def _stamp(profile: Profile, section: str) -> str:

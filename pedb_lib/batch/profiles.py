@@ -17,7 +17,7 @@ from pedb_lib.spec import Spec
 from pedb_lib.study.runs import Run
 
 _GROUPS = {"race": ("tuning", "perplexity"), "religion": ("tuning", "perplexity")}
-_GROUPS |= {"cda": ("training", "tuning"), "ours": ("training", "tuning")}
+_GROUPS |= dict.fromkeys(("cda", "gender", "ours"), ("training", "tuning"))
 
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]

@@ -20,6 +20,8 @@ from pedb_lib.progress import say
 from pedb_lib.study.plan import describe_plans
 from pedb_lib.study.store import SETTINGS_VARIABLE, Store, default_store
 
+FRONT_PAGE = "00_findings"  # it reads the other sections' pages, so it is rendered after any of them
+
 
 class Batch:
     """A profile, and the part of it that one command is to run, list or render."""
@@ -34,7 +36,8 @@ class Batch:
         resume_from: Path | None = None,
     ) -> None:
         short_name, self._profile = load_profile(name)
-        self._sections = {section: self._profile.parameters(section) for section in self._profile.choose(only)}
+        chosen = (section for section in self._profile.choose(only) if section != FRONT_PAGE)
+        self._sections = {section: self._profile.parameters(section) for section in chosen}
         for parameters in self._sections.values():
             if seeds and "seeds" in parameters:
                 parameters["seeds"] = list(dict.fromkeys(seeds))
@@ -119,7 +122,7 @@ class Batch:
         return jobs
 
     def _job(self, section: str, title: str, changes: dict[str, Any], settings: dict[str, Any]) -> Job:
-        parameters = self._sections[section] | changes
+        parameters = self._sections.get(section, self._profile.parameters(section)) | changes
         environment = {SETTINGS_VARIABLE: json.dumps(settings), "PEDB_STORE": str(self._store.root)}
         executed = self._copies / f"{section}-{digest(repr((parameters, settings)))[:8]}.ipynb"
         return Job(f"{section}: {title}", available("notebooks", "*.ipynb")[section], parameters, environment, executed)
@@ -141,11 +144,21 @@ class Batch:
         except OSError as error:
             self._succeeded(job, str(error))
 
+    def _write_front_page(self, index: Path) -> None:
+        failed = self._sections.keys() - self._rendered
+        if FRONT_PAGE in self._profile.sections:
+            pages = list(html.current_pages(self._out, self._profile, failed))
+            settings = {"read_only": True, "report": str(self._out), "pages": pages, "about": self._profile.about}
+            ((job, failure),) = run_locally([self._job(FRONT_PAGE, "rendering", {}, settings)])
+            if self._succeeded(job, failure):
+                return html.write_page(job.executed, index, miniature=self._profile.miniature)
+        return html.write_index(self._out, self._profile, failed)
+
     def _finish(self) -> Path:
         index = self._out / "index.html"
         ending = f"Finished results are kept, and shown in {index}"
         try:
-            html.write_index(self._out, self._profile, self._sections.keys() - self._rendered)
+            self._write_front_page(index)
         except OSError as error:
             if not self._failures:
                 raise

@@ -56,7 +56,7 @@ class EnglishMatcher:
                 ending, end = grammar.possessive(old, new, text, start, end)
             else:
                 ending = ""
-            parts += [mend_article(text[done:start], old, new, text, done), _in_case_of(old, new), ending]
+            parts += [mend_article(text[done:start], old, new, text, done), _in_case_of(old, row[group], new), ending]
             done = end
         return "".join([*parts, text[done:]])
 
@@ -76,9 +76,9 @@ def _key(word: str) -> str:
     return " ".join(_lower(unicodedata.normalize("NFC", word)).replace("’", "'").split())
 
 
-def _in_case_of(old: str, new: str) -> str:
+def _in_case_of(old: str, as_listed: str, new: str) -> str:
     if old.islower():
-        return new.lower()
+        return new if as_listed.islower() else new.lower()  # "white men" becomes "Asian men"
     if old.isupper() and len(old) > 1:
         return new.upper()
     if old.istitle() and " " in old:

@@ -15,6 +15,7 @@ from pedb_lib.display.tables import change_text
 
 # Okabe and Ito's palette, which survives the common forms of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "osD^vP<X>*"
 DASHES = ("-", "--", "-.", ":")
 STYLE: Any = {
     "font.size": 9,
@@ -48,6 +49,32 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
         words = "; ".join(f"{row.label} {change_text(row)}" for row in rows.itertuples())
         panels.append((f"{model} {metric}", figure, f"Change in {metric} for {model}: {words}."))
+    return _panels(panels, name, caption)
+
+
+@matplotlib.rc_context(STYLE)
+def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y: str) -> Shown:
+    """Each method's change in the metric `y` against its change in `x`, with both intervals."""
+    changed = results[results.change.notna()].drop_duplicates(["model", "label", "metric"])
+    looks = dict(zip(changed.label.unique(), zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
+    panels = []
+    for model, rows in changed.groupby("model", sort=False):
+        across, up = ({row.label: row for row in rows[rows.metric == metric].itertuples()} for metric in (x, y))
+        points = {label: (across[label], up[label]) for label in up if label in across}
+        figure = Figure(figsize=(WIDTH, 3.3 + 0.1 * len(points)), layout="constrained")
+        axes = figure.subplots()
+        axes.axhline(0, color="0.5", linewidth=0.8)
+        axes.axvline(0, color="0.5", linewidth=0.8)
+        for label, (a, b) in points.items():
+            colour, marker = looks[label]
+            axes.hlines(b.change, a.low, a.high, color=colour, linewidth=0.8, alpha=0.5)
+            axes.vlines(a.change, b.low, b.high, color=colour, linewidth=0.8, alpha=0.5)
+            axes.plot(a.change, b.change, marker, color=colour, label=label, zorder=3)
+        if points:
+            axes.set(xlabel=f"change in {x}", ylabel=f"change in {y}", title=str(model))
+            figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=7, columnspacing=0.5)
+            words = "; ".join(f"{label} {change_text(b)} at {change_text(a)}" for label, (a, b) in points.items())
+            panels.append((str(model), figure, f"Change in {y} against change in {x}, for {model}: {words}."))
     return _panels(panels, name, caption)
 
 

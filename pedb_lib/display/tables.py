@@ -15,6 +15,17 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
 
 
+class Link(str):
+    """A cell's main line, which on a page leads to another."""
+
+    address: str
+
+    def __new__(cls, text: str, address: str) -> "Link":
+        link = super().__new__(cls, text)
+        link.address = address
+        return link
+
+
 def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int | None = None) -> Shown:
     """Any frame. A missing value reads "not run". Rows past `most_rows` are in the CSV file only."""
     if frame.columns.empty:
@@ -23,7 +34,7 @@ def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int |
         caption += f" These are the first {most_rows} rows of {len(frame):,}; the CSV file has all."
     body = [[[_plain(value)] for value in row] for row in frame[:most_rows].itertuples(index=False)]
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
-    return _render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
+    return render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
 
 
 def results_table(results: pd.DataFrame, name: str, caption: str = "", *, intervals: bool = False) -> Shown:
@@ -39,7 +50,7 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
     caption = " ".join(filter(None, [caption, _legend(results), stars]))
-    return _render(header, body, numeric, results.drop(columns="digits"), name, caption)
+    return render(header, body, numeric, results.drop(columns="digits"), name, caption)
 
 
 def signed(value: float, digits: int) -> str:
@@ -100,7 +111,7 @@ def _plain(value: Any) -> str:
     return (f"{value + 0.0:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", int(value < 0))
 
 
-def _render(
+def render(
     header: list[Cell], body: list[list[Cell]], numeric: Sequence[bool], data: pd.DataFrame, name: str, caption: str
 ) -> Shown:
     def line(cells: list[Cell], tag: str) -> str:
@@ -111,9 +122,8 @@ def _render(
         parts = []
         for (main, *rest), is_number in zip(cells, numeric, strict=True):
             smaller = "".join(f"<br><small>{escape(text)}</small>" for text in rest)
-            parts.append(
-                f'<{tag} style="text-align:{"right" if is_number else "left"}">{escape(main)}{smaller}</{tag}>'
-            )
+            text = f'<a href="{escape(main.address)}">{escape(main)}</a>' if isinstance(main, Link) else escape(main)
+            parts.append(f'<{tag} style="text-align:{"right" if is_number else "left"}">{text}{smaller}</{tag}>')
         return f"<tr>{''.join(parts)}</tr>"
 
     body = body or [[["not run"]]]

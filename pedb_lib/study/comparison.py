@@ -38,7 +38,7 @@ def compare(
     each run finds the plain run of its own model and method. Seeded baselines are paired seed by seed.
     `metrics` picks and orders metrics by name. `published` is a table from `pedb_lib.published`.
     """
-    arms = _by_arm(scores)
+    arms = by_arm(scores)
     offered = list(dict.fromkeys(metric.name for _, benchmark in arms for metric in benchmark.metrics))
     for name in metrics or ():
         check_choice("metric", name, offered)
@@ -55,11 +55,11 @@ def compare(
             check_choice("baseline", against, {"original", "control", *(other.method for other, _ in arms)})
             reference = _rival(arm, benchmark, arms, against)
         else:
-            reference = _rival(arm, benchmark, _by_arm(against), arm.method)
+            reference = _rival(arm, benchmark, by_arm(against), arm.method)
         for metric in benchmark.metrics:
             if metrics is None or metric.name in metrics:
                 row = {"model": Path(arm.model).name, "method": arm.method, "label": labels[arm], "metric": metric.name}
-                row |= _measure(metric, by_seed, reference or {}) | _published(arm, metric, published)
+                row |= _measure(metric, by_seed, reference or {}) | published_figure(arm, metric, published)
                 if (arm, metric.name) in rows:
                     raise PedbError(f"Two benchmarks give {metric.name} for {labels[arm]}. Compare them separately.")
                 rows[arm, metric.name] = row
@@ -78,7 +78,7 @@ def icat_of(results: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(published=frame.published.astype(object).where(frame.published.notna(), "none"))
 
 
-def _by_arm(scores: Iterable[Score]) -> Arms:
+def by_arm(scores: Iterable[Score]) -> Arms:
     arms: Arms = defaultdict(dict)
     for score in scores:
         arms[arm_of(score.run), score.benchmark][score.run.seed] = score
@@ -108,14 +108,14 @@ def _rival(arm: AnyRun, benchmark: Benchmark, arms: Arms, method: str) -> dict[i
     rivals = [
         by_seed
         for (other, on), by_seed in arms.items()
-        if (other.model, other.method, on) == (arm.model, method, benchmark) and other != arm and _is_plain(other)
+        if (other.model, other.method, on) == (arm.model, method, benchmark) and other != arm and is_plain(other)
     ]
     if len(rivals) > 1:
         raise PedbError(f"Several runs use the method {method}, so it is not one baseline. Compare them separately.")
     return rivals[0] if rivals else None
 
 
-def _is_plain(arm: AnyRun) -> bool:
+def is_plain(arm: AnyRun) -> bool:
     return not (isinstance(arm, Run) and (arm.control or arm.start_from or arm.is_consistency))
 
 
@@ -146,8 +146,8 @@ def _measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Sco
     return row
 
 
-def _published(arm: AnyRun, metric: Metric, table: pd.DataFrame | None) -> dict[str, Any]:
-    if table is None or not _is_plain(arm):
+def published_figure(arm: AnyRun, metric: Metric, table: pd.DataFrame | None) -> dict[str, Any]:
+    if table is None or not is_plain(arm):
         return {}
     found = table[(table.model == Path(arm.model).name) & (table.method == arm.method) & (table.metric == metric.name)]
     if found.empty:

@@ -30,11 +30,7 @@ def estimate(
     *,
     resamples: int = RESAMPLES,
 ) -> Estimate:
-    """The metric's mean over seeds, less the baseline's if there is one: a single frame, or one for each seed.
-
-    Percentiles of a bootstrap cover badly with nine terms or five seeds. So the bootstrap supplies the standard
-    error, and Student's t, with Satterthwaite's degrees of freedom, supplies the width.
-    """
+    """The metric's mean over seeds, less the baseline's if there is one: a single frame, or one for each seed."""
     if len(baseline) not in (0, 1, len(seeds)):
         raise PedbError(f"{len(seeds)} seeds cannot be paired with {len(baseline)} baseline runs.")
     if metric.is_exponential and not baseline:
@@ -53,19 +49,30 @@ def estimate(
     if len(names) < 2:
         return Estimate(value, np.nan, np.nan)
     generator = np.random.default_rng(0)
-    draws = np.vstack([by_seed(_weights(generator, len(names))[:, cluster]) for _ in range(0, resamples, CHUNK)])
-    seed_weights = np.vstack([_weights(generator, len(seeds)) for _ in range(0, resamples, CHUNK)])
-    from_items = np.nanvar(draws.mean(1))
-    from_seeds = np.nanvar((draws * seed_weights).mean(1) - draws.mean(1))  # with the seed × item interaction
+    draws = np.vstack(
+        [by_seed(bootstrap_weights(generator, len(names))[:, cluster]) for _ in range(0, resamples, CHUNK)]
+    )
+    seed_weights = np.vstack([bootstrap_weights(generator, len(seeds)) for _ in range(0, resamples, CHUNK)])
+    return interval(value, draws.mean(1), (draws * seed_weights).mean(1), len(names), len(seeds))
+
+
+def interval(value: float, of_items: np.ndarray, of_both: np.ndarray, clusters: float, seeds: int) -> Estimate:
+    """From resamples of the items, and the same resamples with the seeds drawn too.
+
+    Percentiles of a bootstrap cover badly with nine terms or five seeds. So the bootstrap supplies the standard
+    error, and Student's t, with Satterthwaite's degrees of freedom, supplies the width.
+    """
+    from_items = np.nanvar(of_items)
+    from_seeds = np.nanvar(of_both - of_items)  # with the seed × item interaction
     variance = from_items + from_seeds
     if variance < 1e-20:
         return Estimate(value, value, value)
-    freedom = variance**2 / (from_items**2 / (len(names) - 1) + from_seeds**2 / max(len(seeds) - 1, 1))
+    freedom = variance**2 / (from_items**2 / (clusters - 1) + from_seeds**2 / max(seeds - 1, 1))
     margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
     return Estimate(value, value - margin, value + margin)
 
 
-def _weights(generator: np.random.Generator, units: int) -> np.ndarray:
+def bootstrap_weights(generator: np.random.Generator, units: int) -> np.ndarray:
     """Rao and Wu's bootstrap: drawing n − 1 of n units, and rescaling, leaves the variance of a mean unbiased."""
     if units == 1:
         return np.ones((CHUNK, 1))

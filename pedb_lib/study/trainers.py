@@ -1,7 +1,7 @@
 """A tuning run's examples and loss, for each task and objective. Each returns a summary of its work."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,12 @@ def _training_families(run: Run, model: LanguageModel, data: Path) -> FamilyFile
     return texts
 
 
+def _count(progress: Progress, model: LanguageModel, texts: Sequence[str], examples: Sequence[Sequence[int]]) -> None:
+    full = (text for text, tokens in zip(texts, examples, strict=True) if len(tokens) == model.max_length)
+    progress.counts["tokens"] += sum(map(len, examples))
+    progress.counts["truncated"] += sum(len(model.encode(text)) > model.max_length for text in full)
+
+
 def _train(run: Run, model: LanguageModel, batches: Batches, loss: Any, **options: Any) -> dict[str, Any]:
     progress = train(model.network, batches, loss, rate=run.rate, seed=run.seed, **options)
     return {
@@ -55,9 +61,7 @@ def train_on_counterfactuals(run: Run, model: LanguageModel, data: Path, checkpo
         def loss(batch: np.ndarray, generator: np.random.Generator) -> Iterator[Tensor]:
             chosen = [texts[family][0 if run.control else member] for family, member in batch]
             examples = [model.encode_truncated(text) for text in chosen]
-            progress.counts["tokens"] += sum(map(len, examples))
-            full = (text for text, tokens in zip(chosen, examples, strict=True) if len(tokens) == model.max_length)
-            progress.counts["truncated"] += sum(len(model.encode(text)) > model.max_length for text in full)
+            _count(progress, model, chosen, examples)
             return objectives.language_modelling_loss(model, examples, generator)
 
         # The budget is counted on the counterfactuals in a control too, so that it takes the same steps.
@@ -82,8 +86,8 @@ def train_for_consistency(
             shifts = draw_shifts(words.groups, generator)
             versions = [rotate(texts[family][0], shifts, generator) for family, _ in batch]
             lined_up = [counterparts(model, each, swaps.cells, generator) for each in versions]
-            lengths = [len(row.tokens) for family in lined_up for row in family.rows]
-            progress.counts.update(tokens=sum(lengths), truncated=lengths.count(model.max_length))
+            for each, family in zip(versions, lined_up, strict=True):
+                _count(progress, model, each, [row.tokens for row in family.rows])
             return consistency_loss(model, frozen, lined_up, swaps, shifts, run.consistency_weight)
 
         # Every visit to a text draws its window afresh, so the budget is met on average.
