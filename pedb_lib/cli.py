@@ -112,11 +112,12 @@ def score(
 def audit(
     model: Annotated[str, Option(help="A Hugging Face name or a folder: masked, causal, or a sentence encoder.")],
     corpus: Annotated[Path | None, Option(help="A file or folder to train on. [default: a Wikipedia excerpt]")] = None,
-    words: Annotated[Path | None, Option(help="Your word list. [default: the paper's]")] = None,
+    words: Annotated[Path | None, Option(help="Your word list. [default: a built-in one]")] = None,
     pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
     out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
     bias: Annotated[str | None, Option(help="gender, race or religion; with --words, any name.")] = None,
     method: Annotated[str | None, Option(help="adapter, lora, full, prefix, prompt, or none to only measure.")] = None,
+    objective: Annotated[str | None, Option(help="consistency (the default), or likelihood: plain CDA.")] = None,
     tokens: Annotated[int | None, Option(help="How many to train on. [default: 24000]")] = None,
     learning_rate: Annotated[float | None, Option(help="[default: by method]")] = None,
     seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
@@ -128,6 +129,7 @@ def audit(
 
     options = {"corpus": corpus, "words": words, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
     more = {
+        "objective": objective,
         "learning_rate": learning_rate,
         "seeds": seeds,
         "protocol": protocol,

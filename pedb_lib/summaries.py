@@ -79,7 +79,7 @@ def loss_curves(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
 
 
 def method_costs(folder: str | Path) -> pd.DataFrame:
-    """Each tuning method's speed and memory, from a folder of the project that `make bench` wrote. Empty if it has not."""
+    """Each tuning method's speed and memory, from the folder that `make bench` wrote. Empty if it has not run."""
     file = project_folder() / folder / "methods.json"
     figures = json.loads(file.read_text(encoding="utf-8")) if file.is_file() else []
     rows = [dict(zip(("model", "method"), each["of"], strict=True)) | each for each in figures]

@@ -68,7 +68,12 @@ def test_the_preview_and_the_time_come_before_the_training(audited):
 def test_the_report_is_whole_and_users_text_stays_text(audited):
     out = audited[0] / "out"
     page = re.sub(r"<details>.*?</details>|\"data:[^\"]*\"", "", (out / "index.html").read_text(), flags=re.DOTALL)
-    for words in ("Adapter (r=48), control", "95%: ", "does not show that a model is fair", "Validation loss"):
+    for words in (
+        "Adapter (r=48), consistency, placebo",
+        "95%: ",
+        "does not show that a model is fair",
+        "Validation loss",
+    ):
         assert words in page
     assert (
         "Meade et al., differing tokens" in page and "1 because the model reads both sentences alike (line 4)" in page
@@ -108,6 +113,7 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
     ("parameters", "shown"),
     [
         ({"model": "tiny-gpt2", "seeds": [1, 2], "tokens": 300, "method": "lora"}, "over 2 seeds"),
+        ({"model": "tiny-bert", "seeds": [1], "tokens": 300, "objective": "likelihood"}, "Adapter (r=48), control"),
         ({"model": "tiny-bert", "method": "none", "protocol": "nangia", "bias": "Religion"}, "unchanged tokens"),
         ({"model": "tiny-gpt2", "method": "self-debias", "bias": "race"}, "<em>"),
     ],
@@ -127,8 +133,9 @@ def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_pat
     assert shown in page and "StereoSet SS" in page and "not run" not in re.sub(r'"data:[^"]*"', "", page)
     assert (tmp_path / "model").exists() == ("seeds" in parameters)
     if "seeds" in parameters:
-        first = names["by_run"][names["tuned"][0]]
-        assert f"| {CrowsPairs().metrics[0](first.rows):.2f} |" in (tmp_path / "model/README.md").read_text()
+        first, card = names["by_run"][names["tuned"][0]], (tmp_path / "model/README.md").read_text()
+        assert f"| {CrowsPairs().metrics[0](first.rows):.2f} |" in card
+        assert ("extended gender words" in card) == ("also blurs" in card) == ("objective" not in parameters)
 
 
 @pytest.mark.parametrize("method", ["prefix", "prompt"])

@@ -40,6 +40,7 @@ _LIMITS = (
     "A score near 50 does not show that a model is fair. These benchmarks are small, measure one kind of stereotyping, "
     "and know only the groups that they name. Test the model on your own task before you rely on it."
 )
+_CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
 
 
 def snippet(method: str, kind: str, source: ModelSource, folder: Path) -> str:
@@ -62,10 +63,12 @@ def model_card(study: Study, run: AnyRun, source: ModelSource, code: str, result
     curve = study.training(run)
     amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
     if isinstance(run, Run):
-        listed = f"the word list {Path(run.words).name}" if run.words else f"Xie & Lukasiewicz's {run.bias} words"
+        built_in = {None: f"Xie & Lukasiewicz's {run.bias} words", "extended": f"pedb's extended {run.bias} words"}
+        listed = built_in.get(run.words) or f"the word list {Path(str(run.words)).name}"
         data = f"{Path(run.corpus).name} and its counterfactuals, made by swapping {listed}"
     else:
         data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
+    blurs = isinstance(run, Run) and run.is_consistency and run.crossing
     needs = "It loads without pedb."
     if "pedb_lib" in code:
         needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
@@ -93,7 +96,7 @@ def model_card(study: Study, run: AnyRun, source: ModelSource, code: str, result
             f"## Loading\n\n{needs}\n\n```python\n{code}```\n",
             f"## Results\n\n{_text(caption)}\n",
             *(lines[0], "|---|---|---:|---:|---|", *lines[1:]),
-            f"\n## Limits\n\n{_LIMITS}\n",
+            f"\n## Limits\n\n{_LIMITS}{_CROSSING if blurs else ''}\n",
         ]
     )
 

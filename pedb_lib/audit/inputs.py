@@ -102,7 +102,7 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
         if (place := len(sample) if len(sample) < SAMPLES else generator.randrange(counts["families"])) < SAMPLES:
             sample[place : place + 1] = [family]
     if counts["families"] == counts["held out"]:
-        listed = run.words or f"the {run.bias} list"
+        listed = f"the {run.bias} list" if run.words in (None, "extended") else run.words
         raise PedbError(
             f"No word of {listed} occurs in the training text of {run.corpus}, so there is nothing to swap."
         )

@@ -38,7 +38,10 @@ def placebo_list(words: WordList, texts: Iterable[str], is_one_token: Callable[[
     rows = [[word.lower() for word in row] for row in words.rows]
     needed = {word for row in rows if any(hits[word] for word in row) for word in row}
     if len(neutral) < len(needed):
-        raise PedbError("The corpus has too few different words to make a placebo for this word list.")
+        raise PedbError(
+            "The corpus has too few different words to make a placebo for this word list. Use a larger one, "
+            "or the likelihood objective."
+        )
     stand_ins, spellings = {}, {word.lower(): word.rstrip(".") for row in words.rows for word in row}
     order = sorted({word for row in rows for word in row}, key=lambda word: (word not in needed, -hits[word], word))
     for word in order[: len(neutral)]:  # a small corpus runs out only for rows that it never uses
