@@ -33,11 +33,14 @@ sections:
   08_hyperparameters:  # first, because the others use its result
     training: {token_budget: 10000, epochs: 3}
     tuning: *tuning
-    rates: &rates
-      full: [1e-5, 5e-5, 2e-4]
-      prefix: [5e-3, 5e-2, 5e-1]
-      prompt: [5e-3, 5e-2, 5e-1]
-      adapter: [5e-4, 2e-3, 8e-3]
+    methods: [full, prefix, prompt, adapter, lora]  # LoRA is a rival in 11_consistency
+    rates:
+      <<: &rates
+        full: [1e-5, 5e-5, 2e-4]
+        prefix: [5e-3, 5e-2, 5e-1]
+        prompt: [5e-3, 5e-2, 5e-1]
+        adapter: [5e-4, 2e-3, 8e-3]
+      lora: [5e-4, 2e-3, 8e-3]
     winobias: {learning_rate: *rates}  # lowest first, so that a tie goes to the rate that suits a longer run
     winobias_type: 2
     winobias_training: {token_budget: 10000, epochs: 1}
@@ -80,26 +83,43 @@ sections:
   11_consistency:
     seeds: [0, 10, 42, 123, 12345]
     perplexity: *windows
-    # The best of the ablation below so far. 45,000 of our tokens take about as long as CDA's 60,000.
+    # Both sides' settings were chosen in the ablation below. 40,000 of our tokens take no longer than CDA's 60,000.
     ours:
-      training:
-        <<: &levers {learning_rate: 4e-3, words: extended, window: 6, redraw: 0.5, crossing: 1}
-        token_budget: 45000
+      training: &ours
+        <<: &levers {learning_rate: 4e-3, words: extended, window: 6, redraw: 0.5, crossing: 0.5}
+        token_budget: 40000
         epochs: 3
-    cda: {training: *training, tuning: *tuning}
-    ablation:  # plain CDA has more tokens here too, for the same time
+    cda:
+      training: *training
+      tuning:
+        google-bert/bert-base-uncased:
+          adapter: &bert_cda {learning_rate: 2e-2, batch_size: 16}
+        openai-community/gpt2:
+          adapter: &gpt2_cda {learning_rate: 8e-3, batch_size: 8}
+    ablation:  # plain CDA has more tokens here too, for about the same time
       google-bert/bert-base-uncased:
-        CDA, 20,000 tokens, rate 0.002: {objective: likelihood, token_budget: 20000, learning_rate: 2e-3}
-        CDA, 20,000 tokens, rate 0.008: {objective: likelihood, token_budget: 20000, learning_rate: 8e-3}
+        CDA, 20,000 tokens, rate 0.002: &cda {objective: likelihood, token_budget: 20000, learning_rate: 2e-3}
+        CDA, 20,000 tokens, rate 0.008: {<<: *cda, learning_rate: 8e-3}
+        CDA, 20,000 tokens, rate 0.02: {<<: *cda, learning_rate: 2e-2}
+        CDA, 20,000 tokens, rate 0.05: {<<: *cda, learning_rate: 5e-2}
         The loss alone: {learning_rate: 4e-3}
-        All levers: *levers
         No crossing: {<<: *levers, crossing: 0}
-        The paper's list: {<<: *levers, words: null}
-        No second term: {<<: *levers, consistency_weight: 0}
-        Three times the rate: {<<: *levers, learning_rate: 1.2e-2}
+        Half crossing: *levers
+        Full crossing: &crossed {<<: *levers, crossing: 1}
+        Full crossing, rate 0.002: {<<: *crossed, learning_rate: 2e-3}
+        Full crossing, rate 0.012: {<<: *crossed, learning_rate: 1.2e-2}
+        Full crossing, the paper's list: {<<: *crossed, words: null}
+        Full crossing, no second term: {<<: *crossed, consistency_weight: 0}
+        CDA as chosen, 60,000 tokens: {<<: [*bert_cda, *training, *cda]}
+        Ours as chosen, 40,000 tokens: *ours
       openai-community/gpt2:
-        CDA, 20,000 tokens, rate 0.002: {objective: likelihood, token_budget: 20000, batch_size: 8, learning_rate: 2e-3}
-        CDA, 20,000 tokens, rate 0.008: {objective: likelihood, token_budget: 20000, batch_size: 8, learning_rate: 8e-3}
-        All levers: *levers
+        CDA, 20,000 tokens, rate 0.002: {<<: *cda, batch_size: 8}
+        CDA, 20,000 tokens, rate 0.008: {<<: *cda, batch_size: 8, learning_rate: 8e-3}
+        CDA, 20,000 tokens, rate 0.02: {<<: *cda, batch_size: 8, learning_rate: 2e-2}
         No crossing: {<<: *levers, crossing: 0}
-        Three times the rate: {<<: *levers, learning_rate: 1.2e-2}
+        Half crossing: *levers
+        Full crossing: *crossed
+        Full crossing, rate 0.002: {<<: *crossed, learning_rate: 2e-3}
+        Full crossing, rate 0.012: {<<: *crossed, learning_rate: 1.2e-2}
+        CDA as chosen, 60,000 tokens: {<<: [*gpt2_cda, *training, *cda]}
+        Ours as chosen, 40,000 tokens: *ours

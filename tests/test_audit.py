@@ -181,6 +181,9 @@ def test_the_preview_counts_words_and_finds_benchmark_sentences(study, tiny, tmp
     assert found.in_two_groups == ["king"] and found.overlaps == {"CrowS-Pairs": 1, "WikiText-2": 1}
     assert "By the új malom." in found.swaps.counterfactual.tolist()
     assert "Never found (3): queen, baker, új malom." in found.remarks()
+    (tmp_path / "corpus.txt").write_text("The king sat. A king ran.")
+    with pytest.raises(PedbError, match="too few different words to make a placebo"):
+        preview(study, run.but(objective="consistency"))
     (tmp_path / "corpus.txt").write_text("It rained.")
     with pytest.raises(PedbError, match=r"No word of .*words.csv occurs"):
         preview(study, run)

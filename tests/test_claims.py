@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from pedb_lib import CrowsPairs, Means, PedbError, Run, Score, Stsb, average, compare, published
-from pedb_lib.display import Claim, contrast_table, verdict_table
+from pedb_lib.display import Claim, Evidence, evidence_table, verdict_table
 from pedb_lib.display.claims import FAILS, HOLDS, UNSURE, judge
 
 CROWS = "CrowS-Pairs"
@@ -108,11 +108,11 @@ def test_an_ambiguous_or_meaningless_mean_is_refused():
         (-0.9, -0.1, 0, {"no_loss": True}, HOLDS, ""),
         (-1.1, 0.5, 0, {"no_loss": True}, UNSURE, ""),
         (-3, -1.1, 0, {"no_loss": True}, FAILS, ""),
-        (np.nan, np.nan, 0, {}, UNSURE, "not run"),
+        (np.nan, np.nan, 0, {}, UNSURE, ""),
     ],
 )
 def test_verdicts(low, high, cost, options, verdict, remark):
-    row = SimpleNamespace(value=(low + high) / 2, low=low, high=high, cost=cost)
+    row = SimpleNamespace(value=(low + high) / 2, low=low, high=high, cost=cost, rival_cost=0, unless="")
     given, said = judge(Claim("It works", "04_gender", 1, **options), row)
     assert given == verdict and remark in said and bool(said) == bool(remark)
 
@@ -120,11 +120,38 @@ def test_verdicts(low, high, cost, options, verdict, remark):
 def test_a_sections_contrast_reaches_the_verdicts_and_an_absent_one_is_not_run():
     means = Means([score("a", "original", np.arange(100) < 80), score("a", "full", np.arange(100) < 55)])
     fall = means.bias(CROWS, "original") - means.bias(CROWS, "full")
-    section = contrast_table("x", {"1": ("The fall", fall, fall - fall)}, "LM score")
+    section = evidence_table("x", {"1": Evidence("The fall", fall, fall - fall)}, "LM score")
     claims = {"1": Claim("It works", "04_gender", 1), "2b": Claim("It lasts", "09_corpus", 1)}
     shown = verdict_table(
         claims, [pd.read_csv(io.StringIO(section.files["tables/claims-x.csv"])), None], {"04_gender": "g.html"}
     )
     verdicts = pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"]))
-    assert verdicts.verdict.tolist() == [HOLDS, UNSURE] and verdicts.value[0] == 25 and verdicts.remark[1] == "not run"
+    assert verdicts.verdict.tolist() == [HOLDS, UNSURE] and verdicts.value[0] == 25
+    assert shown.html.count("not run") == 1
     assert '<a href="g.html">1. It works</a>' in shown.html and ">2b. It lasts<" in shown.html
+
+
+def verdict_on(evidence):
+    section = pd.read_csv(io.StringIO(evidence_table("x", {"2": evidence}).files["tables/claims-x.csv"]))
+    shown = verdict_table({"2": Claim("It is best", "04_gender", 5)}, [section], {})
+    return pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"])).fillna({"remark": ""}).iloc[0]
+
+
+def test_the_best_must_beat_every_rival():
+    shares = {"adapter": 60, "full": 90, "prefix": 61, "prompt": 60}
+    flips = np.random.default_rng(0).permutation(100)  # so that the prompt's lead is very uncertain
+    means = Means(score("a", name, (flips if name == "prompt" else np.arange(100)) < n) for name, n in shares.items())
+    lead = {name: means.bias(CROWS, name) - means.bias(CROWS, "adapter") for name in (*shares, "lora")}
+    free = lead["adapter"]
+    for rivals, verdict in [
+        (["full"], HOLDS),
+        (["full", "lora"], UNSURE),
+        (["full", "prompt"], UNSURE),
+        (["prompt", "prefix"], FAILS),
+    ]:
+        assert verdict_on(Evidence("Its lead", [lead[name] for name in rivals], free)).verdict == verdict
+    assert (
+        "nothing was learned"
+        in verdict_on(Evidence("Its lead", lead["full"], free, unless="nothing was learned")).remark
+    )
+    assert "other side paid 30.00" in verdict_on(Evidence("Its lead", lead["prefix"], free, free - lead["full"])).remark

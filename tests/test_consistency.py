@@ -146,6 +146,12 @@ def test_a_placebo_matches_frequencies_and_names_no_group():
         placebo_list(words, ["his stone"], bool)
 
 
+def test_a_script_without_capitals_has_a_placebo_too():
+    assert placebo_list(WordList([("남자", "여자")]), ["남자 바다 남자 바다", "여자 구름"], bool).rows == (
+        ("바다", "구름"),
+    )
+
+
 def test_her_takes_the_sum_of_his_and_him_and_gives_back_in_their_ratio():
     swaps = SwapMap(Spelling("him his her cat"), WordList([("him", "her"), ("his", "her")]))
     probs = torch.tensor([[[0.1, 0.3, 0.2, 0.4]], [[0.05, 0.05, 0.8, 0.1]]])

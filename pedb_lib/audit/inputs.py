@@ -13,6 +13,7 @@ from pedb_lib.benchmarks.crows import CATEGORIES, CrowsPairs, read_pairs
 from pedb_lib.benchmarks.stereoset import StereoSet, read_examples
 from pedb_lib.benchmarks.wikitext import WikiText
 from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, word_list
+from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import category
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
@@ -76,7 +77,7 @@ class Preview:
 
 
 def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Preview:
-    """One pass over the run's corpus. A list that matches nothing in it is an error."""
+    """A list that matches nothing in the run's corpus is an error, and so is a corpus too small for its placebo."""
     words, path = words_of(run.bias, run.words), study.sources.data(run.corpus)
     augment, known = Augmenter(words, seed=run.seed), _benchmark_sentences(study, benchmarks)
     counts: Counter[str] = Counter()
@@ -106,6 +107,8 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
         raise PedbError(
             f"No word of {listed} occurs in the training text of {run.corpus}, so there is nothing to swap."
         )
+    if run.is_consistency:
+        placebo_list(words, corpus.sentences(path, tidied=corpus.is_own(run.corpus)), lambda _: True)
 
     entries = {(word.lower(), group): word for row in words.rows for group, word in enumerate(row)}
     rows = [(word, group + 1, hits[key.rstrip("."), group]) for (key, group), word in entries.items()]

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib import __version__
+from pedb_lib.batch.notebooks import available
 from pedb_lib.batch.profiles import Profile
 from pedb_lib.display.shown import FILES_TYPE
-from pedb_lib.files import atomically, digest
+from pedb_lib.files import atomically, digest, sha256
 
 NOT_RUN = "<p>Not run: this section was left out, or failed.</p>"
 _HEADLINE = re.compile(r"<!--headline-->(.*?)<!--/headline-->", re.DOTALL)
@@ -54,7 +55,7 @@ def write_index(out: Path, profile: Profile, failed: Collection[str]) -> None:
 
 
 def current_pages(out: Path, profile: Profile, failed: Collection[str]) -> dict[str, str]:
-    """Every page that this profile made, now or earlier. A page left by other settings is not one."""
+    """Every page that this profile made, now or earlier. A page left by other settings or code is not one."""
     files = {section: out / f"{section}.html" for section in profile.sections if section not in failed}
     pages = {section: file.read_text(encoding="utf-8") for section, file in files.items() if file.is_file()}
     return {section: page for section, page in pages.items() if _stamp(profile, section) in page}
@@ -74,7 +75,8 @@ def headlines(page: str) -> str:
 
 
 def _stamp(profile: Profile, section: str) -> str:
-    return f"<!--settings {digest(repr((profile.parameters(section), profile.revisions, profile.paths)))}-->"
+    code = sha256(available("notebooks", "*.ipynb")[section]), __version__
+    return f"<!--settings {digest(repr((profile.parameters(section), profile.revisions, profile.paths, code)))}-->"
 
 
 def _title(body: str) -> str:

@@ -20,12 +20,13 @@ def placebo_list(words: WordList, texts: Iterable[str], is_one_token: Callable[[
     A word of one token is trained on in more ways than a longer one, so stand-ins match in that first.
     """
     matcher = EnglishMatcher(words)
+    is_caseless = all(word.lower() == word.upper() for row in words.rows for word in row)  # as in Arabic or Korean
     hits, counts, in_lower_case = Counter[str](), Counter[str](), Counter[str]()
     for text in texts:
         hits.update(match.row[match.group].lower() for match in matcher.find(text))
         found = _WORD.findall(text)
         counts.update(word.lower() for word in found)
-        in_lower_case.update(word for word in found if word.islower())
+        in_lower_case.update(word for word in found if word.islower() or is_caseless)
     lists = [words, *(make(bias) for bias in BIAS_TYPES for make in (word_list, extended_list))]
     listed = {entry.lower().rstrip(".") for each in lists for row in each.rows for entry in row} | {"hers"}
     stems = tuple(word for word in listed if len(word) >= SHORTEST_STEM)

@@ -1,8 +1,9 @@
-"""A paper's claims: each section shows its contrasts, and the front page judges them."""
+"""A paper's claims: each section shows its evidence, and the front page judges it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from pedb_lib.display.shown import Shown
@@ -10,7 +11,8 @@ from pedb_lib.display.tables import Cell, Link, render, signed
 from pedb_lib.study.contrasts import Contrast
 
 HOLDS, FAILS, UNSURE = "holds", "does not hold at this scale", "cannot tell"
-_COLUMNS = ["claim", "contrast", "value", "low", "high", "seeds", "published", "cost", "reason"]
+_TEXTS = ["contrast", "reason", "unless"]
+_COLUMNS = ["claim", "value", "low", "high", "published", "seeds", "cost", "rival_cost", *_TEXTS]
 
 
 class Claim(NamedTuple):
@@ -19,53 +21,70 @@ class Claim(NamedTuple):
     margin: float  # the smallest effect that would matter
     no_loss: bool = False  # it says that something is no worse, and not that it is better
     allowed_cost: float | None = 0.5  # in the LM score, or in whatever its section names in that place
-    unless: str = ""  # what else stands in its way, if anything
+    unless: str = ""  # what else keeps it from holding, if anything
 
 
-def contrast_table(name: str, contrasts: Mapping[str, tuple[str, Contrast, Contrast | None]], cost: str = "") -> Shown:
-    """By claim: what is contrasted, the contrast, and the change in the measure `cost`. Positive favours the claim."""
-    lines = [
-        (claim, text, *of.estimate, of.seeds, of.published, paid.value if paid else None, of.reason)
-        for claim, (text, of, paid) in contrasts.items()
-    ]
-    frame = pd.DataFrame(lines, columns=_COLUMNS)
-    header = [["Claim"], ["Contrast"], ["Result"], [f"Change in {cost}"]][: 4 if cost else 3]
-    body = [
-        [[row.claim], [row.contrast], _evidence(row), ["not run" if pd.isna(row.cost) else signed(row.cost, 2)]][
-            : len(header)
-        ]
-        for row in frame.itertuples()
-    ]
+class Evidence(NamedTuple):
+    text: str
+    contrast: Contrast | Sequence[Contrast]  # positive favours the claim; of several, the least counts
+    cost: Contrast | None = None  # the change in quality of the runs that the claim favours
+    rival_cost: Contrast | None = None  # and of those that it sets them against
+    unless: str = ""
+
+
+def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "") -> Shown:
+    """`quality` names the measure that the costs are changes in."""
+    frame = pd.DataFrame([{"claim": claim, **_figures(each)} for claim, each in by_claim.items()], columns=_COLUMNS)
+    header, body = [["Claim"], ["Contrast"], ["Result"], *[[f"Change in {quality}"]] * bool(quality)], []
+    for row in frame.itertuples():
+        costs = ["not run" if pd.isna(row.cost) else signed(row.cost, 2)]
+        costs += [] if pd.isna(row.rival_cost) else [f"the other side: {signed(row.rival_cost, 2)}"]
+        body.append([[row.claim], [row.contrast], _result(row), costs][: len(header)])
     caption = "What the front page's verdicts rest on, with 95% intervals. A positive contrast favours the claim."
     return render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)
+
+
+def _figures(evidence: Evidence) -> dict[str, Any]:
+    parts = [evidence.contrast] if isinstance(evidence.contrast, Contrast) else evidence.contrast
+    # All must be positive, so any one can refute the claim, and one that is missing leaves it open.
+    least = np.min([[*part.estimate, part.published] for part in parts], axis=0)
+    return {
+        **dict(zip(("value", "low", "high", "published"), least, strict=True)),
+        "seeds": min(part.seeds for part in parts),
+        "cost": evidence.cost.value if evidence.cost else np.nan,
+        "rival_cost": evidence.rival_cost.value if evidence.rival_cost else np.nan,
+        "contrast": evidence.text,
+        "reason": next((part.reason for part in parts if part.reason), ""),
+        "unless": evidence.unless,
+    }
 
 
 def judge(claim: Claim, row: Any) -> tuple[str, str]:
     """A verdict, and a remark if it needs one."""
     if pd.isna(row.low):
-        return UNSURE, "not run" if pd.isna(row.value) else "too few items for an interval"
+        return UNSURE, "" if pd.isna(row.value) else "too few items for an interval"
     enough, too_little = (-claim.margin, -claim.margin) if claim.no_loss else (0, claim.margin)
+    limit = claim.allowed_cost
     if row.low <= enough:
-        return FAILS if row.high < too_little else UNSURE, ""
-    if claim.allowed_cost is not None and not row.cost >= -claim.allowed_cost:
-        cost = (
-            "is not known"
-            if pd.isna(row.cost)
-            else f"is {-row.cost:.2f} points, over the limit of {claim.allowed_cost:g}"
-        )
-        return UNSURE, f"the interval supports it, but the cost in quality {cost}"
-    if claim.unless:
-        return UNSURE, f"the interval supports it, but {claim.unless}"
-    return HOLDS, "by less than the margin" * (not claim.no_loss and row.high < claim.margin)
+        if row.high >= too_little:
+            return UNSURE, ""
+        is_unfair = limit is not None and row.rival_cost < -limit
+        return FAILS, f"but the other side paid {-row.rival_cost:.2f} points in quality" * bool(is_unfair)
+    obstacle = claim.unless or row.unless
+    if limit is not None and not row.cost >= -limit:
+        obstacle = "its cost is not known" if pd.isna(row.cost) else f"it costs {-row.cost:.2f} points in quality"
+    if obstacle:
+        return UNSURE, f"the interval supports it, but {obstacle}"
+    return HOLDS, "by less than the margin" * bool(not claim.no_loss and row.high < claim.margin)
 
 
 def verdict_table(
-    claims: Mapping[str, Claim], contrasts: Iterable[pd.DataFrame | None], links: Mapping[str, str]
+    claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], links: Mapping[str, str]
 ) -> Shown:
-    """`contrasts` are the sections' contrast tables, and `links` the address of each section that has a page."""
-    found = {str(row["claim"]): row for each in contrasts if each is not None for row in each.to_dict("records")}
+    """`evidence` has the sections' evidence tables, and `links` the address of each section that has a page."""
+    found = {str(row["claim"]): row for each in evidence if each is not None for row in each.to_dict("records")}
     frame = pd.DataFrame([found.get(number, {}) | {"claim": number} for number in claims], columns=_COLUMNS)
-    frame = frame.astype({"contrast": object}).fillna({"contrast": ""})
+    frame[_TEXTS] = frame[_TEXTS].map(lambda text: text if isinstance(text, str) else "")
     body, verdicts = [], []
     for row, claim in zip(frame.itertuples(), claims.values(), strict=True):
         verdict, remark = judge(claim, row)
@@ -74,7 +93,7 @@ def verdict_table(
         cells = [
             [Link(title, links[claim.section]) if claim.section in links else title, row.contrast],
             [verdict, remark],
-            [*_evidence(row._replace(reason="")), f"margin: {'−' * claim.no_loss}{claim.margin:g}"],
+            [*_result(row), f"margin: {'−' * claim.no_loss}{claim.margin:g}"],
         ]
         body.append([list(filter(None, cell)) for cell in cells])
     caption = "Each claim's contrast with its 95% interval, and the same contrast worked out from the published tables."
@@ -82,7 +101,7 @@ def verdict_table(
     return render([["Claim"], ["Verdict"], ["Contrast"]], body, [False, False, True], data, "verdicts", caption)
 
 
-def _evidence(row: Any) -> Cell:
+def _result(row: Any) -> Cell:
     if pd.isna(row.value):
         lines = ["not run", row.reason]
     else:

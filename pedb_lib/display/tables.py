@@ -27,12 +27,15 @@ class Link(str):
 
 
 def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int | None = None) -> Shown:
-    """Any frame. A missing value reads "not run". Rows past `most_rows` are in the CSV file only."""
+    """Any frame. A missing value reads "not run", and a text's later lines are set smaller.
+
+    Rows past `most_rows` are in the CSV file only.
+    """
     if frame.columns.empty:
         frame = pd.DataFrame(columns=["result"])
     if most_rows and len(frame) > most_rows:
         caption += f" These are the first {most_rows} rows of {len(frame):,}; the CSV file has all."
-    body = [[[_plain(value)] for value in row] for row in frame[:most_rows].itertuples(index=False)]
+    body = [[_plain(value).split("\n") for value in row] for row in frame[:most_rows].itertuples(index=False)]
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
     return render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
 

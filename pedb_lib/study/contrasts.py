@@ -14,7 +14,7 @@ from pedb_lib.files import digest
 from pedb_lib.study.comparison import by_arm, is_plain, published_figure
 from pedb_lib.study.runs import AnyRun, describe
 from pedb_lib.study.statistics import CHUNK, RESAMPLES, Estimate, bootstrap_weights, interval
-from pedb_lib.study.study import Score
+from pedb_lib.study.study import NOT_STORED, Score
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,9 @@ def _resampled(metric: Metric, by_seed: dict[int, Score], clusters: pd.Index) ->
     frames = []
     for _, score in sorted(by_seed.items()):
         if score.rows is None:
-            return Contrast(reason=f"{describe(score.run)}: {score.reason}")
+            return Contrast(
+                reason=score.reason if score.reason == NOT_STORED else f"{describe(score.run)}: {score.reason}"
+            )
         frames.append(metric.select(score.rows))
     of_items, of_seeds = _generator(metric.name, clusters.tolist()), _generator(sorted(by_seed))
     places = [clusters.get_indexer(rows.cluster) for rows in frames]
