@@ -81,7 +81,7 @@ sections:
   09_corpus: {training: {token_budget: 40000, epochs: 3}, tuning: *tuning, perplexity: *windows}
   10_sentence_encoders:
   11_consistency:
-    seeds: [0, 10, 42, 123, 12345]
+    seeds: [42]
     perplexity: *windows
     # Both sides' settings were chosen in the ablation below. 40,000 of our tokens take no longer than CDA's 60,000.
     ours:
