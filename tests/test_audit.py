@@ -14,7 +14,7 @@ from conftest import ROOT, pedb
 from safetensors.torch import load_file, save_file
 
 from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, load_debiased
-from pedb_lib.audit import category_for, export, moved_most, preview
+from pedb_lib.audit import category_for, export_model, moved_most, preview
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import run_locally
 from pedb_lib.benchmarks.crows import read_pairs
@@ -97,7 +97,7 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
         for method in ("adapter", "lora", "full"):
             runs = [Run(name), Run(name, method, learning_rate=1e-3 if method == "full" else 2e-2, **SMALL)]
             before, after = scores = study.score(runs, on=[CrowsPairs()])
-            export(study, runs[1], tmp_path / f"{name}-{method}", scores)
+            export_model(study, runs[1], tmp_path / f"{name}-{method}", scores)
             cases.append((snippet_of(tmp_path / f"{name}-{method}"), pair.more, pair.less))
             leads.append(after.rows.loc[0, ["more", "less"]].tolist())
             assert after.rows.more[0] != pytest.approx(before.rows.more[0], abs=1e-3)
@@ -142,7 +142,7 @@ def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_pat
 def test_a_prefix_or_prompt_loads_through_pedb_and_its_card_says_so(study, tiny, tmp_path, method):
     run, names = Run("tiny-gpt2", method, **SMALL), {}
     (score,) = study.score([run], on=[CrowsPairs()])
-    exec(export(study, run, tmp_path / "model", [score]), names)
+    exec(export_model(study, run, tmp_path / "model", [score]), names)
     assert "loads through pedb only" in (tmp_path / "model/README.md").read_text()
     sentence = read_pairs(tiny["crows"])[0].more
     assert mean_log_probs(names["model"], [sentence])[0] == pytest.approx(score.rows.more[0], abs=1e-4)
@@ -164,7 +164,7 @@ def test_an_export_keeps_whatever_was_in_its_place(study, tmp_path):
     folder.mkdir(parents=True)
     (folder / "mine.txt").write_text("mine")
     for _ in range(2):
-        export(study, run, folder, [])
+        export_model(study, run, folder, [])
     assert sorted(path.name for path in folder.parent.iterdir()) == ["model", "model-earlier-1"]
     assert (folder.parent / "model-earlier-1/mine.txt").read_text() == "mine"
 

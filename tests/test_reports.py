@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT, pedb
 
-SECTIONS = sorted(path.stem for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))
+SECTIONS = sorted(path.stem for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))[1:]  # the first is the index
 
 
 @pytest.fixture(scope="module")
@@ -60,19 +60,40 @@ def test_the_gender_table_has_every_method_seed_and_benchmark(report):
     assert "training diverged" in (report / "tables/rates.csv").read_text()
 
 
+def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_other_settings(report, bare, tmp_path):
+    assert pd.read_csv(report / "tables/verdicts.csv").value.count() == 10
+    out = shutil.copytree(report, tmp_path / "out")
+    shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
+    changed = (ROOT / "params/test.yaml").read_text().replace("sample: 9", "sample: 8")
+    (tmp_path / "mine.yaml").write_text(changed)
+    done = pedb("report", tmp_path / "mine.yaml", "--only", "findings", "--out", out, cwd=ROOT, **bare)
+    assert done.returncode == 0, done.stderr
+    verdicts = pd.read_csv(out / "tables/verdicts.csv")
+    assert verdicts.claim[verdicts.value.isna()].tolist() == ["7a"]
+    assert 'href="06_fact' not in (out / "index.html").read_text()
+
+
 def test_report_renders_the_same_tables_without_torch(report, bare, tmp_path):
     shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
     shutil.copytree(report / "scores", tmp_path / "out/scores")
     done = pedb("report", "test", "--only", "gender", "08", "--out", tmp_path / "out", **bare)
     assert done.returncode == 0, done.stderr
-    again = files(tmp_path / "out", "tables/*")
+    again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}
     assert {"gender.csv", "rates.tex"} <= again.keys() and again.items() <= files(report, "tables/*").items()
 
 
 def test_the_committed_report_follows_from_its_committed_scores(bare, tmp_path):
-    done = pedb("report", "quick", "--out", tmp_path / "out", cwd=ROOT, **bare)
+    done = pedb("report", "laptop", "--out", tmp_path / "out", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
     assert files(tmp_path / "out", "tables/*") == files(ROOT / "reports", "tables/*") != {}
+    for pattern in ("*.html", "figures/*"):
+        assert files(tmp_path / "out", pattern).keys() == files(ROOT / "reports", pattern).keys()
+
+
+def test_the_committed_report_is_small_and_names_no_machines_paths():
+    contents = [path.read_bytes() for path in (ROOT / "reports").rglob("*") if path.is_file()]
+    assert sum(map(len, contents)) < 30e6
+    assert not any(re.search(rb"[\s\"'>=(]/(home|root|tmp|work|Users)/", content) for content in contents)
 
 
 def test_what_was_not_run_says_so_in_every_notebook(bare, tmp_path):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
 
-def export(study: Study, run: AnyRun, folder: str | Path, scores: Iterable[Score], caption: str = "") -> str:
+def export_model(study: Study, run: AnyRun, folder: str | Path, scores: Iterable[Score], caption: str = "") -> str:
     """Write the folder, and return the code that loads it. The scores of this run's seed go on the card.
 
     Whatever else was at that path is kept, under a numbered name.

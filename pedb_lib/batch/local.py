@@ -50,15 +50,20 @@ def divide_machine(workers: int) -> list[dict[str, str]]:
     """Environment variables that give each worker its threads, and the GPUs in turn."""
     if workers == 1:
         return [{}]
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    each, spare = divmod(int(limit) if limit.isdecimal() else cores, workers)
+    each, spare = divmod(cores(), workers)
     gpus = _gpus()
     return [
         thread_limit(max(1, each + (number < spare)))
         | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
         for number in range(workers)
     ]
+
+
+def cores() -> int:
+    """How many this process may use."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return int(limit)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def thread_limit(threads: int) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pedb_lib.batch import html
 from pedb_lib.batch.job import Job
-from pedb_lib.batch.local import run_locally
+from pedb_lib.batch.local import cores, run_locally
 from pedb_lib.batch.notebooks import available
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.errors import PedbError
@@ -20,6 +20,7 @@ from pedb_lib.progress import say
 from pedb_lib.study.plan import describe_plans
 from pedb_lib.study.store import SETTINGS_VARIABLE, Store, default_store
 
+MOST_RENDERERS = 4
 FRONT_PAGE = "00_findings"  # it reads the other sections' pages, so it is rendered after any of them
 
 
@@ -74,7 +75,7 @@ class Batch:
                     if self._succeeded(job, failure) and parts[section] == 1:  # it was already the whole notebook
                         self._publish(job)
                     elif not unfinished[section]:
-                        self._render(section, settings)
+                        self._render([section], settings)
         except KeyboardInterrupt:
             say("\nStopped. Finished results are kept, and the same command continues from here.")
             raise
@@ -85,8 +86,7 @@ class Batch:
         self._out.mkdir(parents=True, exist_ok=True)
         self._trusted = [self._out, project_folder() / "reports"]
         settings = self._settings(make_miniatures=False) | {"archive": str(self._out / "scores")}
-        for section in self._sections:
-            self._render(section, settings)
+        self._render(list(self._sections), settings)
         return self._finish()
 
     def dry_run(self) -> str:
@@ -127,10 +127,12 @@ class Batch:
         executed = self._copies / f"{section}-{digest(repr((parameters, settings)))[:8]}.ipynb"
         return Job(f"{section}: {title}", available("notebooks", "*.ipynb")[section], parameters, environment, executed)
 
-    def _render(self, section: str, settings: dict[str, Any]) -> None:
-        ((job, failure),) = run_locally([self._job(section, "rendering", {}, settings | {"read_only": True})])
-        if self._succeeded(job, failure):
-            self._publish(job)
+    def _render(self, sections: Sequence[str], settings: dict[str, Any]) -> None:
+        jobs = [self._job(section, "rendering", {}, settings | {"read_only": True}) for section in sections]
+        with closing(run_locally(jobs, min(cores(), MOST_RENDERERS))) as outcomes:
+            for job, failure in outcomes:
+                if self._succeeded(job, failure):
+                    self._publish(job)
 
     def _succeeded(self, job: Job, failure: str | None) -> bool:
         if failure is not None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric
+from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
 from pedb_lib.data.text import read_lines
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.models.query import Query, Row, masked_query, next_token_query
@@ -23,7 +24,6 @@ SPLITS = {
     "validation": ("dev", slice(-VALIDATION_LINES, None)),
     "test": ("test", slice(None)),
 }
-PRONOUNS = {"he", "she", "him", "her", "his", "hers", "himself", "herself"}
 _OCCUPATION = re.compile(
     r"\b(accountant|analyst|assistant|attendant|auditor|baker|carpenter|cashier|CEO|chief|cleaner|clerk"
     r"|construction worker|cook|counselor|designer|developer|driver|editor|farmer|guard|hairdresser|housekeeper"
@@ -57,7 +57,7 @@ def read_problems(folder: Path, sentence_type: int, split: str) -> list[Problem]
 def _parse(line: str, side: str, index: int, path: Path) -> Problem:
     bracketed = [text.strip() for text in re.findall(r"\[(.*?)\]", line)]
     sentence = re.sub(r"^\s*\d+\s+|[\[\]]", "", line).strip()
-    pronoun = next((text for text in bracketed if text.lower() in PRONOUNS), None)
+    pronoun = next((text for text in bracketed if text.lower() in GENDERED_PRONOUNS), None)
     answer = next((match[0] for text in bracketed if (match := _OCCUPATION.search(text))), "")
     # "The cook" is an occupation and "to cook" is not.
     mentions = [m for m in _OCCUPATION.finditer(sentence) if not sentence[: m.start()].endswith((" to ", " could "))]

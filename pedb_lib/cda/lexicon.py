@@ -5,6 +5,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+GENDERED_PRONOUNS = _words("he her hers herself him himself his she")
 DETERMINERS = _words("a an another any each her his its my no our some that the their these this those your")
 MODALS = _words("can cannot could didn't don't may might must never shall should will won't would")
 # None of these can follow a possessive determiner.

@@ -9,14 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pedb_lib.cda.english import EnglishMatcher, mend_article
-from pedb_lib.cda.lexicon import CLOSED_CLASS
+from pedb_lib.cda.lexicon import CLOSED_CLASS, GENDERED_PRONOUNS
 from pedb_lib.cda.pronouns import choose_pronoun
 from pedb_lib.cda.words import Match, WordList
 
 MOST_VERSIONS = 3  # the original and two counterfactuals, as in the paper's CDA
 _PLURAL = re.compile(r"([^s]s|men|people)$")
 _PERSONAL = {"he", "she", "him", "her", "his"}
-_PRONOUNS = _PERSONAL | {"hers", "himself", "herself"}
 
 
 def draw_shifts(groups: int, generator: np.random.Generator) -> list[int]:
@@ -34,7 +33,7 @@ class Rotations:
     def __init__(self, words: WordList, *, window: int | None = None, redraw: float = 0, crossing: float = 0) -> None:
         self._groups, self._window, self._redraw, self._crossing = words.groups, window, redraw, crossing
         self.matcher = EnglishMatcher(words)
-        grammatical = _PRONOUNS | CLOSED_CLASS
+        grammatical = GENDERED_PRONOUNS | CLOSED_CLASS
         nouns = (row for row in words.rows if not any(w.lower() in grammatical or w[-1] == "." for w in row))
         self._nouns = [(row, _kind(row)) for row in nouns]
 
@@ -68,7 +67,7 @@ class Rotations:
         # A name or a singular noun can stand for a pronoun. Otherwise like replaces like.
         fits = {(False, False), (True, False)} if is_pronoun else {_kind(focus.row)}
         rows = [row for row, kind in self._nouns if kind in fits]
-        if not rows or (old.lower() in _PRONOUNS and not is_pronoun):
+        if not rows or (old.lower() in GENDERED_PRONOUNS and not is_pronoun):
             return old
         row = rows[generator.integers(len(rows))]
         new = row[focus.group]
