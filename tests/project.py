@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -72,6 +73,8 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            # A shell's background job ignores Ctrl-C, and its children would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def run(self, *arguments, **environment):
@@ -100,10 +103,10 @@ def until(condition, seconds=120):
         time.sleep(0.1)
 
 
-def stop(process, signal):
+def stop(process, number):
     """Send the signal to the command alone, and see that its kernels end with it."""
     kernels = psutil.Process(process.pid).children(recursive=True)
-    process.send_signal(signal)
+    process.send_signal(number)
     done = finish(process)
     assert kernels
     until(lambda: not any(map(_is_alive, kernels)), 20)

@@ -115,7 +115,7 @@ def test_no_word_of_an_extended_list_is_in_two_groups(bias):
 
 def test_the_extended_race_list_leaves_colours_and_places_alone():
     text = "A black cat crossed Africa with white men."
-    assert Rotations(extended_list("race"))(text, [1], generator()) == ["A black cat crossed Africa with asian men."]
+    assert Rotations(extended_list("race"))(text, [1], generator()) == ["A black cat crossed Africa with Asian men."]
 
 
 def test_a_file_named_extended_is_still_read(tmp_path, monkeypatch):
