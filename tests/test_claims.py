@@ -134,11 +134,7 @@ def test_a_sections_contrast_reaches_the_verdicts_and_an_absent_one_is_not_run()
 def verdict_on(evidence):
     section = pd.read_csv(io.StringIO(evidence_table("x", {"2": evidence}).files["tables/claims-x.csv"]))
     shown = verdict_table({"2": Claim("It is best", "04_gender", 5)}, [section], {})
-    return (
-        pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"]), dtype={"remark": str})
-        .fillna({"remark": ""})
-        .iloc[0]
-    )
+    return pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"]), converters={"remark": str}).iloc[0]
 
 
 def test_the_best_must_beat_every_rival():
