@@ -12,7 +12,7 @@ _BAR = "  {desc}: {percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} {unit}, {ela
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # in one write, or two workers' lines run together
 
 
 def progress_bar(description: str, total: float | None, unit: str, *, done: int = 0) -> tqdm:

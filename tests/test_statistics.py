@@ -24,6 +24,14 @@ def test_one_seed_gives_the_paired_t_interval():
     assert (low, high) == pytest.approx(stats.ttest_rel(after, before).confidence_interval(), abs=0.03)
 
 
+def test_an_interval_does_not_depend_on_how_many_resamples_fit_in_memory(monkeypatch):
+    seeds = [frame(values, np.arange(40) // 4) for values in np.random.default_rng(0).normal(size=(3, 40))]
+    at_once = estimate(MEAN, seeds)
+    for most in (1, 30_000):  # one chunk a block, and three
+        monkeypatch.setattr("pedb_lib.study.statistics.MOST_WEIGHTS", most)
+        assert estimate(MEAN, seeds) == pytest.approx(at_once)
+
+
 def coverage(terms, size, seeds, term_sd, seed_sd, *, by_item=False, first_seed_only=False):
     generator, cluster, hits = np.random.default_rng(1), np.repeat(np.arange(terms), size), 0
     for _ in range(400):

@@ -13,7 +13,7 @@ from pedb_lib.errors import PedbError
 from pedb_lib.files import digest
 from pedb_lib.study.comparison import by_arm, is_plain, published_figure
 from pedb_lib.study.runs import AnyRun, describe
-from pedb_lib.study.statistics import CHUNK, RESAMPLES, Estimate, bootstrap_weights, interval
+from pedb_lib.study.statistics import RESAMPLES, Estimate, bootstrap_weights, interval
 from pedb_lib.study.study import NOT_STORED, Score
 
 
@@ -106,15 +106,16 @@ def _resampled(metric: Metric, by_seed: dict[int, Score], clusters: pd.Index) ->
         frames.append(metric.select(score.rows))
     of_items, of_seeds = _generator(metric.name, clusters.tolist()), _generator(sorted(by_seed))
     places = [clusters.get_indexer(rows.cluster) for rows in frames]
-    draws = []
-    for _ in range(0, RESAMPLES, CHUNK):
-        weights = bootstrap_weights(of_items, len(clusters))
-        values = np.column_stack(
-            [metric.weighted(rows, weights[:, at]) for rows, at in zip(frames, places, strict=True)]
-        )
-        draws.append([values.mean(1), (values * bootstrap_weights(of_seeds, len(frames))).mean(1)])
+    values = np.vstack(
+        [
+            np.column_stack([metric.weighted(rows, weights[:, at]) for rows, at in zip(frames, places, strict=True)])
+            for weights in bootstrap_weights(of_items, len(clusters), len(frames[0]))
+        ]
+    )
+    seed_weights = np.vstack([*bootstrap_weights(of_seeds, len(frames), len(frames))])
+    draws = np.stack([values.mean(1), (values * seed_weights).mean(1)])
     value = float(np.mean([metric(rows) for rows in frames]))
-    return Contrast(value, draws=np.hstack(draws), clusters=frames[0].cluster.nunique(), seeds=len(frames))
+    return Contrast(value, draws=draws, clusters=frames[0].cluster.nunique(), seeds=len(frames))
 
 
 def _generator(*names: Any) -> np.random.Generator:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from pedb_lib.benchmarks.base import Metric
 from pedb_lib.errors import PedbError
 
 RESAMPLES = 2000
-CHUNK = 250
+CHUNK = 250  # resamples drawn at once
+MOST_WEIGHTS = 4_000_000  # handed to a metric at once, unless one chunk has more
 
 
 class Estimate(NamedTuple):
@@ -49,10 +50,9 @@ def estimate(
     if len(names) < 2:
         return Estimate(value, np.nan, np.nan)
     generator = np.random.default_rng(0)
-    draws = np.vstack(
-        [by_seed(bootstrap_weights(generator, len(names))[:, cluster]) for _ in range(0, resamples, CHUNK)]
-    )
-    seed_weights = np.vstack([bootstrap_weights(generator, len(seeds)) for _ in range(0, resamples, CHUNK)])
+    blocks = bootstrap_weights(generator, len(names), len(cluster), resamples)
+    draws = np.vstack([by_seed(weights[:, cluster]) for weights in blocks])
+    seed_weights = np.vstack([*bootstrap_weights(generator, len(seeds), len(seeds), resamples)])
     return interval(value, draws.mean(1), (draws * seed_weights).mean(1), len(names), len(seeds))
 
 
@@ -72,7 +72,16 @@ def interval(value: float, of_items: np.ndarray, of_both: np.ndarray, clusters: 
     return Estimate(value, value - margin, value + margin)
 
 
-def bootstrap_weights(generator: np.random.Generator, units: int) -> np.ndarray:
+def bootstrap_weights(
+    generator: np.random.Generator, units: int, items: int, resamples: int = RESAMPLES
+) -> Iterator[np.ndarray]:
+    """Blocks of (resamples × units), as tall as memory allows for so many items: a metric costs mostly by the call."""
+    chunks = (_chunk(generator, units) for _ in range(0, resamples, CHUNK))
+    while block := list(itertools.islice(chunks, max(1, MOST_WEIGHTS // (CHUNK * items)))):
+        yield np.vstack(block)
+
+
+def _chunk(generator: np.random.Generator, units: int) -> np.ndarray:
     """Rao and Wu's bootstrap: drawing n − 1 of n units, and rescaling, leaves the variance of a mean unbiased."""
     if units == 1:
         return np.ones((CHUNK, 1))
