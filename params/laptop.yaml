@@ -31,7 +31,7 @@ shared:
 sections:
   00_findings: {bench: reports/bench}
   08_hyperparameters:  # first, because the others use its result
-    training: {token_budget: 10000, epochs: 3}
+    training: {token_budget: 15000, epochs: 3}
     tuning: *tuning
     methods: [full, prefix, prompt, adapter, lora]  # LoRA is a rival in 11_consistency
     rates:

@@ -41,6 +41,11 @@ def test_a_table_says_the_same_in_html_csv_and_latex():
     assert pd.read_csv(io.StringIO(shown.files["tables/bias.csv"])).change[1] == -10
 
 
+def test_a_run_that_diverged_is_not_said_to_be_not_run():
+    html = results_table(compare([Score(Run("gpt2", "adapter"), CrowsPairs(), None, "training diverged")]), "x").html
+    assert "no score<br><small>training diverged" in html and "not run" not in html
+
+
 def test_figures_are_described_and_reproducible():
     shown = dot_plot(results(), "bias")
     assert 'alt="Change in CrowS-Pairs for gpt2: Adapter (r=48) −10.00 [' in shown.html

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pedb_lib.display.shown import Shown, data_uri, file_stem
+from pedb_lib.study.study import DIVERGED
 
 Cell = list[str]  # its main line, then smaller ones
 _STARS = "The paper's stars: * significantly below the original model; ** also below prefix and prompt."
@@ -56,6 +57,15 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     return render(header, body, numeric, results.drop(columns="digits"), name, caption)
 
 
+def effort_table(effort: pd.DataFrame, name: str) -> Shown:
+    """The rows of `training_effort`."""
+    caption = (
+        "Means over seeds. Truncated counts the examples cut to fit the model's positions. Seconds depend on the "
+        "machine and on how many jobs shared it, so they do not rank the methods; make bench does."
+    )
+    return table(effort, name, caption)
+
+
 def signed(value: float, digits: int) -> str:
     return f"{round(value, digits) + 0.0:+.{digits}f}".replace("-", "−")
 
@@ -74,7 +84,8 @@ def _result(row: Any, intervals: bool) -> Cell:
     def number(value: float, sd: float = float("nan")) -> str:
         return f"{value:.{row.digits}f}".replace("-", "−") + ("" if pd.isna(sd) else f" ± {sd:.{row.digits}f}")
 
-    lines = ["≈ " * row.is_estimate + number(row.value, row.sd) if row.seeds else "not run"]
+    absent = "no score" if row.reason == DIVERGED else "not run"
+    lines = ["≈ " * row.is_estimate + number(row.value, row.sd) if row.seeds else absent]
     if row.seeds and (row.is_estimate or intervals) and pd.notna(row.value_low):
         lines.append(f"{'estimate' if row.is_estimate else '95%'}: {number(row.value_low)} to {number(row.value_high)}")
     if pd.notna(row.change):
