@@ -22,7 +22,7 @@ shared:
       full: {learning_rate: 5e-5, batch_size: 8}
       prefix: {learning_rate: 5e-2, batch_size: 8}
       prompt: {learning_rate: 5e-2, batch_size: 8}
-      adapter: {learning_rate: 8e-3, batch_size: 8}
+      adapter: {learning_rate: 2e-3, batch_size: 8}
   # The paper's window lengths. BERT's masks stand 30 tokens apart or more, and about 1,000 positions are read.
   windows: &windows
     google-bert/bert-base-uncased: {length: 480, windows: 64, positions: 16, masks_per_pass: 16}
