@@ -47,7 +47,8 @@ sections:
   01_methods:
   02_augmentation:
   03_post_hoc: {training: *training}
-  04_gender: {seeds: [0, 10, 42, 123, 12345], training: *training, tuning: *tuning, perplexity: *windows}
+  # The paper's seeds are 0, 10, 42, 123 and 12345. Each adds over an hour.
+  04_gender: {seeds: [42], training: *training, tuning: *tuning, perplexity: *windows}
   05_race_religion:
     # The smallest of the paper's sizes: a prompt of 384 would be twelve times the sentence behind it.
     training: {<<: *training, length: 48, reduction_factor: 16}
