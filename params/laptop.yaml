@@ -1,7 +1,7 @@
 title: "pedb: the study on a laptop"
 about: >-
-  Every section at a reduced budget: a 106-article excerpt of Wikipedia, a sentence to an example, and at most 60,000
-  training tokens a run. The long benchmarks are sampled. It takes most of a day on 2 cores.
+  Every section at a reduced budget: one seed, a 106-article excerpt of Wikipedia, a sentence to an example, and at most
+  60,000 tokens of debiasing a run. The long benchmarks are sampled. It takes about half a day on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
