@@ -98,7 +98,7 @@ sections:
           lora: {learning_rate: 8e-3, batch_size: 16}
         openai-community/gpt2:
           adapter: &gpt2_cda {learning_rate: 8e-3, batch_size: 8}
-          lora: {learning_rate: 8e-3, batch_size: 8}
+          lora: {learning_rate: 2e-3, batch_size: 8}
     ablation:  # plain CDA has more tokens here too, for about the same time
       google-bert/bert-base-uncased:
         CDA, 20,000 tokens, rate 0.002: &cda {objective: likelihood, token_budget: 20000, learning_rate: 2e-3}
