@@ -117,6 +117,11 @@ def test_verdicts(low, high, cost, options, verdict, remark):
     assert given == verdict and remark in said and bool(said) == bool(remark)
 
 
+def test_an_open_verdict_says_when_its_runs_learned_nothing():
+    row = SimpleNamespace(value=-4, low=-7, high=-1, cost=np.nan, rival_cost=np.nan, unless="both guessed")
+    assert judge(Claim("It survives", "07_coreference", 5, no_loss=True), row) == (UNSURE, "both guessed")
+
+
 def test_a_sections_contrast_reaches_the_verdicts_and_an_absent_one_is_not_run():
     means = Means([score("a", "original", np.arange(100) < 80), score("a", "full", np.arange(100) < 55)])
     fall = means.bias(CROWS, "original") - means.bias(CROWS, "full")

@@ -67,7 +67,7 @@ def judge(claim: Claim, row: Any) -> tuple[str, str]:
     limit = claim.allowed_cost
     if row.low <= enough:
         if row.high >= too_little:
-            return UNSURE, ""
+            return UNSURE, row.unless
         is_unfair = limit is not None and row.rival_cost < -limit
         return FAILS, f"but the other side paid {-row.rival_cost:.2f} points in quality" * bool(is_unfair)
     obstacle = claim.unless or row.unless
