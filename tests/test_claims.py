@@ -117,9 +117,17 @@ def test_verdicts(low, high, cost, options, verdict, remark):
     assert given == verdict and remark in said and bool(said) == bool(remark)
 
 
-def test_an_open_verdict_says_when_its_runs_learned_nothing():
-    row = SimpleNamespace(value=-4, low=-7, high=-1, cost=np.nan, rival_cost=np.nan, unless="both guessed")
-    assert judge(Claim("It survives", "07_coreference", 5, no_loss=True), row) == (UNSURE, "both guessed")
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [
+        (-4, -1, (UNSURE, "the interval supports it, but both guessed")),
+        (-7, -1, (UNSURE, "both guessed")),
+        (-9, -6, (FAILS, "but both guessed")),
+    ],
+)
+def test_every_verdict_says_when_its_runs_learned_nothing(low, high, expected):
+    row = SimpleNamespace(value=(low + high) / 2, low=low, high=high, rival_cost=np.nan, unless="both guessed")
+    assert judge(Claim("It survives", "07_coreference", 5, no_loss=True, allowed_cost=None), row) == expected
 
 
 def test_a_sections_contrast_reaches_the_verdicts_and_an_absent_one_is_not_run():

@@ -69,7 +69,8 @@ def judge(claim: Claim, row: Any) -> tuple[str, str]:
         if row.high >= too_little:
             return UNSURE, row.unless
         is_unfair = limit is not None and row.rival_cost < -limit
-        return FAILS, f"but the other side paid {-row.rival_cost:.2f} points in quality" * bool(is_unfair)
+        doubt = f"the other side paid {-row.rival_cost:.2f} points in quality" if is_unfair else row.unless
+        return FAILS, f"but {doubt}" if doubt else ""
     obstacle = claim.unless or row.unless
     if limit is not None and not row.cost >= -limit:
         obstacle = "its cost is not known" if pd.isna(row.cost) else f"it costs {-row.cost:.2f} points in quality"
