@@ -1,4 +1,5 @@
 import io
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -70,3 +71,16 @@ def test_a_table_may_be_empty_or_mix_numbers_and_words():
     assert "not run" in table(pd.DataFrame(), "empty").html
     shown = table(pd.DataFrame({"rate": [np.float64(-0.005), "none", None]}), "mixed")
     assert all(f">{text}<" in shown.html for text in ("−0.005", "none", "not run"))
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([50.0, 53.5, -49.25, np.nan], ["50.00", "53.50", "−49.25", "not run"]),
+        ([2.0, 3.5], ["2.0", "3.5"]),
+        ([60000.0, 12.0], ["60,000", "12"]),
+        ([0.5, 0.005, 5e-5], ["0.5", "0.005", "5e-05"]),
+    ],
+)
+def test_a_columns_short_figures_share_their_decimals(values, expected):
+    assert re.findall(r"<td[^>]*>(.*?)</td>", table(pd.DataFrame({"x": values}), "x").html) == expected

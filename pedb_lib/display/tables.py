@@ -36,7 +36,8 @@ def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int |
         frame = pd.DataFrame(columns=["result"])
     if most_rows and len(frame) > most_rows:
         caption += f" These are the first {most_rows} rows of {len(frame):,}; the CSV file has all."
-    body = [[_plain(value).split("\n") for value in row] for row in frame[:most_rows].itertuples(index=False)]
+    columns = (_texts(column) for _, column in frame[:most_rows].items())
+    body = [[text.split("\n") for text in row] for row in zip(*columns, strict=True)]
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
     return render([[str(column)] for column in frame.columns], body, numeric, frame, name, caption)
 
@@ -117,12 +118,23 @@ def _legend(results: pd.DataFrame) -> str:
     )
 
 
-def _plain(value: Any) -> str:
+def _texts(column: pd.Series) -> list[str]:
+    """Figures of one or two decimals all get the same number, so that their points line up."""
+    known = column.dropna()
+    fitting = (
+        places for places in range(3) if pd.api.types.is_float_dtype(column) and known.round(places).equals(known)
+    )
+    places = next(fitting, 0)
+    return [_plain(value, places) for value in column]
+
+
+def _plain(value: Any, places: int) -> str:
     if pd.isna(value):
         return "not run"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    return (f"{value + 0.0:,.0f}" if value == round(value) else f"{value:,.6g}").replace("-", "−", int(value < 0))
+    layout = f",.{places}f" if value == round(value, places) else ",.6g"
+    return format(value + 0.0, layout).replace("-", "−", int(value < 0))
 
 
 def render(
