@@ -91,7 +91,9 @@ def test_the_committed_report_follows_from_its_committed_scores(bare, tmp_path):
 
 
 def test_the_committed_report_is_small_and_names_no_machines_paths():
-    contents = [path.read_bytes() for path in (ROOT / "reports").rglob("*") if path.is_file()]
+    paths = list((ROOT / "reports").rglob("*"))
+    assert not [path for path in paths if path.is_symlink()]  # a link's target is a path that no file's content shows
+    contents = [path.read_bytes() for path in paths if path.is_file()]
     assert sum(map(len, contents)) < 30e6
     assert not any(re.search(rb"[\s\"'>=(]/(home|root|tmp|work|Users)/", content) for content in contents)
 
