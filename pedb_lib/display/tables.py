@@ -120,11 +120,8 @@ def _legend(results: pd.DataFrame) -> str:
 
 def _texts(column: pd.Series) -> list[str]:
     """Figures of one or two decimals all get the same number, so that their points line up."""
-    known = column.dropna()
-    fitting = (
-        places for places in range(3) if pd.api.types.is_float_dtype(column) and known.round(places).equals(known)
-    )
-    places = next(fitting, 0)
+    figures = [value for value in column.dropna() if isinstance(value, float)]
+    places = next((n for n in range(3) if all(value == round(value, n) for value in figures)), 0)
     return [_plain(value, places) for value in column]
 
 
