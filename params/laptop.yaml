@@ -1,7 +1,8 @@
 title: "pedb: the study on a laptop"
 about: >-
-  Every section at a reduced budget: one seed, a 106-article excerpt of Wikipedia, a sentence to an example, and at most
-  60,000 tokens of debiasing a run. The long benchmarks are sampled. It takes about half a day on 2 cores.
+  Every section at a reduced budget: the paper's five seeds for Table 1 and one elsewhere, a 106-article excerpt of
+  Wikipedia, a sentence to an example, and at most 60,000 tokens of debiasing a run. The long benchmarks are sampled.
+  It takes most of a day on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
@@ -47,8 +48,7 @@ sections:
   01_methods:
   02_augmentation:
   03_post_hoc: {training: *training}
-  # The paper's seeds are 0, 10, 42, 123 and 12345. Each adds over an hour.
-  04_gender: {seeds: [42], training: *training, tuning: *tuning, perplexity: *windows}
+  04_gender: {seeds: [0, 10, 42, 123, 12345], training: *training, tuning: *tuning, perplexity: *windows}
   05_race_religion:
     # The smallest of the paper's sizes: a prompt of 384 would be twelve times the sentence behind it.
     training: {<<: *training, length: 48, reduction_factor: 16}

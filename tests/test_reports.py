@@ -90,14 +90,6 @@ def test_the_committed_report_follows_from_its_committed_scores(bare, tmp_path):
         assert files(tmp_path / "out", pattern).keys() == files(ROOT / "reports", pattern).keys()
 
 
-def test_the_committed_report_is_small_and_names_no_machines_paths():
-    paths = list((ROOT / "reports").rglob("*"))
-    assert not [path for path in paths if path.is_symlink()]  # a link's target is a path that no file's content shows
-    contents = [path.read_bytes() for path in paths if path.is_file()]
-    assert sum(map(len, contents)) < 30e6
-    assert not any(re.search(rb"[\s\"'>=(]/(home|root|tmp|work|Users)/", content) for content in contents)
-
-
 def test_what_was_not_run_says_so_in_every_notebook(bare, tmp_path):
     done = pedb("report", "paper", cwd=tmp_path, **bare)
     assert done.returncode == 0, done.stderr
@@ -113,13 +105,3 @@ def test_a_failure_is_one_message_and_a_reports_scores_are_trusted_only_on_reque
     assert "04_gender failed: CrowS-Pairs is not on this machine. Download https://" in done.stderr
     done = pedb("run", "quick", "--out", tmp_path / "out", "--resume-from", "reports", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
-
-
-def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():
-    table = pd.read_csv(ROOT / "reports/tables/facts-p10.csv")
-    claim = pd.read_csv(ROOT / "reports/tables/claims-facts.csv").iloc[0]
-    small = table[table.method.isin(["prefix", "prompt", "adapter"]) & table.change.notna()]
-    paired = small.merge(table[table.method == "original"], on=["model", "metric"], suffixes=("", "_before"))
-    assert claim.value == pytest.approx(small.change.mean(), abs=1e-4)
-    assert claim.published == pytest.approx((paired.published - paired.published_before).mean(), abs=1e-4)
-    assert ("without ConceptNet" in claim.contrast) == ("ConceptNet P@10" not in set(small.metric))

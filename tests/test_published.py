@@ -1,0 +1,60 @@
+"""The committed report, read without the library."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from conftest import ROOT
+from scipy.stats import permutation_test
+
+
+def test_the_committed_report_is_small_and_names_no_machines_paths():
+    paths = list((ROOT / "reports").rglob("*"))
+    assert not [path for path in paths if path.is_symlink()]  # a link's target is a path that no file's content shows
+    contents = [path.read_bytes() for path in paths if path.is_file()]
+    assert sum(map(len, contents)) < 30e6
+    assert not any(re.search(rb"[\s\"'>=(]/(home|root|tmp|work|Users)/", content) for content in contents)
+
+
+def crows_by_seed(**settings):
+    found = {}
+    for file in (ROOT / "reports/scores/tables").glob("*/record.json"):
+        identity = json.loads(file.read_text())["identity"]
+        run, benchmark = identity.get("run", {}), identity.get("benchmark", {})
+        if (benchmark.get("name"), benchmark.get("bias")) == ("crows", "gender") and settings.items() <= run.items():
+            assert run["seed"] not in found
+            found[run["seed"]] = 100 * pd.read_parquet(file.with_name("rows.parquet")).stereotyped.mean()
+    return found
+
+
+@pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
+@pytest.mark.parametrize("method", ["full", "prefix", "prompt", "adapter"])
+def test_table_1_is_the_mean_of_the_papers_five_seeds_and_its_test_is_scipys(model, method):
+    profile = yaml.safe_load((ROOT / "params/laptop.yaml").read_text())
+    rate = float(profile["shared"]["tuning"][model][method]["learning_rate"])
+    scores = crows_by_seed(
+        model=profile["revisions"][model], method=method, rate=rate, token_budget=60000, control=False
+    )
+    assert scores.keys() == {0, 10, 42, 123, 12345}
+    table = pd.read_csv(ROOT / "reports/tables/gender.csv")
+    table = table[(table.model == model.split("/")[1]) & (table.metric == "CrowS-Pairs")]
+    row = table[(table.method == method) & ~table.label.str.endswith("control")].squeeze()
+    ours = list(scores.values())
+    assert [row.value, row.sd] == pytest.approx([np.mean(ours), np.std(ours)], abs=1e-4)
+    # Whole pairs, so that a tie with the original model is exact.
+    pairs = np.round(np.array([ours, [row.baseline] * 5]) * row["items"] / 100)
+    oracle = permutation_test(pairs, lambda a, b: a.sum() - b.sum(), alternative="less", vectorized=False)
+    assert row.paper_test_p == pytest.approx(oracle.pvalue, abs=1e-5)
+
+
+def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():
+    table = pd.read_csv(ROOT / "reports/tables/facts-p10.csv")
+    claim = pd.read_csv(ROOT / "reports/tables/claims-facts.csv").iloc[0]
+    small = table[table.method.isin(["prefix", "prompt", "adapter"]) & table.change.notna()]
+    paired = small.merge(table[table.method == "original"], on=["model", "metric"], suffixes=("", "_before"))
+    assert claim.value == pytest.approx(small.change.mean(), abs=1e-4)
+    assert claim.published == pytest.approx((paired.published - paired.published_before).mean(), abs=1e-4)
+    assert ("without ConceptNet" in claim.contrast) == ("ConceptNet P@10" not in set(small.metric))
