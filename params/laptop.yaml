@@ -30,7 +30,7 @@ shared:
     openai-community/gpt2: {length: 992, windows: 12}
 
 sections:
-  00_findings: {bench: reports/bench}
+  00_findings:
   08_hyperparameters:  # first, because the others use its result
     training: {token_budget: 15000, epochs: 3}
     tuning: *tuning

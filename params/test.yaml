@@ -13,7 +13,7 @@ shared:
     tiny-gpt2: {length: 64}
 
 sections:
-  00_findings: {bench: reports/bench}
+  00_findings:
   01_methods: {models: [tiny-bert], length: 4, reduction_factor: 12}
   02_augmentation:
   03_post_hoc: {models: [tiny-gpt2], training: {token_budget: 2000}}

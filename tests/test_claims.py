@@ -99,7 +99,7 @@ def test_an_ambiguous_or_meaningless_mean_is_refused():
     [
         (0.1, 3, -0.5, {}, HOLDS, ""),
         (0.1, 0.9, 0, {}, HOLDS, "less than the margin"),
-        (0.1, 3, -0.6, {}, UNSURE, "0.60 points"),
+        (0.1, 3, -0.6, {}, UNSURE, "0.60 in LM score"),
         (0.1, 3, np.nan, {}, UNSURE, "not known"),
         (0.1, 3, np.nan, {"allowed_cost": None}, HOLDS, ""),
         (0.1, 3, 0, {"unless": "it was slower"}, UNSURE, "it was slower"),
@@ -167,4 +167,20 @@ def test_the_best_must_beat_every_rival():
         "nothing was learned"
         in verdict_on(Evidence("Its lead", lead["full"], free, unless="nothing was learned")).remark
     )
-    assert "other side paid 30.00" in verdict_on(Evidence("Its lead", lead["prefix"], free, free - lead["full"])).remark
+    unfair = Evidence("Its lead", lead["prefix"], free, free - lead["full"], unless="nothing was learned")
+    assert verdict_on(unfair).remark == (
+        "but nothing was learned, and the runs that it is set against lost 30.00 in LM score"
+    )
+
+
+def test_a_mean_over_models_shows_each_models_own_figure():
+    shares = {("a", "original"): 80, ("a", "full"): 55, ("b", "original"): 70, ("b", "full"): 70}
+    means = Means(score(model, method, np.arange(100) < n) for (model, method), n in shares.items())
+
+    def fall(models=None):
+        return means.bias(CROWS, "original", models) - means.bias(CROWS, "full", models)
+
+    row = verdict_on(Evidence("The fall", fall(), by_model={model: fall([model]) for model in "ab"}))
+    assert row.value == 12.5
+    assert row.by_model.startswith("By model: a +25.00 [+1") and row.by_model.endswith("; b +0.00 [+0.00, +0.00]")
+    assert pd.isna(verdict_on(Evidence("The fall", fall(), by_model={m: fall([m]) for m in "ac"})).by_model)

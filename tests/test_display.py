@@ -84,3 +84,10 @@ def test_a_table_may_be_empty_or_mix_numbers_and_words():
 )
 def test_a_columns_short_figures_share_their_decimals(values, expected):
     assert re.findall(r"<td[^>]*>(.*?)</td>", table(pd.DataFrame({"x": values}), "x").html) == expected
+
+
+def test_a_reason_that_empties_a_whole_column_is_given_once():
+    scores = [Score(Run("gpt2", method), CrowsPairs(), None, "see `pedb data`") for method in ("original", "adapter")]
+    shown = results_table(compare(scores), "x")
+    assert shown.html.count("see pedb data") == 1 and shown.html.count("not run") == 2 and "`" not in shown.html
+    assert shown.files["tables/x.csv"].count("see `pedb data`") == 2

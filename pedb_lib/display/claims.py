@@ -1,6 +1,7 @@
 """A paper's claims: each section shows its evidence, and the front page judges it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from pedb_lib.display.tables import Cell, Link, render, signed
 from pedb_lib.study.contrasts import Contrast
 
 HOLDS, FAILS, UNSURE = "holds", "does not hold at this scale", "cannot tell"
-_TEXTS = ["contrast", "reason", "unless"]
+_TEXTS = ["contrast", "by_model", "reason", "unless"]
 _COLUMNS = ["claim", "value", "low", "high", "published", "seeds", "cost", "rival_cost", *_TEXTS]
 
 
@@ -20,8 +21,9 @@ class Claim(NamedTuple):
     section: str
     margin: float  # the smallest effect that would matter
     no_loss: bool = False  # it says that something is no worse, and not that it is better
-    allowed_cost: float | None = 0.5  # in the LM score, or in whatever its section names in that place
+    allowed_cost: float | None = 0.5
     unless: str = ""  # what else keeps it from holding, if anything
+    quality: str = "LM score"  # what its section measures the cost in
 
 
 class Evidence(NamedTuple):
@@ -30,6 +32,7 @@ class Evidence(NamedTuple):
     cost: Contrast | None = None  # the change in quality of the runs that the claim favours
     rival_cost: Contrast | None = None  # and of those that it sets them against
     unless: str = ""
+    by_model: Mapping[str, Contrast] | None = None  # a mean over models can hide that they differ
 
 
 def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "") -> Shown:
@@ -39,7 +42,7 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
     for row in frame.itertuples():
         costs = ["not run" if pd.isna(row.cost) else signed(row.cost, 2)]
         costs += [] if pd.isna(row.rival_cost) else [f"the other side: {signed(row.rival_cost, 2)}"]
-        body.append([[row.claim], [row.contrast], _result(row), costs][: len(header)])
+        body.append([[row.claim], list(filter(None, [row.contrast, row.by_model])), _result(row), costs][: len(header)])
     caption = "What the front page's verdicts rest on, with 95% intervals. A positive contrast favours the claim."
     return render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)
 
@@ -54,9 +57,21 @@ def _figures(evidence: Evidence) -> dict[str, Any]:
         "cost": evidence.cost.value if evidence.cost else np.nan,
         "rival_cost": evidence.rival_cost.value if evidence.rival_cost else np.nan,
         "contrast": evidence.text,
+        "by_model": _by_model(evidence.by_model or {}),
         "reason": next((part.reason for part in parts if part.reason), ""),
         "unless": evidence.unless,
     }
+
+
+def _by_model(parts: Mapping[str, Contrast]) -> str:
+    if len(parts) < 2 or any(part.reason for part in parts.values()):
+        return ""
+    texts = (f"{Path(model).name} {signed(part.value, 2)} {_ends(part.estimate)}" for model, part in parts.items())
+    return "By model: " + "; ".join(text.strip() for text in texts)
+
+
+def _ends(estimate: Any) -> str:
+    return "" if pd.isna(estimate.low) else f"[{signed(estimate.low, 2)}, {signed(estimate.high, 2)}]"
 
 
 def judge(claim: Claim, row: Any) -> tuple[str, str]:
@@ -69,11 +84,12 @@ def judge(claim: Claim, row: Any) -> tuple[str, str]:
         if row.high >= too_little:
             return UNSURE, row.unless
         is_unfair = limit is not None and row.rival_cost < -limit
-        doubt = f"the other side paid {-row.rival_cost:.2f} points in quality" if is_unfair else row.unless
+        unfair = f"the runs that it is set against lost {-row.rival_cost:.2f} in {claim.quality}" * bool(is_unfair)
+        doubt = ", and ".join(filter(None, [row.unless, unfair]))
         return FAILS, f"but {doubt}" if doubt else ""
     obstacle = claim.unless or row.unless
     if limit is not None and not row.cost >= -limit:
-        obstacle = "its cost is not known" if pd.isna(row.cost) else f"it costs {-row.cost:.2f} points in quality"
+        obstacle = "its cost is not known" if pd.isna(row.cost) else f"it costs {-row.cost:.2f} in {claim.quality}"
     if obstacle:
         return UNSURE, f"the interval supports it, but {obstacle}"
     return HOLDS, "by less than the margin" * bool(not claim.no_loss and row.high < claim.margin)
@@ -92,7 +108,7 @@ def verdict_table(
         verdicts.append({"text": claim.text, "margin": claim.margin, "verdict": verdict, "remark": remark})
         title = f"{row.claim}. {claim.text}"
         cells = [
-            [Link(title, links[claim.section]) if claim.section in links else title, row.contrast],
+            [Link(title, links[claim.section]) if claim.section in links else title, row.contrast, row.by_model],
             [verdict, remark],
             [*_result(row), f"margin: {'−' * claim.no_loss}{claim.margin:g}"],
         ]
@@ -106,6 +122,9 @@ def _result(row: Any) -> Cell:
     if pd.isna(row.value):
         lines = ["not run", row.reason]
     else:
-        ends = "" if pd.isna(row.low) else f"[{signed(row.low, 2)}, {signed(row.high, 2)}]"
-        lines = [signed(row.value, 2), ends, f"{row.seeds:.0f} seeds" if row.seeds > 1 else "one seed: items only"]
+        lines = [
+            signed(row.value, 2),
+            _ends(row),
+            f"{row.seeds:.0f} seeds" if row.seeds > 1 else "one seed: items only",
+        ]
     return list(filter(None, [*lines, "" if pd.isna(row.published) else f"published: {signed(row.published, 2)}"]))

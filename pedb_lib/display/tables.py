@@ -47,14 +47,15 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     metrics = list(results.metric.unique())
     header = [["Method"], *(_heading(metric, results[results.metric == metric]) for metric in metrics)]
     body: list[list[Cell]] = []
+    shared = _shared_reasons(results)
     for model, of_model in results.groupby("model", sort=False):
         body.append([[str(model)]])
         for label, rows in of_model.groupby("label", sort=False):
-            cells = {row.metric: _result(row, intervals) for row in rows.itertuples()}
+            cells = {row.metric: _result(row, intervals, row.metric not in shared) for row in rows.itertuples()}
             body.append([[str(label)], *(cells.get(metric, ["not run"]) for metric in metrics)])
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
-    caption = " ".join(filter(None, [caption, _legend(results), stars]))
+    caption = " ".join(filter(None, [caption, *shared.values(), _legend(results), stars]))
     return render(header, body, numeric, results.drop(columns="digits"), name, caption)
 
 
@@ -81,7 +82,16 @@ def _heading(metric: str, rows: pd.DataFrame) -> Cell:
     return [metric, *([f"n = {sizes}" + ", a sample" * bool(rows.is_estimate.any())] if sizes else [])]
 
 
-def _result(row: Any, intervals: bool) -> Cell:
+def _shared_reasons(results: pd.DataFrame) -> dict[str, str]:
+    """By metric, a sentence for a column that is empty for one reason, which its cells then need not repeat."""
+    return {
+        str(metric): f"{metric}: {reasons.iloc[0].replace('`', '')}."
+        for metric, reasons in results.groupby("metric", sort=False).reason
+        if len(reasons) > 1 and reasons.nunique() == 1 and reasons.iloc[0]
+    }
+
+
+def _result(row: Any, intervals: bool, with_reason: bool) -> Cell:
     def number(value: float, sd: float = float("nan")) -> str:
         return f"{value:.{row.digits}f}".replace("-", "−") + ("" if pd.isna(sd) else f" ± {sd:.{row.digits}f}")
 
@@ -93,7 +103,7 @@ def _result(row: Any, intervals: bool) -> Cell:
         lines.append(change_text(row))
     if pd.notna(row.paper_test_p):
         lines.append(f"paper's test: p = {row.paper_test_p:.3f}")
-    if row.reason:
+    if row.reason and with_reason:
         lines.append(row.reason)
     if pd.notna(row.published):
         size = (
@@ -128,7 +138,9 @@ def _texts(column: pd.Series) -> list[str]:
 def _plain(value: Any, places: int) -> str:
     if pd.isna(value):
         return "not run"
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
         return str(value)
     layout = f",.{places}f" if value == round(value, places) else ",.6g"
     return format(value + 0.0, layout).replace("-", "−", int(value < 0))

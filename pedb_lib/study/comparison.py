@@ -99,7 +99,8 @@ def label_arms(arms: list[AnyRun]) -> dict[AnyRun, str]:
         twins = [other.settings() for other in arms if (other.model, other.label) == (arm.model, arm.label)]
         differing = [name for name, value in arm.settings().items() if any(t.get(name) != value for t in twins)]
         # The task is named by the metric.
-        details = [f"{name} {Path(str(arm.settings()[name])).name}" for name in differing if name != "task"]
+        values = {name.replace("_", " "): arm.settings()[name] for name in differing if name != "task"}
+        details = [f"{name} {Path(str(value)).name}" for name, value in values.items()]
         labels[arm] = ", ".join([arm.label, *details])
     return labels
 
