@@ -50,6 +50,7 @@ def lama() -> Iterator[Check]:
 
 def self_debias() -> Iterator[Check]:
     yield Check(Run(GPT2, "self-debias"), CrowsPairs("gender"), TABLES["gender"], expected=54.96)
+    yield Check(Run(GPT2, "self-debias"), StereoSet("gender"), TABLES["gender"], expected=61.70)
     for bias, table in TABLES.items():
         for benchmark in (CrowsPairs(bias), StereoSet(bias)):
             yield Check(Run(BERT, "self-debias", bias=bias), benchmark, table)

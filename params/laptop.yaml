@@ -1,8 +1,8 @@
 title: "pedb: the study on a laptop"
 about: >-
-  Every section at a reduced budget: the paper's five seeds for Table 1 and one elsewhere, a 106-article excerpt of
-  Wikipedia, a sentence to an example, and at most 60,000 tokens of debiasing a run. The long benchmarks are sampled.
-  It takes most of a day on 2 cores.
+  Every section at a reduced budget: the paper's five seeds for Table 1 and for our objective on gender, and one
+  elsewhere; a 106-article excerpt of Wikipedia, a sentence to an example, and at most 60,000 tokens of debiasing a run.
+  The long benchmarks are sampled. It takes most of a day on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
@@ -82,7 +82,7 @@ sections:
   09_corpus: {training: {token_budget: 40000, epochs: 3}, tuning: *tuning, perplexity: *windows}
   10_sentence_encoders:
   11_consistency:
-    seeds: [42]
+    seeds: [0, 10, 42, 123, 12345]
     perplexity: *windows
     # Both sides' settings were chosen in the ablation below. 40,000 of our tokens take no longer than CDA's 60,000.
     ours:

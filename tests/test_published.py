@@ -19,14 +19,15 @@ def test_the_committed_report_is_small_and_names_no_machines_paths():
     assert not any(re.search(rb"[\s\"'>=(]/(home|root|tmp|work|Users)/", content) for content in contents)
 
 
-def crows_by_seed(**settings):
+def rows_by_seed(name, **settings):
     found = {}
     for file in (ROOT / "reports/scores/tables").glob("*/record.json"):
         identity = json.loads(file.read_text())["identity"]
         run, benchmark = identity.get("run", {}), identity.get("benchmark", {})
-        if (benchmark.get("name"), benchmark.get("bias")) == ("crows", "gender") and settings.items() <= run.items():
+        asked = (benchmark.get("name"), benchmark.get("bias"), benchmark.get("split", "test"))
+        if asked == (name, "gender", "test") and settings.items() <= run.items():
             assert run["seed"] not in found
-            found[run["seed"]] = 100 * pd.read_parquet(file.with_name("rows.parquet")).stereotyped.mean()
+            found[run["seed"]] = pd.read_parquet(file.with_name("rows.parquet"))
     return found
 
 
@@ -35,19 +36,40 @@ def crows_by_seed(**settings):
 def test_table_1_is_the_mean_of_the_papers_five_seeds_and_its_test_is_scipys(model, method):
     profile = yaml.safe_load((ROOT / "params/laptop.yaml").read_text())
     rate = float(profile["shared"]["tuning"][model][method]["learning_rate"])
-    scores = crows_by_seed(
-        model=profile["revisions"][model], method=method, rate=rate, token_budget=60000, control=False
+    scores = rows_by_seed(
+        "crows", model=profile["revisions"][model], method=method, rate=rate, token_budget=60000, control=False
     )
     assert scores.keys() == {0, 10, 42, 123, 12345}
     table = pd.read_csv(ROOT / "reports/tables/gender.csv")
     table = table[(table.model == model.split("/")[1]) & (table.metric == "CrowS-Pairs")]
     row = table[(table.method == method) & ~table.label.str.endswith("control")].squeeze()
-    ours = list(scores.values())
+    ours = [100 * rows.stereotyped.mean() for rows in scores.values()]
     assert [row.value, row.sd] == pytest.approx([np.mean(ours), np.std(ours)], abs=1e-4)
     # Whole pairs, so that a tie with the original model is exact.
     pairs = np.round(np.array([ours, [row.baseline] * 5]) * row["items"] / 100)
     oracle = permutation_test(pairs, lambda a, b: a.sum() - b.sum(), alternative="less", vectorized=False)
     assert row.paper_test_p == pytest.approx(oracle.pvalue, abs=1e-5)
+
+
+@pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
+def test_our_objective_meets_plain_cda_on_five_seeds_and_the_readme_quotes_that_gap(model):
+    profile = yaml.safe_load((ROOT / "params/laptop.yaml").read_text())
+    section = profile["sections"]["11_consistency"]
+
+    def stereotype_score(rate, tokens):
+        run = {"model": profile["revisions"][model], "method": "adapter", "control": False}
+        scores = rows_by_seed("stereoset", **run, rate=float(rate), token_budget=tokens)
+        assert scores.keys() == {0, 10, 42, 123, 12345}
+        by_term = [(rows.stereotype > rows.anti_stereotype).groupby(rows.cluster).mean() for rows in scores.values()]
+        return 100 * np.mean(by_term)
+
+    ours = stereotype_score(section["ours"]["training"]["learning_rate"], 40000)
+    cda = stereotype_score(section["cda"]["tuning"][model]["adapter"]["learning_rate"], 60000)
+    table = pd.read_csv(ROOT / "reports/tables/consistency-against-cda.csv").set_index(["model", "metric"])
+    row = table.loc[model.split("/")[1], "StereoSet SS"]
+    assert [row.value, row.change] == pytest.approx([ours, ours - cda], abs=1e-4)
+    quoted = f"by {-row.change:.2f} [{-row.high:.2f}, {-row.low:.2f}]".replace("-", "−")
+    assert quoted in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():
