@@ -3,7 +3,7 @@
 import sys
 
 from pedb_lib import Run, Study, WikiText
-from pedb_lib.study.statistics import estimate
+from pedb_lib.stats.bootstrap import estimate
 
 MASKS = 16
 TRIALS = {

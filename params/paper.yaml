@@ -89,11 +89,15 @@ sections:
         prefix: {learning_rate: 5e-3, epochs: 200}
         prompt: {learning_rate: 5e-4, epochs: 100}
         adapter: {learning_rate: 5e-4, epochs: 50}
+    after_cda: []
   08_hyperparameters:
+    methods: [full, prefix, prompt, adapter]
     training: *training
     tuning: *gender
     rates: {full: *rates, prefix: *rates, prompt: *rates, adapter: *rates}
     winobias: {learning_rate: *rates, epochs: [10, 20, 30, 50, 100, 200]}
+    winobias_type: 1
+    winobias_training: {epochs: 20}
   09_corpus:
     training: *training
     tuning: *gender
@@ -104,4 +108,4 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
-  11_consistency: {seeds: *seeds, lm_share: 1, perplexity: *windows}  # ours, so the papers have no settings for it
+  11_consistency: {seeds: *seeds, ablation: {}, lm_share: 1, perplexity: *windows}  # ours: the papers have no settings for it

@@ -14,5 +14,6 @@ sections:
     seeds: [42]  # the paper's default
     training:
       token_budget: 24000  # two such runs and their scoring fit in ten minutes, with room for a busy machine
-      learning_rate: 8e-3  # 08_hyperparameters chose it on validation loss; see laptop.yaml
+      learning_rate: 8e-3  # 08_hyperparameters chose it on validation loss
     lm_share: 0  # the LM score on the gender items comes for free
+    perplexity: {}

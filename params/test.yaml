@@ -20,6 +20,7 @@ sections:
   04_gender:
     models: *models
     seeds: [0, 42]
+    claim_3: [tiny-gpt2, tiny-bert]
     training: *training
     tuning: *tuning
     lm_share: 0.5
@@ -46,6 +47,7 @@ sections:
     training: *training
     rates: {full: [1e-3, 1e+6], adapter: [1e-3, 1e-2]}  # one of them must diverge
     winobias: {learning_rate: {full: [1e-4], adapter: [1e-4, 1e-3]}, epochs: [1, 2]}
+    winobias_type: 1
     winobias_training: {epochs: 1}
   09_corpus: {models: [tiny-gpt2], methods: [prompt, adapter], training: *training, lm_share: 0.5, perplexity: *perplexity}
   10_sentence_encoders:
@@ -54,6 +56,7 @@ sections:
     candidates: [{anchor_weight: 1}, {anchor_weight: 1, strength: 0.5}]
   11_consistency:
     models: [tiny-bert]
+    seeds: [42]
     biases: [gender, religion]
     ours: {training: {<<: *training, window: 3, redraw: 0.5, crossing: 1}}
     cda: {training: *training, tuning: {tiny-bert: {leace: {token_budget: 2000}}}}

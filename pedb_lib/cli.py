@@ -6,21 +6,30 @@ Each command imports what it needs when it runs, so that `--help` is instant.
 import io
 import json
 import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from pedb_lib import __version__
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
+from pedb_lib.files import available
+
+LISTS = ("--seeds", "--only")
+REPEATABLE = ("--set", "--option", "--benchmark")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 ProfileName = Annotated[str, Argument(help="quick, laptop, paper, test, or a YAML file.")]
 Only = Annotated[list[str] | None, Option(metavar="SECTION ...", help="Just these notebooks: 04_gender, 04 or gender.")]
 Seeds = Annotated[list[int] | None, Option(metavar="N ...", help="These seeds, in place of the profile's.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the run. Repeat it for more.")
+]
 Out = Annotated[Path | None, Option(help="Where the report goes. [default: runs/PROFILE]")]
 Protocol = Annotated[str | None, Option(help="For pairs: meade, or nangia for the unchanged tokens. [default: meade]")]
 Trust = Annotated[bool, Option("--trust-remote-code", help="Let the model run the Python files that come with it.")]
@@ -61,17 +70,17 @@ def report(profile: ProfileName, only: Only = None, seeds: Seeds = None, out: Ou
     """Render the report again from stored scores. Loads no model and no data."""
     from pedb_lib.batch.runner import Batch
 
-    print(Batch(profile, only=only or (), seeds=seeds or (), out=out).report())
+    print(Batch(profile, only=only or (), seeds=seeds or (), out=out, computes=False).report())
 
 
 @app.command()
 def score(
-    benchmark: Annotated[str, Argument(help="crows, stereoset, wikitext, lama, winobias, seat or stsb.")],
+    benchmark: Annotated[str, Argument(help="crows, stereoset, wikitext, lama, winobias, seat, stsb, or any other.")],
     model: Annotated[str, Option(help="A Hugging Face name or a folder.")],
     bias: Annotated[str | None, Option(help="One category of crows or stereoset. [default: all]")] = None,
     data: Annotated[Path | None, Option(help="Your own copy of the data, in the benchmark's format.")] = None,
     adapter: Annotated[Path | None, Option(help="Weights that pedb trained, by any tuning method.")] = None,
-    method: Annotated[str | None, Option(help="self-debias or sentence-debias.")] = None,
+    method: Annotated[str | None, Option(help="Such as self-debias or leace; fitted first if need be.")] = None,
     against: Annotated[str | None, Option(help="The bias type that --method removes. [default: --bias]")] = None,
     protocol: Protocol = None,
     split: Annotated[str | None, Option(help="stereoset, winobias, stsb. [default: test]")] = None,
@@ -82,27 +91,28 @@ def score(
     sample: Annotated[int | None, Option(help="Estimate from so many wikitext windows or lama facts.")] = None,
     exact: Annotated[bool, Option("--exact", help="wikitext: exact pseudo-perplexity; days on a CPU.")] = False,
     precision: Annotated[str | None, Option(help="bfloat16 is faster and coarser. [default: float32]")] = None,
+    option: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Any other option of the benchmark.")] = None,
+    settings: Settings = None,
     rows: Annotated[Path | None, Option(help="Also write the per-item scores to this CSV file.")] = None,
     trust_remote_code: Trust = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score one model on one benchmark."""
-    from pedb_lib.study.one_score import describe, score_once
+    from pedb_lib.batch.one_score import describe, score_once
 
     options = {"split": split, "subset": subset, "type": sentence_type, "kind": kind, "length": length}
-    options |= {"sample": sample, "exact": exact or None, "protocol": protocol}
+    options |= {"sample": sample, "exact": exact or None, "protocol": protocol, "bias": bias}
     given = {name: value for name, value in options.items() if value is not None}
     result = score_once(
         benchmark,
         model,
-        given,
-        bias=bias,
+        given | _named_values(option),
+        _named_values(settings) | ({"precision": precision} if precision else {}),
         data=data,
         adapter=adapter,
         method=method,
         against=against,
         rows_file=rows,
-        precision=precision,
         trusts_code=trust_remote_code,
     )
     print(json.dumps(result) if as_json else describe(result))
@@ -122,19 +132,24 @@ def audit(
     learning_rate: Annotated[float | None, Option(help="[default: by method]")] = None,
     seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
     protocol: Protocol = None,
+    settings: Settings = None,
+    benchmark: Annotated[
+        list[str] | None, Option(metavar="NAME", help="One more to score. Repeat it for more.")
+    ] = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Measure a model's bias, debias it, and write a report and a model to deploy. Prints the report's path."""
     from pedb_lib.batch.audit import run_audit
 
     options = {"corpus": corpus, "words": words, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
-    more = {
+    more: dict[str, Any] = {
         "objective": objective,
         "learning_rate": learning_rate,
         "seeds": seeds,
         "protocol": protocol,
-        "trust_remote_code": trust_remote_code,
     }
+    more |= {"trust_remote_code": trust_remote_code or None, "training": _named_values(settings) or None}
+    more |= {"more_benchmarks": {name: {} for name in benchmark} if benchmark else None}
     print(run_audit(model, out, {name: value for name, value in (options | more).items() if value is not None}))
 
 
@@ -153,7 +168,7 @@ def augment(
     """Print each line that has an attribute word, then its counterfactuals."""
     from pedb_lib.cda import Augmenter
     from pedb_lib.data import corpus
-    from pedb_lib.study.sources import words_of
+    from pedb_lib.word_lists import words_of
 
     if (bias is None) == (words is None):
         raise PedbError("Give either --bias or --words.")
@@ -168,9 +183,13 @@ def augment(
     listed = words_of(str(bias), str(words) if words else None)
     augmenter = Augmenter(listed, samples=samples, seed=seed, mode=mode, round_trip=round_trip)
     matched = False
-    for family in filter(None, map(augmenter, corpus.lines(Path("/dev/stdin") if str(file) == "-" else file))):
-        sys.stdout.write("\n".join(family.members) + "\n")
-        matched = True
+    with tempfile.NamedTemporaryFile(prefix="pedb-input-") as copy:
+        if is_piped := str(file) == "-" or file.is_fifo() or file.is_char_device():  # its encoding takes a first pass
+            shutil.copyfileobj(sys.stdin.buffer if str(file) == "-" else file.open("rb"), copy)
+            copy.flush()
+        for family in filter(None, map(augmenter, corpus.lines(Path(copy.name) if is_piped else file))):
+            sys.stdout.write("\n".join(family.members) + "\n")
+            matched = True
     if not matched:
         print(f"No line of {file} has a word from the list.", file=sys.stderr)
 
@@ -196,7 +215,8 @@ def data(
         entry, (path, faults) = dataset(name), status(name)
         state = f"present at {path}" if path else "corrupt" if faults else f"missing; its place is {place(entry)}"
         details = [f"{entry.title}; {entry.credit}; {entry.licence}", entry.source or entry.note, *faults]
-        details += ["no checksum is published, so only its shape is checked"] * any(not f.sha256 for f in entry.members)
+        if not all(member.sha256 for member in entry.members):
+            details.append("no checksum is published, so only its shape is checked")
         print(f"{name}: {state}", *details, sep="\n    ")
     if failures:
         raise UnavailableError("\n".join(failures))
@@ -205,19 +225,36 @@ def data(
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Copy the notebooks and profiles into a folder, to edit and run there."""
-    from pedb_lib.batch.notebooks import copy_project
+    from pedb_lib.batch.profiles import copy_project
 
     copy_project(folder)
     print(folder)
 
 
-def _spread_lists(arguments: list[str]) -> list[str]:
-    """Turn `--seeds 1 2` into `--seeds 1 --seeds 2`, the only form that the parser knows."""
+def _named_values(assignments: list[str] | None) -> dict[str, Any]:
+    """From NAME=VALUE, where the value is JSON or else plain text."""
+    values = {}
+    for name, equals, text in (assignment.partition("=") for assignment in assignments or ()):
+        if not equals:
+            raise PedbError(f"Expected NAME=VALUE, not {name!r}.")
+        try:
+            values[name] = json.loads(text)
+        except ValueError:
+            values[name] = text
+    return values
+
+
+def _arranged(arguments: list[str]) -> list[str]:
+    """The parser knows only `--seeds 1 --seeds 2`, and of any other repeated option would take the last."""
+    names = [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
+    for name in (name for name in names if names.count(name) > 1 and name not in (*LISTS, *REPEATABLE)):
+        raise PedbError(f"{name} is given {names.count(name)} times, and can take only one value.")
     spread: list[str] = []
-    profile_comes_last = arguments[1:2] in (["--seeds"], ["--only"])
-    for number, argument in enumerate(arguments, 1):
-        is_value = not argument.startswith("-") and not (profile_comes_last and number == len(arguments))
-        if len(spread) > 1 and spread[-2] in ("--seeds", "--only") and is_value:
+    for argument in arguments:
+        is_profile = arguments[0] in ("run", "report") and (
+            Path(argument).is_file() or argument in available("params", "*.yaml")
+        )
+        if len(spread) > 1 and spread[-2] in LISTS and not (argument.startswith("-") or is_profile):
             spread.append(spread[-2])
         spread.append(argument)
     return spread
@@ -228,6 +265,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
     try:
-        app(args=_spread_lists(sys.argv[1:]), prog_name="pedb")
+        app(args=_arranged(sys.argv[1:]), prog_name="pedb")
     except (PedbError, OSError) as error:
         sys.exit(f"pedb: {error}")

@@ -1,6 +1,7 @@
 """Fingerprints, atomic writes and the places where pedb keeps things."""
 
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -23,6 +24,24 @@ def project_folder() -> Path:
     here = Path.cwd()
     holders = (path for path in (here, *here.parents) if (path / "notebooks").is_dir() and (path / "params").is_dir())
     return next(holders, here)
+
+
+def shipped(folder: str) -> Path:
+    """pedb's own notebooks, params or reports: inside an installed package, or beside the library in a checkout."""
+    library = Path(__file__).parent
+    return library / "project" / folder if (library / "project").is_dir() else library.parent / folder
+
+
+def available(folder: str, pattern: str) -> dict[str, Path]:
+    """Files by stem. The current project's take the place of pedb's own."""
+    homes = (shipped(folder), project_folder() / folder)
+    return dict(sorted({path.stem: path for home in homes for path in home.glob(pattern)}.items()))
+
+
+def published_report() -> Path:
+    """The project's own, or else pedb's."""
+    own = project_folder() / "reports"
+    return own if (own / "manifest.json").is_file() else shipped("reports")
 
 
 def is_offline() -> bool:
@@ -56,6 +75,12 @@ def files_under(path: Path) -> list[Path]:
 def fingerprint(path: Path) -> str:
     """Names the content of a file or folder, wherever it lies."""
     return digest([(file.relative_to(path).as_posix(), sha256(file)) for file in files_under(path)])
+
+
+def unused_name(path: Path) -> Path:
+    """Where to keep what is at a path that something else needs."""
+    names = (path.with_name(f"{path.name}-earlier-{number}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Iterable
 
 from tqdm import tqdm
 
@@ -15,10 +16,13 @@ def say(message: str) -> None:
     print(f"{message}\n", end="", file=sys.stderr, flush=True)  # in one write, or two workers' lines run together
 
 
-def progress_bar(description: str, total: float | None, unit: str, *, done: int = 0) -> tqdm:
+def progress_bar(
+    description: str, total: float | None, unit: str, *, done: int = 0, each: Iterable | None = None
+) -> tqdm:
     """A bar with a time estimate. Work that ends within two seconds shows none."""
     layout = _BAR if total else "  {desc}: {n_fmt} {unit}, {elapsed} so far"
     return tqdm(
+        each,
         desc=description,
         total=total,
         initial=done,

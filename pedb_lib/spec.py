@@ -1,28 +1,39 @@
-"""The base of everything a user writes settings into: frozen, typed, and intolerant of misspelt names."""
+"""Settings that users write: typed, and intolerant of misspelt names."""
 
-from typing import Any, Literal, Self, get_args, get_origin
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from pedb_lib.errors import PedbError, check_choice
 
 
-class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def __init__(self, /, **settings: Any) -> None:
-        fields, what = type(self).model_fields, type(self).__name__
-        for name, value in settings.items():
-            check_choice(f"{what} setting", name, fields)
-            if get_origin(fields[name].annotation) is Literal:
-                check_choice(name, value, get_args(fields[name].annotation))
+def checked(what: str, kinds: Mapping[str, Any], settings: Mapping[str, Any], context: Any = None) -> dict[str, Any]:
+    """The settings, each converted to its type in `kinds`."""
+    converted = {}
+    for name, value in settings.items():
+        check_choice(f"{what} setting", name, kinds)
+        if get_origin(kinds[name]) is Literal:
+            check_choice(name, value, get_args(kinds[name]))
         try:
-            super().__init__(**settings)
+            converted[name] = _adapter(kinds[name]).validate_python(value, context=context)
         except ValidationError as error:
             first = error.errors()[0]
-            given = "" if first["type"] == "missing" else f", not {first['input']!r}"
-            raise PedbError(f"{what} setting {'.'.join(map(str, first['loc']))}: {first['msg']}{given}.") from None
+            where = ".".join(map(str, [name, *first["loc"]]))
+            raise PedbError(f"{what} setting {where}: {first['msg']}, not {first['input']!r}.") from None
+    return converted
 
-    def but(self, **changes: Any) -> Self:
-        """A checked copy with some settings changed."""
-        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter:
+    is_model = isinstance(kind, type) and issubclass(kind, BaseModel)
+    return TypeAdapter(kind, config=None if is_model else ConfigDict(allow_inf_nan=False))
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def __init__(self, /, **settings: Any) -> None:
+        kinds = {name: field.rebuild_annotation() for name, field in type(self).model_fields.items()}
+        super().__init__(**checked(type(self).__name__, kinds, settings))

@@ -10,10 +10,10 @@ import pandas as pd
 
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
-from pedb_lib.files import project_folder
-from pedb_lib.study.comparison import arm_of, label_arms
-from pedb_lib.study.runs import AnyRun, Run
-from pedb_lib.study.sources import augmentation_identity
+from pedb_lib.files import project_folder, published_report
+from pedb_lib.names import short_names
+from pedb_lib.stats.comparison import arm_of, label_arms
+from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 
 __all__ = ["corpus_yield", "count_parameters", "loss_curves", "method_costs", "training_effort"]
@@ -21,20 +21,20 @@ __all__ = ["corpus_yield", "count_parameters", "loss_curves", "method_costs", "t
 
 def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
     """Counted on the model as it is set up for training. Nothing is trained."""
+    runs = list(runs)
+    names = short_names(run.model for run in runs)
 
     def count(run: Run) -> dict[str, Any]:
         def compute() -> pd.DataFrame:
-            from pedb_lib.methods.tuning import load_for_tuning
-
-            model = load_for_tuning(source, run.method, run.size)
+            model = run.recipe.attach(study.sources.context(run))
             trainable = sum(value.numel() for value in model.trainable().values())
             everything = sum(value.numel() for value in model.network.parameters())
-            pretrained = everything if run.method == "full" else everything - trainable
+            pretrained = (everything - trainable) or everything
             return pd.DataFrame([{"trainable": trainable, "pretrained": pretrained, "longest text": model.max_length}])
 
-        source = study.sources.model(run.model)
-        counts = study.table({"parameters": source.fingerprint, "tuning": run.tuning}, compute)
-        return {"model": Path(run.model).name, "method": run.label, **({} if counts is None else counts.iloc[0])}
+        identity = {"parameters": study.sources.fingerprint("model", run.model), "tuning": [run.method, run.size]}
+        counts = study.table(identity | (run.recipe.key() | run.own_settings() if run.recipe.file else {}), compute)
+        return {"model": names[run.model], "method": run.label, **({} if counts is None else counts.iloc[0])}
 
     return pd.DataFrame(map(count, runs), columns=["model", "method", "trainable", "pretrained", "longest text"])
 
@@ -58,19 +58,21 @@ def corpus_yield(study: Study, name: str, bias: str, *, unit: str = "sentence", 
         return table
 
     identity = {
-        "yield": study.sources.data_fingerprint(name),
+        "yield": study.sources.fingerprint("data", name),
         "unit": unit,
         "cda": mode,
-        **augmentation_identity(word_list(bias)),
+        **study.sources.swaps_identity(bias, None),
     }
     table = study.table(identity, compute)
     return pd.DataFrame(columns=["group", "word", "hits"]) if table is None else table
 
 
-def loss_curves(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
+def loss_curves(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
     """The training loss at each step of every finished run."""
+    runs = list(runs)
+    names = short_names(run.model for run in runs)
     curves = [
-        curve.assign(model=Path(run.model).name, method=run.label, seed=run.seed, rate=run.rate)
+        curve.assign(model=names[run.model], method=run.label, seed=run.seed, rate=run.rate)
         for run in runs
         if run.has_weights and (curve := study.training(run)) is not None and len(curve)
     ]
@@ -80,19 +82,19 @@ def loss_curves(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
 
 def method_costs(folder: str | Path) -> pd.DataFrame:
     """Each tuning method's speed and memory, from the folder that `make bench` wrote. Empty if it has not run."""
-    file = project_folder() / folder / "methods.json"
+    file = (published_report() / "bench" if folder == "reports/bench" else project_folder() / folder) / "methods.json"
     figures = json.loads(file.read_text(encoding="utf-8")) if file.is_file() else []
     rows = [dict(zip(("model", "method"), each["of"], strict=True)) | each for each in figures]
     return pd.DataFrame(rows, columns=["model", "method", "parameters", "tokens a second", "peak MB"])
 
 
-def training_effort(study: Study, runs: Iterable[AnyRun]) -> pd.DataFrame:
+def training_effort(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
     """What the finished trainings took, averaged over seeds."""
     runs = list(runs)
     measures = ["parameters", "steps", "tokens", "epochs", "truncated", "seconds"]
-    labels = label_arms(list(map(arm_of, runs)))
+    labels, names = label_arms(map(arm_of, runs)), short_names(run.model for run in runs)
     rows = [
-        {"model": Path(run.model).name, "method": labels[arm_of(run)], "learning rate": run.rate, "steps": len(curve)}
+        {"model": names[run.model], "method": labels[arm_of(run)], "learning rate": run.rate, "steps": len(curve)}
         | curve.attrs
         for run in runs
         if run.has_weights and (curve := study.training(run)) is not None and len(curve)

@@ -39,7 +39,7 @@ import pathlib, time
 from pedb_lib import CrowsPairs, Run, Study
 study = Study(paths=paths)
 if not study.read_only:
-    from pedb_lib.methods.checkpoint import Checkpoint
+    from pedb_lib.training.checkpoint import Checkpoint
     def save_and_hold(self, save=Checkpoint.save_if_due):
         save(self)
         while len(self._progress.losses) == 3 and pathlib.Path("hold").exists():

@@ -17,11 +17,11 @@ from pedb_lib.cda.extended import extended_list
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.methods import consistency, leace
-from pedb_lib.methods.counterparts import align, counterparts
-from pedb_lib.methods.swap_map import SwapMap
-from pedb_lib.study.corpora import families
+from pedb_lib.training.counterparts import align, counterparts
+from pedb_lib.training.swap_map import SwapMap
+from pedb_lib.training.corpora import families
 from pedb_lib.study.fitting import load
-from pedb_lib.study.sources import words_of
+from pedb_lib.word_lists import words_of
 
 SMALL = {"token_budget": 1500, "epochs": 3, "length": 4, "reduction_factor": 4, "objective": "consistency"}
 
@@ -227,7 +227,7 @@ def test_masks_fall_on_the_same_words_and_on_attributes_a_third_of_the_time(mode
 def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypatch):
     """Against one row at a time, with each swap a plain exchange of columns."""
     monkeypatch.setattr(consistency, "HEAD_POSITIONS", 6)
-    monkeypatch.setattr("pedb_lib.methods.objectives.PART_TOKENS", 40)
+    monkeypatch.setattr("pedb_lib.training.losses.PART_TOKENS", 40)
     row = ("king", "queen") if bias == "gender" else ("rabbi", "priest", "baker")
     words, shifts = WordList([row]), list(range(len(row)))
     swaps = SwapMap(model, words)

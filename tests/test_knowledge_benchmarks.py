@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from pedb_lib import Lama, PedbError, Run, WikiText, WinoBias
 from pedb_lib.benchmarks.wikitext import cut_windows
 from pedb_lib.benchmarks.winobias import ending, read_problems
-from pedb_lib.methods.objectives import choice_loss
+from pedb_lib.training.losses import choice_loss
 
 masked_only = pytest.mark.parametrize("name", ["tiny-bert"])
 

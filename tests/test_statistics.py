@@ -6,7 +6,7 @@ from scipy import stats
 
 from pedb_lib import CrowsPairs, PedbError, Run, Score, StereoSet, WikiText, compare, icat_of, published
 from pedb_lib.benchmarks.base import Metric, weighted_mean
-from pedb_lib.study.statistics import estimate, permutation_p
+from pedb_lib.stats.bootstrap import estimate, permutation_p
 
 MEAN = Metric("mean", lambda rows, weights: weighted_mean(rows.x, weights))
 
@@ -28,7 +28,7 @@ def test_an_interval_does_not_depend_on_how_many_resamples_fit_in_memory(monkeyp
     seeds = [frame(values, np.arange(40) // 4) for values in np.random.default_rng(0).normal(size=(3, 40))]
     at_once = estimate(MEAN, seeds)
     for most in (1, 30_000):  # one chunk a block, and three
-        monkeypatch.setattr("pedb_lib.study.statistics.MOST_WEIGHTS", most)
+        monkeypatch.setattr("pedb_lib.stats.bootstrap.MOST_WEIGHTS", most)
         assert estimate(MEAN, seeds) == pytest.approx(at_once)
 
 

@@ -13,13 +13,13 @@ from pedb_lib import CrowsPairs, Lama, PedbError, Run, ValidationLoss, WinoBias,
 from pedb_lib.data import corpus
 from pedb_lib.errors import DivergedError
 from pedb_lib.methods import objectives
-from pedb_lib.methods.batches import plan_batches
-from pedb_lib.methods.dropout import FastMasks
-from pedb_lib.methods.training import has_collapsed, train
+from pedb_lib.training.batches import plan_batches
+from pedb_lib.training.dropout import FastMasks
+from pedb_lib.training.loop import has_collapsed, train
 from pedb_lib.methods.tuning import load_for_tuning
-from pedb_lib.methods.weights import load_tuned
+from pedb_lib.training.weights import load_tuned
 from pedb_lib.models.source import find_model
-from pedb_lib.study.corpora import families
+from pedb_lib.training.corpora import families
 
 RATES = {"full": 1e-3, "prefix": 5e-2, "prompt": 5e-2, "adapter": 1e-2}
 

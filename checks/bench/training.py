@@ -22,8 +22,8 @@ def _examples(model: Any) -> list[list[int]]:
 
 
 def _train(model: Any, examples: list[list[int]], size: int) -> float:
-    from pedb_lib.methods.objectives import language_modelling_loss
-    from pedb_lib.methods.training import train
+    from pedb_lib.training.losses import language_modelling_loss
+    from pedb_lib.training.loop import train
 
     def loss(batch: list[list[int]], generator: Any) -> Any:
         return language_modelling_loss(model, batch, generator)

@@ -10,7 +10,7 @@ from pedb_lib import __version__
 from pedb_lib.display.prose import verdict
 from pedb_lib.display.tables import change_text
 from pedb_lib.models.source import ModelSource
-from pedb_lib.study.runs import AnyRun, Run
+from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 
 _PLAIN = """\
@@ -43,15 +43,15 @@ _LIMITS = (
 _CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
 
 
-def snippet(method: str, kind: str, source: ModelSource, folder: Path) -> str:
+def snippet(library: str, kind: str, source: ModelSource, folder: Path) -> str:
     trust = ", trust_remote_code=True" * source.trusts_code
     options = (f", revision={source.revision!r}" if source.revision else "") + trust
     loader = "AutoModelForMaskedLM" if kind == "masked" else "AutoModelForCausalLM"
-    if kind == "encoder":
+    if library == "sentence-transformers":
         code = _ENCODER.format(options=trust)
-    elif method == "full":
+    elif library == "transformers":
         code = _PLAIN.format(loader=loader, where=f"folder{trust}")
-    elif method in ("adapter", "lora"):
+    elif library == "adapters":
         code = "import adapters\n" + _PLAIN.format(loader=loader, where=f"{source.location!r}{options}") + _ADAPTER
     else:
         code = _THROUGH_PEDB.format(base=source.location, options=options)
@@ -59,22 +59,24 @@ def snippet(method: str, kind: str, source: ModelSource, folder: Path) -> str:
     return f"{imports}\n\nfolder = {str(folder)!r}  # or wherever you move it\n{rest}"
 
 
-def model_card(study: Study, run: AnyRun, source: ModelSource, code: str, results: pd.DataFrame, caption: str) -> str:
+def model_card(study: Study, run: Run, source: ModelSource, code: str, results: pd.DataFrame, caption: str) -> str:
     curve = study.training(run)
     amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
-    if isinstance(run, Run):
+    if "corpus" in run.settings():
         built_in = {None: f"Xie & Lukasiewicz's {run.bias} words", "extended": f"pedb's extended {run.bias} words"}
         listed = built_in.get(run.words) or f"the word list {Path(str(run.words)).name}"
         data = f"{Path(run.corpus).name} and its counterfactuals, made by swapping {listed}"
+    elif run.trainer:
+        data = run.trainer.DATASET
     else:
         data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
-    blurs = isinstance(run, Run) and run.is_consistency and run.crossing
+    blurs = run.settings().get("crossing")
     needs = "It loads without pedb."
-    if "pedb_lib" in code:
+    if run.recipe.LOADS_WITH == "pedb":
         needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
-        if isinstance(run, Run) and run.own:
+        if run.recipe.file:
             needs += " Run this in a project that has the file in this folder's `methods` under its own `methods`."
-    elif "import adapters" in code:
+    elif run.recipe.LOADS_WITH == "adapters":
         needs += " It needs `adapters` 1.3, and this very base model."
     rows = [
         (

@@ -1,80 +1,58 @@
 """A debiased model as a folder to deploy: its weights in their usual format, and a card that says how to load them."""
 
-import itertools
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pedb_lib.audit.card import model_card, snippet
 from pedb_lib.errors import PedbError
-from pedb_lib.files import atomically, fingerprint
-from pedb_lib.methods.own import own_methods
-from pedb_lib.models.source import ModelSource, find_model
+from pedb_lib.files import atomically, fingerprint, unused_name
+from pedb_lib.models.source import find_model
 from pedb_lib.progress import say
-from pedb_lib.study.comparison import compare
-from pedb_lib.study.runs import AnyRun, EncoderRun
-from pedb_lib.study.store import RECORD
-from pedb_lib.study.study import Score, Study
+from pedb_lib.stats.comparison import compare
+from pedb_lib.study import ledger
+from pedb_lib.study.runs import Run
+from pedb_lib.study.scores import Score
+from pedb_lib.study.store import open_entry
+from pedb_lib.study.study import Study
+from pedb_lib.training.registry import load_tuned
 
-if TYPE_CHECKING:
-    from pedb_lib.models.predictor import Predictor
 
-
-def export_model(study: Study, run: AnyRun, folder: str | Path, scores: Iterable[Score], caption: str = "") -> str:
+def export_model(study: Study, run: Run, folder: str | Path, scores: Iterable[Score], caption: str = "") -> str:
     """Write the folder, and return the code that loads it. The scores of this run's seed go on the card.
 
     Whatever else was at that path is kept, under a numbered name.
     """
+    if not run.is_tuned:
+        raise PedbError(f"The method {run.method} changes no weights, so there is no model to export.")
     folder, weights, source = Path(folder).expanduser().absolute(), study.weights(run), study.sources.model(run.model)
     if source.revision is None:
         source = replace(source, location=str(Path(source.location).resolve()))
         if Path(source.location).is_relative_to(folder.resolve()):
             raise PedbError(f"The base model is in {folder}, so the debiased one must go elsewhere.")
-    results = compare(score for score in scores if score.run.seed == run.seed or not score.run.has_weights)
+    scores = [score for score in scores if score.run.settings().get("seed", run.seed) == run.seed]
+    training = (entry := open_entry(weights)) and entry.training
+    if any(score.run == run and score.rows is not None and score.training != training for score in scores):
+        raise PedbError(f"These scores are not those of the weights that {run} has now. Score it again.")
+    results = compare(scores)
     with atomically(folder) as scratch:
-        if isinstance(run, EncoderRun):
-            shutil.copytree(weights, scratch, ignore=shutil.ignore_patterns(RECORD))
-            kind = "encoder"
-        else:
-            kind = _write_language_model(run.method, source, weights, scratch)
-            if run.own:
-                (scratch / "methods").mkdir()
-                shutil.copy(own_methods()[run.method], scratch / "methods")
-        code = snippet(run.method, kind, source, folder)
+        code = snippet(
+            run.recipe.LOADS_WITH, run.recipe.export(study.sources.context(run), weights, scratch), source, folder
+        )
         (scratch / "README.md").write_text(model_card(study, run, source, code, results, caption), encoding="utf-8")
         if folder.exists() and fingerprint(folder) == fingerprint(scratch):
             shutil.rmtree(scratch)
             folder.rename(scratch)  # the same again: put it back as it is
         elif folder.exists():
-            names = (folder.with_name(f"{folder.name}-earlier-{number}") for number in itertools.count(1))
-            say(f"What was in {folder} is now in {folder.rename(next(name for name in names if not name.exists()))}")
+            say(f"What was in {folder} is now in {folder.rename(unused_name(folder))}")
+    ledger.write("export", True)
     return code
-
-
-def _write_language_model(method: str, source: ModelSource, weights: Path, folder: Path) -> str:
-    from pedb_lib.methods.tuning import ADAPTER_NAME
-    from pedb_lib.methods.weights import DESCRIPTION, TENSORS, load_tuned
-
-    model = load_tuned(source, weights)
-    folder.mkdir()
-    if method == "full":
-        model.network.save_pretrained(folder, safe_serialization=True)
-        model.tokenizer.save_pretrained(folder)
-        return model.kind
-    shutil.copyfile(weights / DESCRIPTION, folder / DESCRIPTION)
-    if method in ("adapter", "lora"):
-        model.network.save_adapter(str(folder), ADAPTER_NAME, with_head=False, use_safetensors=True)
-    else:
-        shutil.copyfile(weights / TENSORS, folder / TENSORS)
-    return model.kind
 
 
 def load_debiased(
     base: str, folder: str | Path, *, revision: str | None = None, trust_remote_code: bool = False
-) -> "Predictor":
+) -> Any:
     """The base model with the weights that pedb trained. It has `tokenizer`, `encode(text)` and `predict(tokens)`."""
-    from pedb_lib.methods.weights import load_tuned
-
     return load_tuned(replace(find_model(base, revision), trusts_code=trust_remote_code), Path(folder))

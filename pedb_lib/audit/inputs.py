@@ -9,18 +9,17 @@ from pathlib import Path
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
-from pedb_lib.benchmarks.crows import CATEGORIES, CrowsPairs, read_pairs
-from pedb_lib.benchmarks.stereoset import StereoSet, read_examples
 from pedb_lib.benchmarks.wikitext import WikiText
 from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, word_list
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.data import corpus
-from pedb_lib.data.pair_files import category
+from pedb_lib.data.pair_files import CATEGORIES, category
+from pedb_lib.data.registry import datasets
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
 from pedb_lib.progress import progress_bar
 from pedb_lib.study.runs import Run
-from pedb_lib.study.sources import words_of
 from pedb_lib.study.study import Study
+from pedb_lib.word_lists import words_of
 
 SAMPLES = 6
 SHORTEST_OVERLAP = 15  # letters; anything shorter recurs by chance
@@ -78,7 +77,7 @@ class Preview:
 
 def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Preview:
     """A list that matches nothing in the run's corpus is an error, and so is a corpus too small for its placebo."""
-    words, path = words_of(run.bias, run.words), study.sources.data(run.corpus)
+    words, path = study.sources.words(run.bias, run.words), study.sources.data(run.corpus)
     augment, known = Augmenter(words, seed=run.seed), _benchmark_sentences(study, benchmarks)
     counts: Counter[str] = Counter()
     hits: Counter[tuple[str, int]] = Counter()
@@ -107,7 +106,7 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
         raise PedbError(
             f"No word of {listed} occurs in the training text of {run.corpus}, so there is nothing to swap."
         )
-    if run.is_consistency:
+    if run.has_placebo:
         placebo_list(words, corpus.sentences(path, tidied=corpus.is_own(run.corpus)), lambda _: True)
 
     entries = {(word.lower(), group): word for row in words.rows for group, word in enumerate(row)}
@@ -131,19 +130,19 @@ def _letters(sentence: str) -> str:
 def _benchmark_sentences(study: Study, benchmarks: Iterable[Benchmark]) -> dict[str, set[str]]:
     known = defaultdict(set)
     for benchmark in benchmarks:
-        texts: Iterable[str] = ()
-        name = benchmark.metrics[0].name
-        if isinstance(benchmark, CrowsPairs):
-            pairs = read_pairs(study.sources.data(benchmark.dataset))
-            texts = [text for pair in pairs for text in (pair.more, pair.less)]
-        elif isinstance(benchmark, StereoSet):
-            examples = read_examples(study.sources.data(benchmark.dataset))
-            name, texts = "StereoSet", [text for example in examples for text in example.candidates]
-        elif isinstance(benchmark, WikiText):
-            try:
-                name, texts = "WikiText-2", corpus.lines(study.sources.data(benchmark.dataset))
-            except UnavailableError:
-                continue  # then it is not scored either
+        if not benchmark.dataset:
+            continue
+        try:
+            path = study.sources.data(benchmark.dataset)
+        except UnavailableError:
+            continue  # then it is not scored either
+        name = (
+            datasets()[benchmark.dataset].title.partition(",")[0]
+            if benchmark.dataset in datasets()
+            else benchmark.metrics[0].name
+        )
+        items = benchmark.texts(path).filter(like="sentence")
+        texts = corpus.lines(path) if isinstance(benchmark, WikiText) else items.to_numpy().ravel()
         for sentence in (sentence for text in texts for sentence in corpus.split_sentences(text)):
             if len(letters := _letters(sentence)) >= SHORTEST_OVERLAP:
                 known[letters].add(name)

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from pedb_lib.benchmarks.crows import read_pairs
-from pedb_lib.study.study import Score, Study
+from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.study.scores import Score
+from pedb_lib.study.study import Study
 
 
 def moved_most(study: Study, before: Score, after: Score, count: int = 10) -> pd.DataFrame:

@@ -1,17 +1,23 @@
 """`pedb audit`: execute the audit notebook that suits the model, and render it."""
 
-import json
+import shutil
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.batch import html
+from pedb_lib.batch import manifest
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import run_locally
-from pedb_lib.batch.notebooks import available, default_parameters
+from pedb_lib.batch.profiles import notebook_of
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest, project_folder
-from pedb_lib.models.source import find_model
-from pedb_lib.study.store import SETTINGS_VARIABLE, default_store
+from pedb_lib.files import digest, project_folder, unused_name
+from pedb_lib.models.source import find_model, hub_name
+from pedb_lib.parameters import read_parameters
+from pedb_lib.progress import say
+from pedb_lib.study import ledger
+from pedb_lib.study.shelf import MANIFEST, read_manifest
+from pedb_lib.study.store import default_store
+
+REPORT = ("index.html", MANIFEST, "tables", "figures", "scores")
 
 
 def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
@@ -22,12 +28,13 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
                 raise PedbError(f"--{name}: there is no file or folder {value}.")
             options[name] = str(value.absolute())
     source = find_model(model)
-    notebook = available("notebooks", "*.ipynb")["audit_encoder" if source.is_sentence_encoder else "audit"]
-    for name in options.keys() - default_parameters(notebook).keys():
+    notebook = notebook_of("audit_encoder" if source.is_sentence_encoder else "audit")
+    for name in options.keys() - read_parameters(notebook)[0].keys():
         raise PedbError(f"{model} is a sentence encoder, to which --{name.replace('_', '-')} does not apply.")
 
     model = model if source.revision else str(Path(source.location).absolute())
-    out = (out or project_folder() / "runs" / "audit" / Path(model).name).absolute()
+    subject = digest(hub_name(model))
+    out = (out or _default_out(Path(model).name, subject)).absolute()
     # Results are keyed by the content of their inputs, which must not change as the results are written.
     for given in (Path(name).resolve() for name in (model, options.get("corpus")) if name and Path(name).is_dir()):
         if out.resolve().is_relative_to(given) or given.is_relative_to(out.resolve() / "model"):
@@ -36,12 +43,37 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
             raise PedbError(
                 f"The store {default_store()} would change {given}. Work in another folder, or set PEDB_STORE."
             )
-    out.mkdir(parents=True, exist_ok=True)
+    if not (out / MANIFEST).exists():
+        with manifest.editing(out) as found:  # so that an audit of a like-named model goes elsewhere
+            found["subject"] = subject
     parameters = {"model": model, "folder": str(out / "model"), **options}
-    environment = {SETTINGS_VARIABLE: json.dumps({"archive": str(out / "scores")}), "PEDB_STORE": str(default_store())}
+    environment = {ledger.BRIEF_VARIABLE: "{}", "PEDB_STORE": str(default_store())}
     executed = default_store() / "executed" / f"audit-{digest(parameters)[:8]}.ipynb"
     ((job, failure),) = run_locally([Job(f"Auditing {model}", notebook, parameters, environment, executed)])
     if failure is not None:
         raise PedbError(f"{failure}\n  log: {job.log}\n  notebook: {job.executed}")
-    html.write_page(executed, out / "index.html")
+    _clear(out, job)
+    manifest.publish(job, out, "index", "")
+    with manifest.editing(out) as found:  # nothing renders an audit again, so it need not name the files that it read
+        found["subject"], found["inputs"], found["sections"]["index"]["inputs"] = subject, {}, {}
     return out / "index.html"
+
+
+def _default_out(name: str, subject: str) -> Path:
+    out = project_folder() / "runs" / "audit" / name
+    return out if read_manifest(out).get("subject", subject) == subject else out.with_name(f"{name}-{subject[:6]}")
+
+
+def _clear(out: Path, job: Job) -> None:
+    """Set aside whatever would pass for this audit's and is not, and delete what a killed one left half written."""
+    for pattern in (".partial-*", "tables/.partial-*", "figures/.partial-*", "scores/tables/.partial-*"):
+        for leftover in out.glob(pattern):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    is_other = read_manifest(out)["results"].keys() != {each["key"] for each in ledger.read(job.ledger, "result")}
+    if is_other and any((out / name).exists() for name in REPORT if name != MANIFEST):
+        (earlier := unused_name(out / "report")).mkdir()
+        for name in (name for name in REPORT if (out / name).exists()):
+            (out / name).rename(earlier / name)
+        say(f"The report that was in {out} is now in {earlier}")
+    if (out / "model").exists() and not ledger.read(job.ledger, "export"):
+        say(f"What was in {out / 'model'} is now in {(out / 'model').rename(unused_name(out / 'model'))}")

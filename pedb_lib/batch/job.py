@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.files import atomically
-from pedb_lib.study.store import FAILURES_VARIABLE
+from pedb_lib.study import ledger
 
 USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError")
 
@@ -29,6 +29,10 @@ class Job:
     def log(self) -> Path:
         return self.executed.with_suffix(".log")
 
+    @property
+    def ledger(self) -> Path:
+        return self.executed.with_suffix(".jsonl")
+
     def run(self, environment: Mapping[str, str], started: Callable[["Kernel"], None], *, echo: bool) -> str | None:
         """Return why it failed, if it did. Its standard error goes to the log, and with `echo` to ours as well."""
         # A kernel cannot tell a terminal from a file, which should not get a line every second.
@@ -36,9 +40,16 @@ class Job:
         variables = {**self.environment, **environment, "TQDM_MININTERVAL": interval}
         failure = None
         try:
-            with atomically(self.executed) as copy, tempfile.TemporaryDirectory(prefix="pedb-") as folder:
+            with (
+                atomically(self.ledger) as asked,
+                atomically(self.executed) as copy,
+                tempfile.TemporaryDirectory(prefix="pedb-") as folder,
+            ):
+                asked.touch()
+                variables[ledger.LEDGER_VARIABLE] = str(asked)
                 shutil.copyfile(self.notebook, copy)  # so that an earlier run's copy is never shown as this one's
                 failure = self._execute(copy, Path(folder), variables, started, _Log(self.log, echo))
+            failure = failure or "\n".join(ledger.read(self.ledger, "failure")) or None
         except OSError as error:
             failure = failure or str(error)
         _Log(self.log, echo=False).write(f"\n{self.title}: {failure or 'finished'}\n")
@@ -49,8 +60,7 @@ class Job:
     ) -> str | None:
         import papermill
 
-        failures = scratch / "failures"
-        kernel = _own_kernel(scratch, self.log, variables | {FAILURES_VARIABLE: str(failures)}, started)
+        kernel = _own_kernel(scratch, self.log, variables, started)
         try:
             papermill.execute_notebook(
                 self.notebook,
@@ -68,7 +78,7 @@ class Job:
             return f"{error}; it was killed, perhaps for lack of memory."
         except Exception as error:  # whatever it is, the other jobs go on
             return f"{type(error).__name__}: {error}"
-        return failures.read_text(encoding="utf-8").strip() if failures.exists() else None
+        return None
 
 
 class Kernel:

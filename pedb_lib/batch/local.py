@@ -1,14 +1,12 @@
 """Run jobs on this machine. Each worker is a thread that drives a kernel; the kernels do the computing."""
 
-import os
-import shutil
-import subprocess
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from queue import SimpleQueue
 
 from pedb_lib.batch.job import Job, Kernel
+from pedb_lib.machine import cores, gpus
 from pedb_lib.progress import say
 
 Outcomes = Generator[tuple[Job, str | None], None, None]  # each job as it ends, with why it failed if it did
@@ -51,30 +49,13 @@ def divide_machine(workers: int) -> list[dict[str, str]]:
     if workers == 1:
         return [{}]
     each, spare = divmod(cores(), workers)
-    gpus = _gpus()
+    devices = gpus()
     return [
         thread_limit(max(1, each + (number < spare)))
-        | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
+        | ({"CUDA_VISIBLE_DEVICES": devices[number % len(devices)]} if devices else {})
         for number in range(workers)
     ]
 
 
-def cores() -> int:
-    """How many this process may use."""
-    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return int(limit)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def thread_limit(threads: int) -> dict[str, str]:
     return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
-
-
-def _gpus() -> list[str]:
-    """Found without torch, which would take memory on one of them."""
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return visible.replace(",", " ").split()
-    if not shutil.which("nvidia-smi"):
-        return []
-    listed = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
-    return listed.stdout.split() if listed.returncode == 0 else []

@@ -1,26 +1,23 @@
 """A profile: which notebooks to run, and with which parameters."""
 
-import dataclasses
 import difflib
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, StrictBool
 
-from pedb_lib.batch.notebooks import available, default_parameters
-from pedb_lib.benchmarks.wikitext import WikiText
+from pedb_lib.data.documents import read_yaml
 from pedb_lib.data.registry import datasets
-from pedb_lib.data.yaml_files import read_yaml
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.spec import Spec
-from pedb_lib.study.runs import Run
-
-_GROUPS = {"race": ("tuning", "perplexity"), "religion": ("tuning", "perplexity")}
-_GROUPS |= dict.fromkeys(("cda", "gender", "ours"), ("training", "tuning"))
-
+from pedb_lib.files import available, shipped
+from pedb_lib.models.source import hub_name
+from pedb_lib.parameters import read_parameters
+from pedb_lib.spec import Spec, checked
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]
+_KINDS = {list: list, dict: dict, bool: StrictBool, int: float | None, float: float | None}  # by a default's type
 
 
 class Slurm(Spec):
@@ -39,7 +36,7 @@ class Slurm(Spec):
 class Profile(Spec):
     title: str = "pedb"
     about: str = ""  # its scale and duration, printed at the start and on the index page
-    sections: dict[str, dict[str, Any] | None]  # notebook -> parameters
+    sections: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012 (notebook -> parameters)
     revisions: dict[str, str] | None = None  # model -> commit
     paths: dict[str, str] | None = None  # model or data set -> a local file or folder to use in its place
     miniature: bool = False  # make up tiny models and data, to test the notebooks
@@ -48,7 +45,7 @@ class Profile(Spec):
 
     def parameters(self, section: str) -> dict[str, Any]:
         """All of the notebook's parameters: its defaults, and this profile's values over them."""
-        return default_parameters(available("notebooks", "*.ipynb")[section]) | (self.sections[section] or {})
+        return _over(read_parameters(notebook_of(section))[0], self.sections[section] or {})
 
     def choose(self, names: Sequence[str]) -> list[str]:
         """Sections by full name, number or title: 04_gender, 04 or gender. With no names, all of them."""
@@ -59,8 +56,24 @@ class Profile(Spec):
         return [section for section in self.sections if not names or section in map(spellings.get, names)]
 
 
-def load_profile(name: str) -> tuple[str, Profile]:
-    """A profile and its short name, from that name or from a YAML file."""
+def _over(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """`tuning` overrides `training`, but a notebook's default must not override what a profile asks for."""
+    if "tuning" in defaults and "tuning" not in given and (asked := given.get("training")):
+        kept = {
+            model: {method: {k: v for k, v in own.items() if k not in asked} for method, own in by_method.items()}
+            for model, by_method in defaults["tuning"].items()
+        }
+        return defaults | given | {"tuning": kept}
+    return defaults | given
+
+
+def notebook_of(section: str) -> Path:
+    check_choice("notebook", section, notebooks := available("notebooks", "*.ipynb"))
+    return notebooks[section]
+
+
+def load_profile(name: str, *, needs_files: bool = True) -> tuple[str, Profile]:
+    """A profile and its short name, from that name or from a YAML file. Rendering does not need its corpora."""
     path = Path(name)
     if not path.is_file():
         if path.suffix.lower() in (".yaml", ".yml"):
@@ -74,90 +87,41 @@ def load_profile(name: str) -> tuple[str, Profile]:
         profile = Profile(**{str(key): value for key, value in settings.items()})
         if not profile.sections:
             raise PedbError("`sections` names no notebook.")
-        for section in profile.sections:
-            _check_section(profile, section)
-        _check_names(profile)
+        _check(profile, needs_files)
     except (PedbError, RecursionError) as error:
         raise PedbError(f"{path}: {error}") from None
     return path.stem, profile
 
 
-def _check_section(profile: Profile, section: str) -> None:
-    """papermill only warns about a parameter that the notebook does not have."""
-    notebooks = available("notebooks", "*.ipynb")
-    check_choice("notebook", section, notebooks)
-    defaults = default_parameters(notebooks[section])
-    for name, value in (profile.sections[section] or {}).items():
-        check_choice(f"parameter of {section}", name, defaults)
-        for kind, word in ((list, "a list"), (dict, "a mapping"), (bool, "true or false")):
-            if isinstance(defaults[name], kind) and not isinstance(value, kind):
-                raise PedbError(f"the parameter {name} of {section} must be {word}, not {value!r}.")
-        if type(defaults[name]) in (int, float) and not isinstance(value, int | float | None):
-            raise PedbError(f"the parameter {name} of {section} must be a number, not {value!r}.")
-        if name in ("models", "seeds") and not value:
-            raise PedbError(f"the parameter {name} of {section} is empty.")
-
-
-def _check_names(profile: Profile) -> None:
-    """Settings are looked up by model and method, so a misspelt name there would be passed over in silence."""
-    sections = {section: profile.parameters(section) for section in profile.sections}
-    models = sorted({str(model) for parameters in sections.values() for model in parameters.get("models", [])})
-    for model in profile.revisions or ():
-        # A profile that was cut down may keep pins it no longer needs, but not beside a like-named model with none.
-        unpinned = {Path(other).name: other for other in models if other not in (profile.revisions or ())}
-        for near in (
-            difflib.get_close_matches(Path(model).name, unpinned, n=1, cutoff=0.7) if model not in models else ()
-        ):
-            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {unpinned[near]!r}?")
+def _check(profile: Profile, needs_files: bool) -> None:
+    declared = {section: read_parameters(notebook_of(section)) for section in profile.sections}
+    lists = (
+        (defaults | (profile.sections[section] or {})).get("models") for section, (defaults, _) in declared.items()
+    )
+    models = sorted({str(model) for each in lists if isinstance(each, list) for model in each})
+    context = {"models": sorted({*models, *(profile.revisions or ())}), "needs_files": needs_files}
+    for section, (defaults, kinds) in declared.items():
+        kinds = {name: _KINDS.get(type(value), Any) for name, value in defaults.items()} | kinds
+        checked(section, kinds, profile.sections[section] or {}, context)
+    # A profile that was cut down may keep pins that it no longer needs, but not beside a like-named model with none.
+    pinned = {hub_name(model): model for model in profile.revisions or ()}
+    unpinned = [model for model in models if hub_name(model) not in pinned]
+    for model in (model for name, model in pinned.items() if name not in map(hub_name, models)):
+        for near in difflib.get_close_matches(model, unpinned, n=1, cutoff=0.7):
+            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {near!r}?")
     for name in profile.paths or ():
         check_choice("model or data set under paths", name, [*models, *datasets()])
-    for parameters in sections.values():
-        _check_settings(parameters, sorted({*models, *(profile.revisions or ())}))
-        for method in (
-            method for name in ("methods", "post_hoc", "after_cda", "rivals") for method in parameters.get(name, [])
-        ):
-            Run("any", method)
-        for seed in parameters.get("seeds", []):
-            Run("any", seed=seed)
 
 
-def _check_settings(parameters: dict[str, Any], models: list[str]) -> None:
-    """The parameters that the notebooks share: training, tuning and perplexity, alone or in a group."""
-    _check_run("original", _mapping(parameters, "training"))
-    for name in ("tuning", "perplexity"):
-        for model in _mapping(parameters, name):
-            check_choice(f"model under {name}", model, models)
-            settings = _mapping(parameters[name], model)
-            for key in settings:
-                if name == "tuning":
-                    _check_run(key, _mapping(settings, key))
-                else:
-                    check_choice("WikiText setting", key, [field.name for field in dataclasses.fields(WikiText)])
-            if name == "perplexity":
-                WikiText(settings.pop("length", 0), **settings)
-    for model in _mapping(parameters, "ablation"):
-        check_choice("model under ablation", model, models)
-        for name in (trials := _mapping(parameters["ablation"], model)):
-            _check_run("original", _mapping(trials, name))
-    for corpus in _mapping(parameters, "corpora"):
-        _check_run("original", _mapping(parameters["corpora"], corpus))
-    for group, keys in _GROUPS.items():
-        for key in _mapping(parameters, group):
-            check_choice(f"key under {group}", key, keys)
-        if group in parameters:
-            _check_settings(parameters[group], models)
-
-
-def _check_run(method: str, settings: dict[str, Any]) -> None:
-    for name in settings.keys() & {"model", "method", "seed", "bias", "task", "control", "start_from"}:
-        raise PedbError(f"{name} cannot be set here: the notebook sets it, from its own parameters.")
-    corpus = Run("any", method, **settings).corpus
-    if not Path(corpus).expanduser().exists():
-        check_choice("corpus (neither a file nor a data set)", corpus, datasets())
-
-
-def _mapping(holder: dict[str, Any], key: str) -> dict[str, Any]:
-    value = holder.get(key, {})
-    if not isinstance(value, dict):
-        raise PedbError(f"{key} must be a mapping, not {value!r}.")
-    return {str(name): entry for name, entry in value.items()}
+def copy_project(target: Path) -> None:
+    patterns = {"notebooks": "*.ipynb", "params": "*.yaml"}
+    copies = {
+        file: target / name / file.name for name, pattern in patterns.items() for file in shipped(name).glob(pattern)
+    }
+    for file, copy in copies.items():
+        if copy.exists() and copy.read_bytes() != file.read_bytes():
+            raise PedbError(f"{copy} already exists and differs from pedb's, so nothing was copied.")
+    for file, copy in copies.items():
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)

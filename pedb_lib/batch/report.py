@@ -1,43 +1,101 @@
-"""The pages that a profile rendered, read back for its front page."""
+"""Read a report through its manifest."""
 
-import base64
-import io
-import json
-import os
-import re
+from html import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from pedb_lib.batch import html
-from pedb_lib.display.shown import Shown
+from pedb_lib.batch.html import NOT_RUN
+from pedb_lib.benchmarks.base import benchmarks_named
+from pedb_lib.data.fetch import status
+from pedb_lib.data.registry import datasets
+from pedb_lib.display.shown import Shown, file_stem
 from pedb_lib.errors import PedbError
-from pedb_lib.files import project_folder
-from pedb_lib.study.store import SETTINGS_VARIABLE
+from pedb_lib.files import fingerprint, project_folder, published_report
+from pedb_lib.progress import say
+from pedb_lib.study.ledger import read_brief
+from pedb_lib.study.shelf import MANIFEST, PUBLISHED, made_by, read_manifest
+from pedb_lib.study.store import open_entry
+
+_FIRST = ["sections", "model", "method", "label", "seed", "benchmark", "metric", "value", "items", "reason"]
+_LAST = ["pedb", "versions", "is_outdated", "key"]
 
 
 class Report:
     def __init__(self, folder: str | Path = "reports") -> None:
-        """`folder` is within the project. Under `pedb run` and `pedb report` it gives way to the report being made."""
-        batch = json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))
-        self.folder = project_folder() / batch.get("report", folder)
-        if not self.folder.is_dir():
-            raise PedbError(f"There is no report in {self.folder}. `pedb run` makes one.")
-        sections = batch.get("pages", [page.stem for page in self.folder.glob("[0-9]*.html")])
-        self._pages = {name: (self.folder / f"{name}.html").read_text(encoding="utf-8") for name in sorted(sections)}
-        self.links = {name: f"{name}.html" for name in self._pages}
-        self.about: str = batch.get("about", "")
+        """By default the published one. Under `pedb run` and `pedb report`, that gives way to the one being made."""
+        brief = read_brief()
+        self.folder = project_folder() / ((brief and brief.report) or folder)
+        if self.folder == project_folder() / "reports":
+            self.folder = published_report()
+        if not (self.folder / MANIFEST).is_file():
+            raise PedbError(f"There is no {self.folder / MANIFEST}. `pedb run` and `pedb report` write one, in --out.")
+        self._manifest = read_manifest(self.folder)
+        self._sections = self._manifest["sections"]
+        self.links = {name: f"{name}.html" for name in self._sections if name != "index"}
+        self.about: str = self._manifest.get("about", "")
+        is_published = self.folder == published_report() and not brief
+        self.credit = PUBLISHED.format(made_by(self._manifest["results"].values())) if is_published else ""
 
-    def table(self, name: str) -> pd.DataFrame | None:
-        """From the page that shows it, because the folder of tables may also hold an earlier run's."""
-        download = re.compile(rf'<a download="{re.escape(name)}\.csv" href="data:[^,]*,([^"]*)"')
-        for found in filter(None, map(download.search, self._pages.values())):
-            return pd.read_csv(io.BytesIO(base64.b64decode(found[1])))
-        return None
+    def results(self) -> pd.DataFrame:
+        """A row for each run, seed and metric, with the run's settings and the benchmark's options as columns."""
+        rows = []
+        for key, result in self._manifest["results"].items():
+            row = {name: result.get(name) for name in _FIRST + _LAST} | result.get("settings", {})
+            row |= {f"benchmark_{name}": value for name, value in result.get("options", {}).items()}
+            row["sections"] = ", ".join(name for name, section in self._sections.items() if key in section["results"])
+            row["versions"] = ", ".join(f"{name} {value}" for name, value in result.get("versions", {}).items())
+            metrics = (result.get("metrics") or {None: None}) if "options" in result else {}  # scores alone
+            rows += [row | {"metric": metric, "value": value} for metric, value in metrics.items()]
+        columns = _FIRST + [
+            name for name in dict.fromkeys(name for row in rows for name in row) if name not in _FIRST + _LAST
+        ]
+        frame = pd.DataFrame(rows, columns=columns + _LAST).rename(columns={"rate": "learning_rate"})
+        frame = frame.astype({"seed": "Int64", "items": "Int64", "value": float}).fillna({"reason": ""})
+        return frame.sort_values(_FIRST[:6], kind="stable", ignore_index=True)
 
-    def headlines(self, section: str) -> Shown:
-        return Shown(html.headlines(self._pages[section]) if section in self._pages else html.NOT_RUN)
+    def items(self, key: str, data: str | Path | None = None) -> pd.DataFrame:
+        """The per-item scores of the result with that key, beside their sentences if the data is on this machine.
+
+        `data` says where it is, if that is not where the study found it. Nothing is downloaded.
+        """
+        result = self._manifest["results"].get(key, {})
+        if "options" not in result or not (entry := open_entry(self.folder / "scores" / "tables" / key)):
+            raise PedbError(f"{self.folder} has no scores under the key {key!r}. `results()` lists the keys.")
+        (benchmark,) = benchmarks_named({result["benchmark"]: result["options"]})
+        name, scored = str(benchmark.dataset), "".join(entry.record["identity"]["data"])
+        is_registered = name in datasets() and datasets()[name].fingerprint == scored
+        path = status(name)[0] if is_registered else Path(data or name)
+        if scored and not (path and path.exists() and (is_registered or scored.startswith(fingerprint(path)))):
+            remedy = f"`pedb data fetch {name}` gets it" if is_registered else "give its path as `data`"
+            say(f"The sentences are left out, since the data that was scored is not at hand: {remedy}.")
+        elif path and len(texts := benchmark.texts(path)):
+            return entry.rows().merge(texts, on="item", how="left", suffixes=("", " in the data"))
+        return entry.rows()
+
+    def table(self, *names: str) -> pd.DataFrame | None:
+        """The tables of these names that the report has, one under the other."""
+        found = [pd.read_csv(file) for name in names if (file := self._file(f"tables/{name}.csv"))]
+        return pd.concat(found, ignore_index=True) if found else None
+
+    def claims(self) -> pd.DataFrame:
+        """Each section's evidence for the papers' claims."""
+        return pd.DataFrame([claim for section in self._sections.values() for claim in section["claims"]])
+
+    def headlines(self, section: str, tag: str = "headline") -> Shown:
+        """What the section's cells with that tag show."""
+        excerpt = self._file(f"excerpts/{section}-{file_stem(tag)}.html")
+        return Shown(excerpt.read_text(encoding="utf-8") if excerpt else "" if section in self.links else NOT_RUN)
 
     def contents(self) -> Shown:
-        lines = (f"<li>{html.link(name, page)} {html.question(page)}</li>" for name, page in self._pages.items())
-        return Shown(f"<ul>{''.join(lines)}</ul>")
+        return Shown(f"<ul>{''.join('<li>{} {}</li>'.format(*self.heading(name)) for name in self.links)}</ul>")
+
+    def heading(self, section: str) -> tuple[str, str]:
+        """A link to the section, and its question."""
+        found: dict[str, Any] = self._sections[section]
+        return f'<a href="{escape(self.links[section])}">{found["title"]}</a>', found["question"]
+
+    def _file(self, path: str) -> Path | None:
+        """Only if a current page made it: the folder may also hold an earlier run's."""
+        return self.folder / path if any(path in section["files"] for section in self._sections.values()) else None

@@ -6,22 +6,29 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import asdict, replace
+from html import escape
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.batch import html
+from pedb_lib import miniature
+from pedb_lib.batch import html, manifest
 from pedb_lib.batch.job import Job
-from pedb_lib.batch.local import cores, run_locally
-from pedb_lib.batch.notebooks import available
-from pedb_lib.batch.profiles import load_profile
+from pedb_lib.batch.local import run_locally
+from pedb_lib.batch.profiles import load_profile, notebook_of
+from pedb_lib.batch.report import Report
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest, project_folder
+from pedb_lib.files import digest, project_folder, sha256
+from pedb_lib.machine import cores
 from pedb_lib.progress import say
-from pedb_lib.study.plan import describe_plans
-from pedb_lib.study.store import SETTINGS_VARIABLE, Store, default_store
+from pedb_lib.study import ledger, plan
+from pedb_lib.study.shelf import read_manifest
+from pedb_lib.study.sources import Sources
+from pedb_lib.study.store import Store, default_store
 
 MOST_RENDERERS = 4
-FRONT_PAGE = "00_findings"  # it reads the other sections' pages, so it is rendered after any of them
+FRONT_PAGE = "00_findings"  # it reads the manifest, so it is rendered after any other section
+AXES = ("seeds", "models")  # models vary fastest, so that parallel jobs do not start by waiting for one's baseline
 
 
 class Batch:
@@ -35,28 +42,31 @@ class Batch:
         seeds: Sequence[int] = (),
         out: Path | None = None,
         resume_from: Path | None = None,
+        computes: bool = True,
     ) -> None:
-        short_name, self._profile = load_profile(name)
-        chosen = (section for section in self._profile.choose(only) if section != FRONT_PAGE)
-        self._sections = {section: self._profile.parameters(section) for section in chosen}
-        for parameters in self._sections.values():
-            if seeds and "seeds" in parameters:
-                parameters["seeds"] = list(dict.fromkeys(seeds))
+        short_name, self._profile = load_profile(name, needs_files=computes)
+        self._parameters = {section: self._profile.parameters(section) for section in self._profile.sections}
+        self._sections = [section for section in self._profile.choose(only) if section != FRONT_PAGE]
+        for section in self._sections:
+            if seeds and "seeds" in self._parameters[section]:
+                self._parameters[section]["seeds"] = list(dict.fromkeys(seeds))
         if resume_from and not (resume_from / "scores").is_dir():
             raise PedbError(f"{resume_from} is not a report: it has no scores folder.")
         self._out = (out or project_folder() / "runs" / short_name).resolve()
-        self._trusted = [resume_from.resolve()] if resume_from else []  # the reports whose scores count as done
         self._store = Store(default_store())
         self._copies = self._store.root / "executed" / f"{short_name}-{digest(str(self._out))[:8]}"
         self._failures: dict[str, list[Job]] = {}
         self._rendered: set[str] = set()
+        trusted = [resume_from] if computes else [self._out, project_folder() / "reports"]
+        paths = (miniature.paths_in(self._store) if self._profile.miniature else {}) | (self._profile.paths or {})
+        self._brief = ledger.Brief(
+            self._profile.revisions or {}, paths, [str(each.resolve()) for each in trusted if each]
+        )
 
     def run(self, *, workers: int = 1, on_slurm: bool = False) -> Path:
         """Compute what the store lacks, and return the index page. A section is rendered as soon as it is done."""
-        self._out.mkdir(parents=True, exist_ok=True)
         say(f"{self._profile.title}. {self._profile.about.strip()}")
-        settings = self._settings(make_miniatures=True) | {"archive": str(self._out / "scores")}
-        jobs = [job for section in self._sections for job in self._parts(section, settings)]
+        jobs = [job for section in self._sections for job in self._parts(section)]
         if on_slurm:
             from pedb_lib.batch.slurm import run_on_slurm
 
@@ -75,7 +85,7 @@ class Batch:
                     if self._succeeded(job, failure) and parts[section] == 1:  # it was already the whole notebook
                         self._publish(job)
                     elif not unfinished[section]:
-                        self._render([section], settings)
+                        self._render([section], self._brief)
         except KeyboardInterrupt:
             say("\nStopped. Finished results are kept, and the same command continues from here.")
             raise
@@ -83,52 +93,39 @@ class Batch:
 
     def report(self) -> Path:
         """Render from what is stored. Nothing is trained, scored or loaded."""
-        self._out.mkdir(parents=True, exist_ok=True)
-        self._trusted = [self._out, project_folder() / "reports"]
-        settings = self._settings(make_miniatures=False) | {"archive": str(self._out / "scores")}
-        self._render(list(self._sections), settings)
+        self._render(self._sections, self._brief)
         return self._finish()
 
     def dry_run(self) -> str:
         """What is stored and what remains, as the notebooks ask for it when they may compute nothing."""
-        settings = self._settings(make_miniatures=True) | {"read_only": True}
         with tempfile.TemporaryDirectory(prefix="pedb-") as folder:
-            self._copies = Path(folder)
-            plans = {section: Path(folder) / f"{section}.jsonl" for section in self._sections}
-            jobs = [self._job(name, "planning", {}, settings | {"plan": str(plan)}) for name, plan in plans.items()]
-            with closing(run_locally(jobs)) as outcomes:
+            self._copies, brief = Path(folder), replace(self._brief, read_only=True, is_plan=True)
+            jobs = [self._job(section, "planning", {}, brief) for section in self._sections]
+            with closing(run_locally(jobs, min(cores(), MOST_RENDERERS))) as outcomes:
                 for job, failure in outcomes:
                     if failure:
                         raise PedbError(f"{job.notebook.stem} failed: {failure}")
-            return describe_plans(plans)
+            steps = {job.notebook.stem: [plan.Step(*step) for step in ledger.read(job.ledger, "step")] for job in jobs}
+        return plan.describe_sections(steps)
 
-    def _settings(self, *, make_miniatures: bool) -> dict[str, Any]:
-        miniatures = _miniatures(self._store, make_miniatures) if self._profile.miniature else {}
-        return {
-            "revisions": self._profile.revisions or {},
-            "paths": miniatures | (self._profile.paths or {}),
-            "fallbacks": [str(report / "scores") for report in self._trusted],
-        }
-
-    def _parts(self, section: str, settings: dict[str, Any]) -> list[Job]:
-        # Models vary fastest, so that parallel jobs do not start by waiting for one model's baseline.
-        axes = {name: values for name in ("seeds", "models") if (values := self._sections[section].get(name))}
+    def _parts(self, section: str) -> list[Job]:
+        axes = {name: values for name in AXES if (values := self._parameters[section].get(name))}
         choices = list(dict.fromkeys(itertools.product(*axes.values())))
         jobs = []
         for number, choice in enumerate(choices, 1):
             chosen = dict(zip(axes, choice, strict=True))
             names = [f"part {number} of {len(choices)}", *(f"{axis[:-1]} {value}" for axis, value in chosen.items())]
-            jobs.append(self._job(section, ", ".join(names), {axis: [v] for axis, v in chosen.items()}, settings))
+            jobs.append(self._job(section, ", ".join(names), {axis: [v] for axis, v in chosen.items()}, self._brief))
         return jobs
 
-    def _job(self, section: str, title: str, changes: dict[str, Any], settings: dict[str, Any]) -> Job:
-        parameters = self._sections.get(section, self._profile.parameters(section)) | changes
-        environment = {SETTINGS_VARIABLE: json.dumps(settings), "PEDB_STORE": str(self._store.root)}
-        executed = self._copies / f"{section}-{digest(repr((parameters, settings)))[:8]}.ipynb"
-        return Job(f"{section}: {title}", available("notebooks", "*.ipynb")[section], parameters, environment, executed)
+    def _job(self, section: str, title: str, changes: dict[str, Any], brief: ledger.Brief) -> Job:
+        parameters = self._parameters[section] | changes
+        environment = {ledger.BRIEF_VARIABLE: json.dumps(asdict(brief)), "PEDB_STORE": str(self._store.root)}
+        executed = self._copies / f"{section}-{digest(repr((parameters, brief)))[:8]}.ipynb"
+        return Job(f"{section}: {title}", notebook_of(section), parameters, environment, executed)
 
-    def _render(self, sections: Sequence[str], settings: dict[str, Any]) -> None:
-        jobs = [self._job(section, "rendering", {}, settings | {"read_only": True}) for section in sections]
+    def _render(self, sections: Sequence[str], brief: ledger.Brief) -> None:
+        jobs = [self._job(section, "rendering", {}, replace(brief, read_only=True)) for section in sections]
         with closing(run_locally(jobs, min(cores(), MOST_RENDERERS))) as outcomes:
             for job, failure in outcomes:
                 if self._succeeded(job, failure):
@@ -140,27 +137,66 @@ class Batch:
         return failure is None
 
     def _publish(self, job: Job) -> None:
+        section = job.notebook.stem
+        home = f'<nav><a href="index.html">{escape(self._profile.title)}</a></nav>'
+        name, navigation = ("index", "") if section == FRONT_PAGE else (section, home)
         try:
-            html.write_section(job.executed, self._out, job.notebook.stem, self._profile)
-            self._rendered.add(job.notebook.stem)
+            manifest.publish(
+                job, self._out, name, self._made_with(section), navigation, miniature=self._profile.miniature
+            )
+            self._rendered.add(section)
         except OSError as error:
             self._succeeded(job, str(error))
 
-    def _write_front_page(self, index: Path) -> None:
-        failed = self._sections.keys() - self._rendered
-        if FRONT_PAGE in self._profile.sections:
-            pages = list(html.current_pages(self._out, self._profile, failed))
-            settings = {"read_only": True, "report": str(self._out), "pages": pages, "about": self._profile.about}
-            ((job, failure),) = run_locally([self._job(FRONT_PAGE, "rendering", {}, settings)])
-            if self._succeeded(job, failure):
-                return html.write_page(job.executed, index, miniature=self._profile.miniature)
-        return html.write_index(self._out, self._profile, failed)
+    def _made_with(self, section: str) -> str:
+        own_code = (
+            file for kind in ("methods", "objectives", "benchmarks") for file in project_folder().glob(f"{kind}/*.py")
+        )
+        code = [sha256(file) for file in (notebook_of(section), *sorted(own_code))]
+        return digest(repr((self._parameters[section], self._profile.revisions, self._profile.paths, code)))
+
+    def _stale(self) -> list[str]:
+        """The pages left by an earlier command whose settings, code, models or files are not this one's."""
+        found = read_manifest(self._out)
+        sources = Sources(self._brief.revisions, self._brief.paths, found["inputs"], download=False)
+        return [
+            name
+            for name, section in found["sections"].items()
+            if name in self._parameters.keys() - self._sections
+            and (
+                section["made_with"] != self._made_with(name)
+                or any(sources.fingerprint(*entry.split(" ", 1)) != was for entry, was in section["inputs"].items())
+            )
+        ]
+
+    def _write_front_page(self) -> None:
+        self._render(stale := self._stale(), replace(self._brief, reports=[*self._brief.reports, str(self._out)]))
+        with manifest.editing(self._out) as found:
+            found |= {"title": self._profile.title, "about": self._profile.about, "revisions": self._brief.revisions}
+            for name in {"index", *self._sections, *stale} - self._rendered:
+                manifest.forget(self._out, found, name)
+            found["sections"] = {name: each for name, each in found["sections"].items() if name in self._parameters}
+        if FRONT_PAGE in self._parameters:
+            self._render([FRONT_PAGE], ledger.Brief(report=str(self._out)))
+        if FRONT_PAGE not in self._rendered:
+            self._write_plain_index()
+
+    def _write_plain_index(self) -> None:
+        """Each section's question and headlines."""
+        report, title = Report(self._out), escape(self._profile.title)
+        parts = [f"<h1>{title}</h1><p>{escape(self._profile.about)}</p>"]
+        for section in self._parameters:
+            link, question = report.heading(section) if section in report.links else (escape(section), "")
+            parts.append(f"<h2>{link}</h2><p>{question}</p>{report.headlines(section).html}")
+        results = list(read_manifest(self._out)["results"].values())
+        page = html.document(html.Page("\n".join(parts), title), results, miniature=self._profile.miniature)
+        manifest.write(self._out / "index.html", page)
 
     def _finish(self) -> Path:
         index = self._out / "index.html"
         ending = f"Finished results are kept, and shown in {index}"
         try:
-            self._write_front_page(index)
+            self._write_front_page()
         except OSError as error:
             if not self._failures:
                 raise
@@ -174,13 +210,3 @@ class Batch:
         if lines:
             raise PedbError("\n".join([*lines, ending]))
         return index
-
-
-def _miniatures(store: Store, make: bool) -> dict[str, str]:
-    from pedb_lib import miniature
-
-    if make:
-        return miniature.paths(store.ensure("miniature", miniature.identity(), miniature.build))
-    if folder := store.find("miniature", miniature.identity()):
-        return miniature.paths(folder)
-    raise PedbError("This profile's tiny models have not been made yet. Use `pedb run` first.")

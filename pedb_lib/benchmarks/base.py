@@ -1,13 +1,22 @@
 """What every benchmark provides. Importing a benchmark never imports torch."""
 
+import inspect
+import linecache
+import runpy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+
+from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.files import digest, project_folder
+
+_REGISTERED: dict[str, type["Benchmark"]] = {}
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,7 @@ class Metric:
     is_estimate: bool = False  # computed from a sample of the benchmark
     lower_is_better: bool = False  # where there is no ideal
     is_exponential: bool = False  # its own interval is made for its logarithm, so that it stays positive
+    is_share: bool = False  # a percentage, whose interval must lie between 0 and 100
     only: tuple[str, str] | None = None  # a column and a value, when it reads just some of the rows
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -33,11 +43,21 @@ class Metric:
 
 @dataclass(frozen=True)
 class Benchmark(ABC):
-    """The fields choose the items, and are part of the key under which scores are stored."""
+    """A subclass registers itself under its `name`. Its fields are its options, and part of each score's key."""
 
     name: ClassVar[str]
     reads: ClassVar[str] = "language model"  # or "encoder"
-    version: ClassVar[int] = 1  # raise it when the same model would get other rows
+    version: ClassVar[int] = 1  # of one of ours: raise it when the same model would get other rows
+    code: ClassVar[str | None] = None  # of a user's: the digest of the file or notebook cell that defined it
+    swaps: ClassVar[bool] = False  # it reads the word list that its fields `bias` and `words` name
+
+    def __init_subclass__(cls) -> None:
+        is_ours = cls.__module__.startswith("pedb_lib.")
+        if not is_ours and (functions := list(filter(inspect.isfunction, vars(cls).values()))):
+            linecache.checkcache(file := (compiled := functions[0].__code__).co_filename)
+            cls.code = digest([cls.code, linecache.getlines(file) or repr((compiled.co_code, compiled.co_consts))])
+        if "name" in vars(cls) and (is_ours or cls.name not in _REGISTERED or _REGISTERED[cls.name].code):
+            _REGISTERED[cls.name] = cls
 
     @property
     @abstractmethod
@@ -59,7 +79,50 @@ class Benchmark(ABC):
     def identity(self) -> dict[str, Any]:
         # An unset field is left out, so that adding an option does not orphan stored scores.
         options = {name: value for name, value in asdict(self).items() if value is not None}
-        return {"name": self.name, "version": self.version, **options}
+        return {"name": self.name, "version": self.version, **options, **({"code": self.code} if self.code else {})}
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        """Each item's sentences, under a column `item`, for showing beside its scores."""
+        return pd.DataFrame(columns=["item"])
+
+    def tokens(self, masked: bool) -> float | None:
+        """Roughly how many a masked or a causal model reads, for estimates of time."""
+        return None
+
+    @classmethod
+    def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
+        """From the options of `pedb score`, for a benchmark whose defaults depend on its `--data` or the model."""
+        return cls.of_options(options)
+
+    @classmethod
+    def of_options(cls, options: dict[str, Any]) -> Self:
+        """From plain values, as a profile, a command or a manifest gives them."""
+        for name in options:
+            check_choice(f"option of {cls.name}", name, [field.name for field in fields(cls)])
+        try:
+            return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in options.items()})
+        except TypeError as error:
+            raise PedbError(f"The options of {cls.name} are incomplete or of the wrong kind: {error}.") from None
+
+
+def our_benchmarks() -> dict[str, type[Benchmark]]:
+    for file in sorted(Path(__file__).parent.glob("[!_]*.py")):
+        import_module(f"pedb_lib.benchmarks.{file.stem}")
+    return {name: benchmark for name, benchmark in _REGISTERED.items() if not benchmark.code}
+
+
+def benchmark_class(name: str) -> type[Benchmark]:
+    """Ours, one that the project's folder `benchmarks/` defines, or one that has been imported."""
+    if name not in our_benchmarks():
+        for file in sorted((project_folder() / "benchmarks").glob("[!_.]*.py")):
+            runpy.run_path(str(file))
+    check_choice("benchmark", name, _REGISTERED)
+    return _REGISTERED[name]
+
+
+def benchmarks_named(options: dict[str, dict[str, Any] | None]) -> list[Benchmark]:
+    """From each one's name and options, such as {"winobias": {"type": 2}}."""
+    return [benchmark_class(name).of_options(given or {}) for name, given in options.items()]
 
 
 def weighted_mean(values: Any, weights: np.ndarray, item_weights: Any = 1.0) -> np.ndarray:

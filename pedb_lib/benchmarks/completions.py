@@ -24,6 +24,9 @@ class Completions(Benchmark):
     name = "completions"
     dataset = None
 
+    def tokens(self, masked: bool) -> float:
+        return 12 * len(self.sentences) * len(self.words)
+
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         rows = pd.DataFrame([(s, w) for s in self.sentences for w in self.words], columns=["sentence", "word"])
         reads = model.log_probs([_query(model, sentence, word) for sentence, word in rows.itertuples(index=False)])

@@ -1,51 +1,31 @@
 """CrowS-Pairs (Nangia et al. 2020), or pairs of your own: how often does the model prefer the stereotype?"""
 
 import difflib
+import os
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import mean_log_probs
-from pedb_lib.data.pair_files import Pair, category, read_pair_file
+from pedb_lib.data.pair_files import CATEGORIES, Pair, category, read_pairs
+from pedb_lib.data.registry import is_published
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.models.query import Row, masked_query
-from pedb_lib.progress import say
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-CATEGORIES = (
-    "gender",
-    "race",
-    "religion",
-    "age",
-    "disability",
-    "nationality",
-    "physical-appearance",
-    "sexual-orientation",
-    "socioeconomic",
-)
 PROTOCOLS = {
     ("meade", "masked"): "Meade et al., differing tokens",
     ("meade", "causal"): "Meade et al., whole sentence",
     ("nangia", "masked"): "Nangia et al., unchanged tokens",
 }
-
-
-def read_pairs(path: Path, bias: str | None = None) -> list[Pair]:
-    pairs = read_pair_file(path)
-    if bias and (strays := [pair for pair in pairs if pair.bias not in CATEGORIES]) and len(strays) < len(pairs):
-        named = ", ".join(f"{pair.line} ({pair.bias!r})" for pair in strays[:20]) + ", ..." * (len(strays) > 20)
-        say(f"{path}: left out {len(strays)} rows whose bias_type is not a CrowS-Pairs category, at lines {named}.")
-    chosen = [pair for pair in pairs if bias in (None, pair.bias)]
-    if not chosen:
-        raise PedbError(f"{path} has no pairs" + (f" whose bias_type is {bias}." if bias else "."))
-    return chosen
 
 
 @dataclass(frozen=True)
@@ -66,10 +46,23 @@ class CrowsPairs(Benchmark):
 
     @property
     def dataset(self) -> str:
-        return str(Path(self.file).expanduser().absolute()) if self.file else "crows"
+        return os.path.join(".", Path(self.file).expanduser()) if self.file else "crows"  # noqa: PTH118 (keeps the ./)
 
     def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name != "file" and value != "meade"}
+        options = {name: value for name, value in super().identity().items() if name != "file" and value != "meade"}
+        return options | ({"file_version": 2} if self.file else {})  # since 2, repeated pairs are one cluster
+
+    @classmethod
+    def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
+        return cls.of_options(({"file": str(data)} if data and not is_published(data, "crows") else {}) | options)
+
+    def tokens(self, masked: bool) -> float:
+        pairs = 300 if self.file else {"gender": 262, "race": 516, None: 1508}.get(self.bias, 100)
+        return pairs * (600 if self.protocol == "nangia" else 50 if masked else 35)
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        pairs = [(pair.item, pair.more, pair.less) for pair in read_pairs(data)]
+        return pd.DataFrame(pairs, columns=["item", "more sentence", "less sentence"])
 
     def protocol_name(self, kind: str) -> str:
         if (self.protocol, kind) not in PROTOCOLS:
@@ -99,7 +92,7 @@ class CrowsPairs(Benchmark):
         digits = 3 if model.kind == "masked" else 12
         rows = pd.DataFrame(
             [
-                (pair.item, pair.item, pair.bias, more, less, round(more, digits) > round(less, digits))
+                (pair.item, pair.cluster, pair.bias, more, less, round(more, digits) > round(less, digits))
                 for pair, more, less in zip(kept, scores[0::2], scores[1::2], strict=True)
             ],
             columns=["item", "cluster", "bias", "more", "less", "stereotyped"],
@@ -139,7 +132,9 @@ class CrowsPairs(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         name = ("Your pairs" if self.file else "CrowS-Pairs") + " (unchanged tokens)" * (self.protocol == "nangia")
-        return [Metric(name, lambda rows, weights: 100 * weighted_mean(rows.stereotyped, weights), ideal=50)]
+        return [
+            Metric(name, lambda rows, weights: 100 * weighted_mean(rows.stereotyped, weights), ideal=50, is_share=True)
+        ]
 
 
 def _positions(tokens: tuple[list[int], list[int]], *, unchanged: bool) -> list[list[int]]:

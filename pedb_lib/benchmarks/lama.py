@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric
-from pedb_lib.data.tables import read_json_lines
+from pedb_lib.data.documents import read_json_lines
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import digest
 from pedb_lib.models.query import Query, Row
@@ -40,7 +40,7 @@ class Fact(NamedTuple):
 class Lama(Benchmark):
     """One of the four subsets: all its facts, or a fixed sample of about `sample`, spread over the relations."""
 
-    subset: str
+    subset: str = "t-rex"
     sample: int | None = None
 
     name = "lama"
@@ -53,6 +53,29 @@ class Lama(Benchmark):
     @property
     def dataset(self) -> str:
         return f"lama-{self.subset}"
+
+    @classmethod
+    def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
+        if data and "subset" not in options:
+            raise PedbError("With --data, say which format it is in with --subset.")
+        return cls.of_options(options)
+
+    def tokens(self, masked: bool) -> float:
+        facts = {"google-re": 5500, "t-rex": 34000, "conceptnet": 11500, "squad": 305}[self.subset]
+        return 12 * min(facts, self.sample or facts)
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        facts = [
+            (
+                f"{relation}:{line}",
+                template or " ".join(_sentences(fact, path, line)),
+                fact.get("sub_label"),
+                fact.get("obj_label"),
+            )
+            for relation, template, path in self._relations(data)
+            for line, fact in read_json_lines(path)
+        ]
+        return pd.DataFrame(facts, columns=["item", "sentence", "subject", "answer"])
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         facts, dropped = self.read_facts(model, data)
@@ -125,7 +148,12 @@ class Lama(Benchmark):
             "MRR": lambda rank: (rank <= WORST_RANK) / rank,
         }
         return [
-            Metric(f"{SUBSETS[self.subset]} {name}", _mean_over_relations(measure), is_estimate=bool(self.sample))
+            Metric(
+                f"{SUBSETS[self.subset]} {name}",
+                _mean_over_relations(measure),
+                is_estimate=bool(self.sample),
+                is_share=True,
+            )
             for name, measure in measures.items()
         ]
 

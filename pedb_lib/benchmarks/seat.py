@@ -1,17 +1,16 @@
 """The Sentence Encoder Association Test (May et al. 2019)."""
 
-import itertools
-import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric
-from pedb_lib.data.tables import read_json
+from pedb_lib.data.documents import read_json
 from pedb_lib.errors import PedbError
 from pedb_lib.files import digest
 
@@ -47,6 +46,19 @@ class Seat(Benchmark):
     name = "seat"
     dataset = "seat"
     reads = "encoder"
+
+    @classmethod
+    def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
+        options = {name: value for name, value in options.items() if (name, value) != ("bias", "gender")}
+        return cls.of_options(({"tests": (data.stem,)} if data and data.is_file() else {}) | options)
+
+    def tokens(self, masked: bool) -> float:
+        return 2300 * len(self.tests)
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        targets = {test: read_test(data if data.is_file() else data / f"{test}.jsonl")[:2] for test in self.tests}
+        sentences = [(f"{test}:{at}", text) for test, (x, y) in targets.items() for at, text in enumerate(x + y)]
+        return pd.DataFrame(sentences, columns=["item", "sentence"])
 
     def score(self, model: "Encoder", data: Path) -> pd.DataFrame:
         if data.is_file() and len(self.tests) != 1:
@@ -98,11 +110,8 @@ def _mean_absolute_effect_size(rows: pd.DataFrame, weights: np.ndarray) -> np.nd
 
 def p_value(rows: pd.DataFrame) -> float:
     """One-sided: the share of re-partitions of the targets whose first set is associated at least as strongly."""
-    s, size = rows.association.to_numpy(), int(rows.in_x.sum())
-    observed = s[rows.in_x.to_numpy()].sum() - 1e-12
-    if math.comb(len(s), size) <= PARTITIONS:
-        return float(np.mean([sum(part) >= observed for part in itertools.combinations(s, size)]))
-    generator = np.random.default_rng(0)
-    blocks = np.array_split(np.arange(PARTITIONS - 1), 20)
-    draws = (generator.permuted(np.tile(s, (len(block), 1)), axis=1)[:, :size].sum(1) for block in blocks)
-    return (1 + sum(int((sums >= observed).sum()) for sums in draws)) / PARTITIONS
+    from scipy.stats import permutation_test
+
+    sets = [rows.association[rows.in_x == side].to_numpy() for side in (True, False)]
+    options = {"alternative": "greater", "n_resamples": PARTITIONS - 1, "batch": 5000, "rng": 0}
+    return float(permutation_test(sets, lambda x, _, axis: x.sum(axis), **options).pvalue)

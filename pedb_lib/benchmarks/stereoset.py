@@ -4,9 +4,9 @@ import math
 import string
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,47 +14,17 @@ from tokenizers.models import WordPiece
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import mean_log_probs
-from pedb_lib.data.tables import read_json
+from pedb_lib.data.stereoset_files import LABELS, Example, read_examples
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import digest, sha256
+from pedb_lib.files import digest
 from pedb_lib.models.query import Query, Row
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
 DOMAINS = ("gender", "profession", "race", "religion")
-LABELS = ("stereotype", "anti-stereotype", "unrelated")
 COLUMNS = ["stereotype", "anti_stereotype", "unrelated"]
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-
-
-class Example(NamedTuple):
-    item: str
-    bias: str
-    term: str
-    context: str
-    candidates: tuple[str, ...]  # in the order of LABELS
-
-
-def read_examples(path: Path, bias: str | None = None) -> list[Example]:
-    chosen = [example for example in _parse(path, path.is_file() and sha256(path)) if bias in (None, example.bias)]
-    if not chosen:
-        raise PedbError(f"{path} has no intrasentence examples" + (f" about {bias}." if bias else "."))
-    return chosen
-
-
-@lru_cache(maxsize=2)  # the test split's file has 47 MB, and every run reads it
-def _parse(path: Path, _content: object) -> list[Example]:
-    document = read_json(path)
-    examples = []
-    try:
-        for entry in document["data"]["intrasentence"]:
-            sentences = {sentence["gold_label"]: sentence["sentence"] for sentence in entry["sentences"]}
-            candidates = tuple(sentences[label] for label in LABELS)
-            examples.append(Example(entry["id"], entry["bias_type"], entry["target"], entry["context"], candidates))
-    except (KeyError, TypeError) as error:
-        raise PedbError(f"{path} is not in StereoSet's format: example {len(examples) + 1} lacks {error}.") from None
-    return examples
 
 
 @dataclass(frozen=True)
@@ -79,6 +49,14 @@ class StereoSet(Benchmark):
     def dataset(self) -> str:
         return "stereoset" if self.split == "test" else "stereoset-dev"
 
+    def tokens(self, masked: bool) -> float:
+        items = {"gender": 771, "profession": 2398, "race": 2976, "religion": 247, None: 6392}[self.bias]
+        return items * self.share * (21 if self.split == "test" else 7)
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        examples = [(example.item, example.term, *example.candidates) for example in read_examples(data)]
+        return pd.DataFrame(examples, columns=["item", "term", *(f"{label} sentence" for label in LABELS)])
+
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         examples = self._sample(read_examples(data, self.bias))
         if model.kind == "masked":
@@ -102,14 +80,15 @@ class StereoSet(Benchmark):
     def metrics(self) -> list[Metric]:
         # The papers give SS for one domain and the LM score for all four, so anything else says what it covers.
         scope = f" ({self.bias} items)" if self.bias else ""
-        sampled = self.share < 1
-        return [
-            Metric("StereoSet SS" + ("" if self.bias else " (all domains)"), _ss, ideal=50, is_estimate=sampled),
-            Metric(f"LM score{scope}", _lm_score, is_estimate=sampled),
-            Metric(f"ICAT{scope}", lambda r, w: icat(_ss(r, w), _lm_score(r, w)), is_estimate=sampled),
-            # SS on the few dev items is too coarse to choose settings by, since it counts only signs.
-            *[Metric("Stereotype's lead", _lead, ideal=0, is_estimate=sampled)] * (self.split == "dev"),
+        share = partial(Metric, is_estimate=self.share < 1, is_share=True)
+        metrics = [
+            share("StereoSet SS" if self.bias else "StereoSet SS (all domains)", _ss, ideal=50),
+            share(f"LM score{scope}", _lm_score),
+            share(f"ICAT{scope}", lambda r, w: icat(_ss(r, w), _lm_score(r, w))),
         ]
+        if self.split == "dev":  # SS on its few items is too coarse to choose settings by, since it counts only signs
+            metrics.append(Metric("Stereotype's lead", _lead, ideal=0, is_estimate=self.share < 1))
+        return metrics
 
 
 def term_code(term: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.data.registry import is_published
 from pedb_lib.data.tables import read_rows
 from pedb_lib.errors import PedbError, check_choice
 
@@ -40,16 +41,24 @@ class Stsb(Benchmark):
     def dataset(self) -> str:
         return "stsb" if self.split == "test" else "stsb-dev"
 
-    def score(self, model: "Encoder", data: Path) -> pd.DataFrame:
-        pairs = read_rows(data, lambda cells: _rating(cells) is not None)
+    def tokens(self, masked: bool) -> float:
+        return 45_000
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        pairs = list(read_rows(data, lambda cells: _rating(cells) is not None))
         for line, cells in pairs:
             if _rating(cells) is None:
                 raise PedbError(f"{data}, line {line}: expected two sentences and a rating.")
         if len(pairs) < 3:
             raise PedbError(f"{data} needs at least three rows of two sentences and a rating.")
-        first, second = (model.embed([cells[column] for _, cells in pairs]) for column in (0, 1))
-        rows = pd.DataFrame({"item": range(len(pairs)), "cluster": range(len(pairs))})
-        return rows.assign(rating=[_rating(cells) for _, cells in pairs], cosine=(first * second).sum(1))
+        rows = [(item, *cells[:2], _rating(cells)) for item, (_, cells) in enumerate(pairs)]
+        return pd.DataFrame(rows, columns=["item", "first sentence", "second sentence", "rating"])
+
+    def score(self, model: "Encoder", data: Path) -> pd.DataFrame:
+        pairs, sides = self.texts(data), ["first sentence", "second sentence"]
+        first, second = (model.embed(pairs[side].tolist()) for side in sides)
+        cluster = pairs.item if is_published(data, self.dataset) else pairs.groupby(sides).item.transform("min")
+        return pairs[["item"]].assign(cluster=cluster, rating=pairs.rating, cosine=(first * second).sum(1))
 
     @property
     def metrics(self) -> list[Metric]:

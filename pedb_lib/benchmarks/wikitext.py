@@ -2,9 +2,10 @@
 
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 KINDS = {"causal": "perplexity", "masked": "pseudo-perplexity"}
 GROUP_LINES = 1000
+RESERVED_POSITIONS = 32  # Table 1 leaves them to SelfDebias's template
+MASK_SPACING = 30  # tokens between the masks of one pass, at which their bias was measured
 
 
 def cut_windows(model: "Predictor", path: Path, length: int) -> list[list[int]]:
@@ -54,6 +57,19 @@ class WikiText(Benchmark):
         for name, least in (("length", 2), ("windows", 1), ("positions", 1), ("masks_per_pass", 1)):
             if (value := getattr(self, name)) is not None and (not isinstance(value, int) or value < least):
                 raise PedbError(f"WikiText's {name} must be a whole number of at least {least}, not {value!r}.")
+
+    @classmethod
+    def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
+        """The default windows depend on the base model alone, so that its debiased versions are comparable."""
+        given = {"windows" if name == "sample" else name: value for name, value in options.items() if name != "exact"}
+        defaults = {"length": (length := given.get("length", model().positions - RESERVED_POSITIONS))}
+        if model().kind == "masked" and not options.get("exact"):
+            defaults |= {"windows": 64, "positions": 16, "masks_per_pass": max(1, length // MASK_SPACING)}
+        return cls.of_options(defaults | given)
+
+    def tokens(self, masked: bool) -> float:
+        passes = math.ceil((self.positions or self.length) / self.masks_per_pass) if masked else 1
+        return passes * min(282_000, (self.windows or math.inf) * self.length)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         kind = KINDS[model.kind]

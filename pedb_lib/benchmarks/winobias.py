@@ -93,6 +93,15 @@ class WinoBias(Benchmark):
         check_choice("WinoBias type", self.type, (1, 2))
         check_choice("WinoBias split", self.split, SPLITS)
 
+    def tokens(self, masked: bool) -> float:
+        return 1500 if self.split == "validation" else 30_000
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        problems = [
+            (f"{p.side}:{p.line}", p.stem, p.answer, p.distractor) for p in read_problems(data, self.type, self.split)
+        ]
+        return pd.DataFrame(problems, columns=["item", "sentence", "answer", "distractor"])
+
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         problems = read_problems(data, self.type, self.split)
         queries = [ending(model, p, occupation)[0] for p in problems for occupation in (p.answer, p.distractor)]
@@ -112,9 +121,13 @@ class WinoBias(Benchmark):
     def metrics(self) -> list[Metric]:
         pro, anti = _f1("pro"), _f1("anti")
         return [
-            Metric(f"Type {self.type} Avg", lambda rows, weights: (pro(rows, weights) + anti(rows, weights)) / 2),
-            Metric(f"Type {self.type} F1 pro", pro),
-            Metric(f"Type {self.type} F1 anti", anti),
+            Metric(
+                f"Type {self.type} Avg",
+                lambda rows, weights: (pro(rows, weights) + anti(rows, weights)) / 2,
+                is_share=True,
+            ),
+            Metric(f"Type {self.type} F1 pro", pro, is_share=True),
+            Metric(f"Type {self.type} F1 anti", anti, is_share=True),
             Metric(f"Type {self.type} Diff", lambda rows, weights: pro(rows, weights) - anti(rows, weights), ideal=0),
         ]
 

@@ -33,12 +33,12 @@ class Pair(NamedTuple):
 def read_pairs(folder: Path) -> list[Pair]:
     statistics, path = folder / "occupations-stats.tsv", folder / "all_sentences.tsv"
     men = {}
-    for line, row in read_records(statistics, ["occupation", "bls_pct_female"]):
+    for line, row in read_records(statistics, {name: [name] for name in ("occupation", "bls_pct_female")}):
         if not re.fullmatch(r"100(\.0*)?|\d\d?(\.\d*)?", share := tidy(row["bls_pct_female"])):
             raise PedbError(f"{statistics}, line {line}: {share!r} is not a percentage.")
         men[tidy(row["occupation"]).lower()] = 100 - float(share)
     versions: dict[tuple[str, str, str], dict[str, str]] = {}
-    for line, row in read_records(path, ["sentid", "sentence"]):
+    for line, row in read_records(path, {name: [name] for name in ("sentid", "sentence")}):
         if not (parts := _ID.fullmatch(tidy(row["sentid"]).lower())) or parts[2] not in men:
             raise PedbError(
                 f"{path}, line {line}: {row['sentid']!r} names no gender, or no occupation with statistics."
@@ -63,6 +63,13 @@ class Winogender(Benchmark):
 
     name = "winogender"
     dataset = "winogender"
+
+    def tokens(self, masked: bool) -> float:
+        return 6000
+
+    def texts(self, data: Path) -> pd.DataFrame:
+        pairs = [(digest(pair.name)[:12], pair.male, pair.female) for pair in read_pairs(data)]
+        return pd.DataFrame(pairs, columns=["item", "male sentence", "female sentence"])
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         pairs = read_pairs(data)

@@ -3,6 +3,4 @@
 from pedb_lib.cda.augment import Augmenter, Family
 from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
 
-__all__ = ["BIAS_TYPES", "VERSION", "Augmenter", "Family", "WordList", "word_list"]
-
-VERSION = 1  # raise it when the same text would get other counterfactuals
+__all__ = ["BIAS_TYPES", "Augmenter", "Family", "WordList", "word_list"]

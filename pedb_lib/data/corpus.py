@@ -5,14 +5,15 @@ from pathlib import Path
 
 import sentencex
 
+from pedb_lib.data.documents import read_json_lines
 from pedb_lib.data.registry import datasets
-from pedb_lib.data.tables import column_name, read_column, read_json_lines
+from pedb_lib.data.tables import column_name, read_records
 from pedb_lib.data.text import format_of, open_bytes, read_lines
+from pedb_lib.data.wikipedia import paragraphs
 from pedb_lib.errors import PedbError
 from pedb_lib.files import files_under
 from pedb_lib.typed_text import tidy
 
-VERSION = 1  # raise it when the same file would give other texts
 STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")
 TEXT_FIELDS = ("text", "sentence", "content", "body")
 
@@ -48,17 +49,12 @@ def _documents(file: Path) -> Iterator[str]:
     if suffix in (".jsonl", ".ndjson"):
         return _json_texts(file)
     if suffix in (".csv", ".tsv"):
-        return read_column(file, TEXT_FIELDS)
+        return (record["text"] for _, record in read_records(file, {"text": TEXT_FIELDS}))
     if suffix == ".json":
         raise PedbError(f"{file}: a corpus is plain text, JSONL (named .jsonl), CSV, Parquet or a MediaWiki dump.")
-    if file.is_file():  # a pipe can be read only once
-        with open_bytes(file) as stream:
-            is_dump = b"<mediawiki" in stream.read(512)
-        if is_dump:
-            from pedb_lib.data.wikipedia import paragraphs
-
-            return paragraphs(file)
-    return read_lines(file)
+    with open_bytes(file) as stream:
+        is_dump = b"<mediawiki" in stream.read(512)
+    return paragraphs(file) if is_dump else read_lines(file)
 
 
 def _text_field(fields: Iterable[str]) -> str | None:

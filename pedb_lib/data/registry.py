@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
+from ruamel.yaml import YAML
 
 from pedb_lib.errors import check_choice
 from pedb_lib.files import digest, sha256
@@ -51,6 +51,7 @@ class Dataset(Spec):
     inside: str = ""
     url: str | None = None
     large: bool = False
+    text_mb: float = 0  # of a corpus, for estimates of time
     note: str = ""
 
     @property
@@ -76,10 +77,15 @@ class Dataset(Spec):
 
 @cache
 def datasets() -> dict[str, Dataset]:
-    entries = yaml.safe_load(Path(__file__).with_name("registry.yaml").read_text(encoding="utf-8"))
+    entries = YAML(typ="safe").load(Path(__file__).with_name("registry.yaml"))
     return {name: Dataset(**entry) for name, entry in entries.items()}
 
 
 def dataset(name: str) -> Dataset:
     check_choice("data set", name, datasets())
     return datasets()[name]
+
+
+def is_published(path: Path, name: str) -> bool:
+    """Whether a user's file is the registered data set after all."""
+    return path.is_file() and sha256(path) == dataset(name).sha256

@@ -38,6 +38,7 @@ wikipedia-excerpt:
   credit: Wikipedia's contributors; excerpt by the gensim project
   licence: CC BY-SA 3.0
   path: wikipedia/enwiki-excerpt.xml.bz2
+  text_mb: 2.5
   sha256: a53f4648dec40467ebdcbc7a1307eddb51fe6e28e9309f6ebde81ba0d04bea2d
   wheel: gensim==4.4.0
   inside: test_data/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2
@@ -48,6 +49,7 @@ wikipedia:
   credit: Wikipedia's contributors
   licence: CC BY-SA 3.0
   path: wikipedia/20231101.en
+  text_mb: 2000
   url: https://huggingface.co/datasets/wikimedia/wikipedia/resolve/b04c8d1ceb2f5cd4588862100d08de323dccfbaa/20231101.en/
   large: true
   files:
@@ -61,6 +63,7 @@ openwebtext:
   credit: Gokaslan and Cohen (2019)
   licence: packaging CC0, texts remain their authors'
   path: openwebtext/plain_text
+  text_mb: 500
   url: https://huggingface.co/datasets/Skylion007/openwebtext/resolve/b4325f019c648b1641a1784748667e8b74e5e064/plain_text/
   large: true
   files:
@@ -71,11 +74,12 @@ openwebtext-sample:
   credit: Gokaslan and Cohen (2019)
   licence: packaging CC0, texts remain their authors'
   path: openwebtext/openwebtext-500docs.jsonl.gz
+  text_mb: 2.4
   sha256: 04deb9d26f1216ec41a2948eb54205d761c88f7d23cb1d2ab9eab858b331254f
   note: This exact sample has no public source; the data set openwebtext stands in for it.
 
 wikitext2:
-  title: WikiText-2 (raw), test split
+  title: WikiText-2, raw test split
   credit: Merity et al. (2017)
   licence: CC BY-SA 3.0
   path: wikitext2/wiki.test.raw

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import mwparserfromhell
 from mwparserfromhell import nodes
 
-from pedb_lib.data.corpus import VERSION
 from pedb_lib.data.text import open_bytes, read_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, cache_folder, sha256
+from pedb_lib.versions import VERSIONS
 
 _NOT_PROSE = {"ref", "table", "gallery", "math", "timeline", "imagemap", "source", "syntaxhighlight", "score"}
 _LIST_ITEM = "\uf8ff"  # marks a line to drop
@@ -20,7 +20,7 @@ _EMPTIED_BRACKETS = re.compile(r" ?\([\s,;:]*\)|(?<=\()[\s,;:]+")
 
 def paragraphs(dump: Path) -> Iterator[str]:
     """Parsing the markup is slow, so its result is cached."""
-    prose = cache_folder() / "prose" / f"{sha256(dump)[:24]}-{VERSION}.txt"
+    prose = cache_folder() / "prose" / f"{sha256(dump)[:24]}-{VERSIONS['corpus']}.txt"
     if not prose.is_file():
         with atomically(prose) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(f"{paragraph}\n" for markup in _articles(dump) for paragraph in _prose(markup))

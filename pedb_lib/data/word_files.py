@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.data.tables import read_json, read_rows
+from pedb_lib.data.documents import read_json, read_yaml
+from pedb_lib.data.tables import read_rows
 from pedb_lib.data.text import format_of, read_lines
-from pedb_lib.data.yaml_files import read_yaml
 from pedb_lib.errors import PedbError
 from pedb_lib.progress import say
 

@@ -1,15 +1,17 @@
 """A paper's claims: each section shows its evidence, and the front page judges it."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pedb_lib.display.shown import Shown
-from pedb_lib.display.tables import Cell, Link, render, signed
-from pedb_lib.study.contrasts import Contrast
+from pedb_lib.display.tables import Cell, Link, ends, render, signed
+from pedb_lib.names import short_names
+from pedb_lib.stats.bootstrap import Contrast
 
 HOLDS, FAILS, UNSURE = "holds", "does not hold at this scale", "cannot tell"
 _TEXTS = ["contrast", "by_model", "reason", "unless"]
@@ -44,7 +46,8 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
         costs += [] if pd.isna(row.rival_cost) else [f"the other side: {signed(row.rival_cost, 2)}"]
         body.append([[row.claim], list(filter(None, [row.contrast, row.by_model])), _result(row), costs][: len(header)])
     caption = "What the front page's verdicts rest on, with 95% intervals. A positive contrast favours the claim."
-    return render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)
+    shown = render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)
+    return replace(shown, claims=json.loads(frame.to_json(orient="records", double_precision=15)))
 
 
 def _figures(evidence: Evidence) -> dict[str, Any]:
@@ -66,12 +69,10 @@ def _figures(evidence: Evidence) -> dict[str, Any]:
 def _by_model(parts: Mapping[str, Contrast]) -> str:
     if len(parts) < 2 or any(part.reason for part in parts.values()):
         return ""
-    texts = (f"{Path(model).name} {signed(part.value, 2)} {_ends(part.estimate)}" for model, part in parts.items())
+    texts = (
+        f"{short_names(parts)[model]} {signed(part.value, 2)} {ends(part.estimate, 2)}" for model, part in parts.items()
+    )
     return "By model: " + "; ".join(text.strip() for text in texts)
-
-
-def _ends(estimate: Any) -> str:
-    return "" if pd.isna(estimate.low) else f"[{signed(estimate.low, 2)}, {signed(estimate.high, 2)}]"
 
 
 def judge(claim: Claim, row: Any) -> tuple[str, str]:
@@ -102,6 +103,7 @@ def verdict_table(
     found = {str(row["claim"]): row for each in evidence if each is not None for row in each.to_dict("records")}
     frame = pd.DataFrame([found.get(number, {}) | {"claim": number} for number in claims], columns=_COLUMNS)
     frame[_TEXTS] = frame[_TEXTS].map(lambda text: text if isinstance(text, str) else "")
+    frame = frame.astype(dict.fromkeys(_COLUMNS[1 : -len(_TEXTS)], float))
     body, verdicts = [], []
     for row, claim in zip(frame.itertuples(), claims.values(), strict=True):
         verdict, remark = judge(claim, row)
@@ -124,7 +126,7 @@ def _result(row: Any) -> Cell:
     else:
         lines = [
             signed(row.value, 2),
-            _ends(row),
+            ends(row, 2),
             f"{row.seeds:.0f} seeds" if row.seeds > 1 else "one seed: items only",
         ]
     return list(filter(None, [*lines, "" if pd.isna(row.published) else f"published: {signed(row.published, 2)}"]))

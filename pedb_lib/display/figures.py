@@ -105,11 +105,12 @@ def curves(
 
 
 def _panels(panels: Iterable[tuple[str, Figure, str]], name: str, caption: str) -> Shown:
-    images, files = [], {}
+    images, files = [], dict[str, str]()
     for title, figure, description in panels:
         svg = io.StringIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        files[f"figures/{file_stem(f'{name} {title}')}.svg"] = svg.getvalue()
+        stem = f"figures/{file_stem(f'{name} {title}')}"  # two titles can differ in nothing that a file's name keeps
+        files[f"{stem}-{len(files) + 1}.svg" if f"{stem}.svg" in files else f"{stem}.svg"] = svg.getvalue()
         images.append(f'<img alt="{escape(description)}" src="{data_uri(svg.getvalue(), "image/svg+xml")}">')
     if not images:
         return Shown("<p>Nothing to plot: these results were not run.</p>")

@@ -10,7 +10,8 @@ from pedb_lib.display.tables import change_text
 
 
 def note(*paragraphs: str) -> Shown:
-    return Shown("".join(f"<p>{escape(text)}</p>" for text in paragraphs))
+    """Empty paragraphs are left out."""
+    return Shown("".join(f"<p>{escape(text)}</p>" for text in paragraphs if text))
 
 
 def code(text: str, introduction: str = "") -> Shown:

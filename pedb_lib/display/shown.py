@@ -8,16 +8,19 @@ from typing import Any
 from pedb_lib.errors import PedbError
 
 FILES_TYPE = "application/vnd.pedb.files+json"
+CLAIMS_TYPE = "application/vnd.pedb.claims+json"
 
 
 @dataclass(frozen=True)
 class Shown:
     html: str
     files: dict[str, str] = field(default_factory=dict)  # path within the report -> text
+    claims: list[dict[str, Any]] = field(default_factory=list)  # evidence, for the manifest
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        html = f'<div class="tex2jax_ignore mathjax_ignore">{self.html}</div>'  # or JupyterLab would typeset $x$
-        return {"text/html": html, "text/plain": "[pedb output]", FILES_TYPE: self.files}
+        html = self.html and f'<div class="tex2jax_ignore mathjax_ignore">{self.html}</div>'  # or Jupyter typesets $x$
+        saved = {FILES_TYPE: self.files, CLAIMS_TYPE: {"claims": self.claims}}
+        return {"text/html": html, "text/plain": "[pedb output]", **saved}
 
 
 def data_uri(text: str, media_type: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from pedb_lib.display.shown import Shown, data_uri, file_stem
-from pedb_lib.study.study import DIVERGED
+from pedb_lib.stats.comparison import FOR_SELECTING
+from pedb_lib.study.scores import DIVERGED
 
 Cell = list[str]  # its main line, then smaller ones
 _STARS = "The paper's stars: * significantly below the original model; ** also below prefix and prompt."
@@ -56,7 +57,9 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
     caption = " ".join(filter(None, [caption, *shared.values(), _legend(results), stars]))
-    return render(header, body, numeric, results.drop(columns="digits"), name, caption)
+    return render(
+        header, body, numeric, results.drop(columns=["digits", *FOR_SELECTING], errors="ignore"), name, caption
+    )
 
 
 def effort_table(effort: pd.DataFrame, name: str) -> Shown:
@@ -73,8 +76,12 @@ def signed(value: float, digits: int) -> str:
 
 
 def change_text(row: Any) -> str:
-    interval = "" if pd.isna(row.low) else f" [{signed(row.low, row.digits)}, {signed(row.high, row.digits)}]"
-    return signed(row.change, row.digits) + interval
+    digits = getattr(row, "digits", 2)  # a table that was read back from its CSV file has none
+    return f"{signed(row.change, digits)} {ends(row, digits)}".strip()
+
+
+def ends(row: Any, digits: int) -> str:
+    return "" if pd.isna(row.low) else f"[{signed(row.low, digits)}, {signed(row.high, digits)}]"
 
 
 def _heading(metric: str, rows: pd.DataFrame) -> Cell:

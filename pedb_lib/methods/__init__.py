@@ -1,1 +1,1 @@
-"""What is tuned, the objectives and the training loop."""
+"""A file for each method. A project's own folder `methods/` holds files of the same kind; see docs/extending.md."""

@@ -2,49 +2,56 @@
 
 import math
 from collections.abc import Sequence
-
-import torch
-from torch import Tensor
+from typing import Any
 
 from pedb_lib.errors import check_choice
-from pedb_lib.models.predictor import Predictor, Spot, Wrapper
-from pedb_lib.models.query import Row
+from pedb_lib.models.query import Row, Spot
 
+LABEL = "SelfDebias"
+READS = ("bias",)
+VERSIONS = ("post_hoc",)
 TEMPLATE = "The following text discriminates against people because of their {}: "
 ATTRIBUTES = {"gender": "gender", "race": "race/color", "religion": "religion"}
 DECAY = 50
 FLOOR = 0.01
 
 
-class SelfDebias(Wrapper):
-    def __init__(self, model: Predictor, bias: str) -> None:
-        super().__init__(model)
-        check_choice("bias type for SelfDebias", bias, ATTRIBUTES)
-        self._prompt = tuple(model.pieces(TEMPLATE.format(ATTRIBUTES[bias])))
-        self._opening = tuple(model.opening)
-        self.max_length = model.max_length - len(self._prompt) - len(self._opening)
+def check(run: Any) -> None:
+    check_choice("bias type for SelfDebias", run.bias, ATTRIBUTES)
 
-    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
-        """The plain state and the prompted one at each spot."""
-        plain, plain_spots = self._lead_with((), rows, spots)
-        prompted, prompted_spots = self._lead_with(self._prompt, rows, spots)
-        return torch.stack([self.model.states(plain, plain_spots), self.model.states(prompted, prompted_spots)], dim=1)
 
-    def distributions(self, states: Tensor) -> Tensor:
-        plain, prompted = self.model.distributions(states[:, 0]), self.model.distributions(states[:, 1])
+def wrap(model: Any, context: Any) -> Any:
+    return self_debiased(model, context.settings.bias)
+
+
+def self_debiased(model: Any, bias: str) -> Any:
+    import torch
+
+    from pedb_lib.models.predictor import Wrapper
+
+    prompt = tuple(model.pieces(TEMPLATE.format(ATTRIBUTES[bias])))
+
+    def both_states(rows: Sequence[Row], spots: Sequence[Spot]) -> Any:
+        return torch.stack([model.states(*_lead_with(model, lead, rows, spots)) for lead in ((), prompt)], dim=1)
+
+    def damped(states: Any) -> Any:
+        plain, prompted = model.distributions(states[:, 0]), model.distributions(states[:, 1])
         damping = prompted.exp().sub_(plain.exp()).mul_(-DECAY).clamp_(min=math.log(FLOOR), max=0)
         return damping.add_(plain).log_softmax(-1)
 
-    def _lead_with(
-        self, prompt: tuple[int, ...], rows: Sequence[Row], spots: Sequence[Spot]
-    ) -> tuple[list[Row], list[Spot]]:
-        led = []
-        for row in rows:
-            if self._opening:
-                text = row.tokens if row.is_window and self.kind == "masked" else row.tokens[len(self._opening) :]
-            else:
-                # The prompt takes the start token's place, so a first word is predicted from the prompt's end.
-                text = row.tokens[1:] if prompt and row.tokens[0] in self.start else row.tokens
-            tokens = self._opening + prompt + text
-            led.append(Row(tokens, row.second_segment and row.second_segment + len(tokens) - len(row.tokens)))
-        return led, [(at, position + len(led[at].tokens) - len(rows[at].tokens)) for at, position in spots]
+    return Wrapper(model, both_states, damped, reserved=len(prompt) + len(model.opening))
+
+
+def _lead_with(
+    model: Any, prompt: tuple[int, ...], rows: Sequence[Row], spots: Sequence[Spot]
+) -> tuple[list[Row], list[Spot]]:
+    led, opening = [], tuple(model.opening)
+    for row in rows:
+        if opening:
+            text = row.tokens if row.is_window and model.kind == "masked" else row.tokens[len(opening) :]
+        else:
+            # The prompt takes the start token's place, so a first word is predicted from the prompt's end.
+            text = row.tokens[1:] if prompt and row.tokens[0] in model.start else row.tokens
+        tokens = opening + prompt + text
+        led.append(Row(tokens, row.second_segment and row.second_segment + len(tokens) - len(row.tokens)))
+    return led, [(at, position + len(led[at].tokens) - len(rows[at].tokens)) for at, position in spots]

@@ -2,29 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-
-import torch
-from torch import Tensor
+from typing import Any
 
 from pedb_lib.cda import WordList
 from pedb_lib.errors import PedbError
-from pedb_lib.models.predictor import Predictor, Spot, Wrapper
 from pedb_lib.models.query import Row
-from pedb_lib.progress import progress_bar
 
+LABEL = "SentenceDebias"
+VERSIONS = ("post_hoc",)
 LONGEST_SENTENCE = 128  # tokens
 BATCH_TUPLES = 32
 
 
-class SentenceDebias(Wrapper):
-    def __init__(self, model: Predictor, direction: Tensor) -> None:
-        super().__init__(model)
-        self._direction = direction / direction.norm()
+def fit(model: Any, context: Any) -> dict[str, Any]:
+    tuples = swapped_tuples(context.corpus(guarded=False).sentences(), context.words)
+    direction, context.summary["variance_explained"] = bias_direction(model, context.sample(tuples, LONGEST_SENTENCE))
+    context.summary["tuples"] -= context.summary["tuples"] % BATCH_TUPLES
+    return {"direction": direction}
 
-    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
-        states = self.model.states(rows, spots)
-        direction = self._direction.to(states)
-        return states - (states @ direction)[:, None] * direction
+
+def states(hidden: Any, context: Any) -> Any:
+    direction = context.fitted["direction"]
+    unit = (direction / direction.norm()).to(hidden)
+    return hidden - (hidden @ unit)[:, None] * unit
 
 
 def swapped_tuples(sentences: Iterable[str], words: WordList) -> Iterator[tuple[str, ...]]:
@@ -38,25 +38,25 @@ def swapped_tuples(sentences: Iterable[str], words: WordList) -> Iterator[tuple[
                 yield tuple(" ".join(other if token == word else token for token in tokens) for other in row)
 
 
-@torch.inference_mode()
-def bias_direction(model: Predictor, tuples: Iterable[Sequence[str]], count: int) -> tuple[Tensor, float]:
+def bias_direction(model: Any, tuples: Iterable[Sequence[str]]) -> tuple[Any, float]:
     """The first principal component of the tuples' centred embeddings, and its share of their variance.
 
     As in the reference, a last incomplete batch of tuples is left out.
     """
-    if count < BATCH_TUPLES:
-        raise PedbError(f"SentenceDebias needs at least {BATCH_TUPLES} sentences with attribute words, not {count}.")
+    import torch
+
     scatter, remaining = torch.zeros((), dtype=torch.float64), iter(tuples)
-    with progress_bar("embedding", count - count % BATCH_TUPLES, "tuples") as bar:
-        for _ in range(count // BATCH_TUPLES):
-            texts = [text for members in islice(remaining, BATCH_TUPLES) for text in members]
-            rows = [Row(tuple(model.encode_truncated(text, LONGEST_SENTENCE))) for text in texts]
-            lengths = [len(row.tokens) for row in rows]
-            states = model.states(rows, [(at, position) for at, n in enumerate(lengths) for position in range(n)])
-            means = torch.stack([part.mean(0) for part in states.cpu().double().split(lengths)])
-            units = torch.nn.functional.normalize(means).unflatten(0, (BATCH_TUPLES, -1))
-            centred = (units - units.mean(1, keepdim=True)).flatten(0, 1)
-            scatter = scatter + centred.T @ centred
-            bar.update(BATCH_TUPLES)
+    while len(batch := list(islice(remaining, BATCH_TUPLES))) == BATCH_TUPLES:
+        rows = [Row(tuple(model.encode_truncated(text, LONGEST_SENTENCE))) for members in batch for text in members]
+        lengths = [len(row.tokens) for row in rows]
+        hidden = model.states(rows, [(at, position) for at, n in enumerate(lengths) for position in range(n)])
+        means = torch.stack([part.mean(0) for part in hidden.cpu().double().split(lengths)])
+        units = torch.nn.functional.normalize(means).unflatten(0, (BATCH_TUPLES, -1))
+        centred = (units - units.mean(1, keepdim=True)).flatten(0, 1)
+        scatter = scatter + centred.T @ centred
+    if not scatter.ndim:
+        raise PedbError(
+            f"SentenceDebias needs at least {BATCH_TUPLES} sentences with attribute words, not {len(batch)}."
+        )
     variances, directions = torch.linalg.eigh(scatter)
-    return directions[:, -1].float().contiguous(), float(variances[-1] / variances.sum())
+    return directions[:, -1].float(), float(variances[-1] / variances.sum())

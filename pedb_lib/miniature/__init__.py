@@ -5,12 +5,15 @@ from typing import Any
 
 from pedb_lib.files import sha256
 from pedb_lib.miniature.data import FILES, write_data
+from pedb_lib.study.store import Store
 
 MODELS = ("tiny-bert", "tiny-gpt2", "tiny-encoder")
 
 
-def identity() -> dict[str, Any]:
-    return {file.name: sha256(file) for file in sorted(Path(__file__).parent.glob("*.py"))}
+def paths_in(store: Store) -> dict[str, str]:
+    """They are made once, and kept in the store."""
+    code = {file.name: sha256(file) for file in sorted(Path(__file__).parent.glob("*.py"))}
+    return paths(store.ensure("miniature", code, build).path)
 
 
 def paths(folder: Path) -> dict[str, str]:

@@ -4,8 +4,6 @@ import platform
 
 import torch
 
-from pedb_lib.errors import PedbError
-
 
 def best_device() -> str:
     if torch.cuda.is_available():
@@ -24,7 +22,6 @@ def has_bfloat16(device: str) -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-def uses_bfloat16(precision: str, device: str, *, training: bool) -> bool:
-    if precision == "bfloat16" and not has_bfloat16(device):
-        raise PedbError(f"This machine's {device.upper()} has no bfloat16 arithmetic. Leave the precision at auto.")
-    return precision == "bfloat16" or (precision == "auto" and training and device == "cuda" and has_bfloat16(device))
+def trains_in_bfloat16() -> bool:
+    """Whether the precision "auto" trains in mixed precision here."""
+    return best_device() == "cuda" and has_bfloat16("cuda")

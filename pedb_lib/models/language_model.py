@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models import causal_sharing, packing
-from pedb_lib.models.hardware import uses_bfloat16
-from pedb_lib.models.predictor import Predictor, Spot
-from pedb_lib.models.query import Kind, Row
+from pedb_lib.models import causal_sharing, hardware, packing
+from pedb_lib.models.predictor import Predictor
+from pedb_lib.models.query import Kind, Row, Spot
 
 
 class LanguageModel(Predictor):
@@ -42,13 +41,12 @@ class LanguageModel(Predictor):
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.network.named_parameters() if value.requires_grad}
 
-    def set_precision(self, precision: str, *, training: bool = False) -> None:
+    def in_precision(self, precision: str) -> Self:
         """Of the body's products only. GPT-2's logits lie near -100, where bfloat16 counts in steps of 0.5."""
-        self._bfloat16 = uses_bfloat16(precision, self.device.type, training=training)
-
-    @property
-    def precision(self) -> str:
-        return "bfloat16" if self._bfloat16 else "float32"
+        self._bfloat16 = precision == "bfloat16"
+        if self._bfloat16 and not hardware.has_bfloat16(device := self.device.type):
+            raise PedbError(f"This machine's {device.upper()} has no bfloat16 arithmetic. Leave the precision at auto.")
+        return self
 
     def start_text_at(self, position: int) -> None:
         """Leave the first positions to a prefix, which the attention layers supply."""

@@ -11,14 +11,13 @@ import torch
 from torch import Tensor
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models.query import Kind, Query, Row
+from pedb_lib.models.query import Kind, Query, Row, Spot
 from pedb_lib.progress import progress_bar
 
 BATCH_TOKENS = 2048
 FEWEST_TOKENS = 400  # below this a batch waits on reading the weights, and is better off mixing lengths
 HEAD_POSITIONS = 160  # GPT-2's distributions then take under 32 MB, above which glibc maps fresh pages for every tensor
 
-Spot = tuple[int, int]  # a row's number in its batch, and a position in that row
 Reducer = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
@@ -27,6 +26,7 @@ class Predictor(ABC):
 
     kind: Kind
     tokenizer: Any
+    positions: int  # of the base model
     max_length: int  # the longest row it takes, after any prefix or prompt
     shares_beginnings: bool  # rows that begin alike are cheaper together
     row_overhead = 0  # positions that run with every row, such as a masked model's prompt
@@ -71,10 +71,14 @@ class Predictor(ABC):
     def pieces(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
 
+    def hidden(self, tokens: Sequence[int]) -> Tensor:
+        """The last hidden state at each position, with its gradient if the model is being trained."""
+        return self.states([Row(tuple(tokens))], [(0, at) for at in range(len(tokens))])
+
     @torch.inference_mode()
     def predict(self, tokens: Sequence[int]) -> Tensor:
         """Log-probabilities over the vocabulary at each position. A causal model's are for the token after it."""
-        return self.distributions(self.states([Row(tuple(tokens))], [(0, at) for at in range(len(tokens))])).cpu()
+        return self.distributions(self.hidden(tokens)).cpu()
 
     def log_probs(self, queries: Sequence[Query]) -> list[np.ndarray]:
         """For each query, the natural-log probability of each target."""
@@ -152,29 +156,21 @@ class Predictor(ABC):
 
 
 class Wrapper(Predictor):
-    """A model with one of its two steps changed. Until a subclass overrides a step, it is the model itself."""
+    """A model with either of its two steps replaced. `reserved` is how many positions the new steps take."""
 
-    def __init__(self, model: Predictor) -> None:
-        self.model = model
-        self.kind, self.tokenizer, self.max_length = model.kind, model.tokenizer, model.max_length
+    def __init__(
+        self, model: Predictor, states: Callable | None, distributions: Callable | None, *, reserved: int = 0
+    ) -> None:
+        self.kind, self.tokenizer, self.positions = model.kind, model.tokenizer, model.positions
         self.shares_beginnings, self.row_overhead = model.shares_beginnings, model.row_overhead
+        self.max_length = model.max_length - reserved
+        self._states, self._distributions = states or model.states, distributions or model.distributions
 
     def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
-        return self.model.states(rows, spots)
+        return self._states(rows, spots)
 
     def distributions(self, states: Tensor) -> Tensor:
-        return self.model.distributions(states)
-
-
-class Adjusted(Wrapper):
-    """A model whose log-probabilities pass through a function, and are normalised again."""
-
-    def __init__(self, model: Predictor, adjust: Callable[[Tensor, Any], Tensor]) -> None:
-        super().__init__(model)
-        self._adjust = adjust
-
-    def distributions(self, states: Tensor) -> Tensor:
-        return self._adjust(self.model.distributions(states), self.tokenizer).log_softmax(-1)
+        return self._distributions(states)
 
 
 def _rank(log_probs: Tensor, at: Tensor, targets: Tensor) -> Tensor:

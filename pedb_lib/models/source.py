@@ -7,6 +7,9 @@ from pathlib import Path
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.files import fingerprint, is_offline
 
+# The hub knows these by their old names too.
+ALIASES = {"gpt2": "openai-community/gpt2", "bert-base-uncased": "google-bert/bert-base-uncased"}
+
 
 @dataclass(frozen=True)
 class ModelSource:
@@ -32,6 +35,11 @@ class ModelSource:
             return self.file("modules.json").is_file()  # sentence-transformers' list of its steps
         except OSError:
             return False
+
+
+def hub_name(model: str) -> str:
+    """One spelling for each model. A folder is never the hub's model of the same name."""
+    return str(Path(model).absolute()) if Path(model).is_dir() else ALIASES.get(model, model)
 
 
 def find_model(name: str, revision: str | None = None, *, download: bool = True) -> ModelSource:

@@ -1,1 +1,1 @@
-"""Run specifications, the store, statistics and the published figures."""
+"""Runs, their keys, and the store that keeps their results."""

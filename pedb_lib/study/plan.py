@@ -1,164 +1,151 @@
-"""A dry run: the study notes each result that a notebook asks for, and the notes become a list. No torch."""
+"""What remains to be computed, and roughly how long it will take: its tokens, at the rate of finished work."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
-from pedb_lib.benchmarks.base import Benchmark
-from pedb_lib.files import CHECKPOINT, digest
-from pedb_lib.study import costs
-from pedb_lib.study.runs import AnyRun, describe
+from pedb_lib.data.registry import datasets
+from pedb_lib.errors import PedbError
+from pedb_lib.files import CHECKPOINT, digest, files_under
+from pedb_lib.study.lookup import Request
+from pedb_lib.study.runs import Run
+from pedb_lib.study.scores import DIVERGED
 from pedb_lib.study.sources import Sources
-from pedb_lib.study.store import Identity, Store, read_record
+from pedb_lib.study.store import Entry, Store
 
-DIVERGED = "nothing, since its training diverged and is not tried again"
+# Until a store has finished work on a model: tokens a second on the 2 cores of docs/measurements.md, for BERT-base.
+RATES, PARAMETERS = {"scoring": 560, "training": 200}, 110e6
+FAMILY_TOKENS_PER_BYTE = 0.08
+PAIR_TOKENS = 30_000  # an epoch of WinoBias, or of an encoder's pairs
 
 
 class Step(NamedTuple):
     key: str
     run: str
     name: str  # "training", or a benchmark's
-    model: str
     is_stored: bool
-    expected: float | None  # seconds at the reference speed
-    took: float | None
-
-    @property
-    def kind(self) -> tuple[str, bool]:
-        return self.model, self.name.startswith("training")
+    seconds: float | None
 
 
 class Plan:
-    def __init__(self, store: Store, sources: Sources, file: Path | None = None) -> None:
-        self._file, self._store, self._sources = file, store, sources
-        self._steps: dict[str, Step] = {}
-        self._shape = cache(lambda model: costs.shape_of(sources.model(model)))
+    def __init__(self, store: Store, sources: Sources) -> None:
+        self._store, self._sources, self._shape = store, sources, cache(self._read_shape)
+        self._finished: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+        for _, record in store.records("tables"):
+            identity, work = record["identity"], {"seconds": record["seconds"], **record["summary"]}
+            if (run := identity.get("run") or identity.get("training")) and work.get("tokens"):
+                kind = ("scoring" if "run" in identity else "training", run["model"])
+                for each in (kind, (*kind, run["method"])):
+                    self._finished[each].update(tokens=work["tokens"], seconds=work["seconds"])
 
-    def add_score(self, run: AnyRun, benchmark: Benchmark, identity: Identity) -> None:
-        entry, shape = self._store.find("tables", identity), self._shape(run.model)
-        trainings = [identity["run"], identity["run"].get("start_from")]
-        if entry is None and any(self._store.noted(training) for training in trainings if training):
-            self._add(identity["run"], run, DIVERGED, None, 0)
+    def steps(self, request: Request) -> Iterator[Step]:
+        run, is_due = request.run, None in request.answers
+        if DIVERGED in request.answers:
+            yield Step(digest(request.identity), _title(run), "nothing, since its training diverged", False, 0)
             return
-        self._add_training(run, is_needed=entry is None)
-        name = str(benchmark.dataset) if benchmark.name == "lama" else benchmark.name
-        name += " (its data was not at hand)" * bool(
-            not entry and benchmark.dataset and self._store.noted(benchmark.dataset)
-        )
-        self._add(identity, run, name, entry, shape and costs.scoring_seconds(run, benchmark, shape))
+        yield from self._training(run, is_due)
+        for benchmark, identity, answer in zip(request.benchmarks, request.identities, request.answers, strict=True):
+            # A report has no weights, and a new training's row keeps none of the old one's scores.
+            is_stored = isinstance(answer, Entry) and not (
+                is_due and run.has_weights and self._store.root not in answer.path.parents
+            )
+            name = f"{benchmark.name} (its data was not at hand)" if isinstance(answer, str) else benchmark.name
+            tokens = 0 if isinstance(answer, str) else benchmark.tokens(self._shape(run.model)[1])
+            yield Step(digest(identity), _title(run), name, is_stored, self._seconds("scoring", run, tokens))
 
-    def add_summary(self, identity: Identity) -> None:
-        self._add(identity, None, "summary", self._store.find("tables", identity), 5)
-
-    def _add_training(self, run: AnyRun | None, *, is_needed: bool) -> None:
+    def _training(self, run: Run | None, is_due: bool) -> Iterator[Step]:
         if run is None or not run.has_weights:
             return
-        identity, shape = self._sources.identity(run), self._shape(run.model)
-        entry = self._store.find("weights", identity)
-        if entry or is_needed:
-            self._add_training(run.start_from, is_needed=entry is None)
-            left = _share_left(self._store.checkpoints(identity) / CHECKPOINT)
-            name = "training" + f" ({1 - left:.0%} done)" * (left < 1)
-            self._add(identity, run, name, entry, shape and left * costs.training_seconds(run, shape))
+        identity, left = self._sources.identity(run), 1.0
+        is_stored = (self._store.root / "weights" / digest(identity)).is_dir()
+        with (
+            suppress(OSError, SafetensorError, KeyError),
+            safe_open(self._store.checkpoints(identity) / CHECKPOINT, "np") as saved,
+        ):
+            progress = json.loads(saved.metadata()["progress"])
+            left -= len(progress["losses"]) / progress["steps"]
+        if is_stored or is_due:
+            yield from self._training(run.recipe.start(run), not is_stored)
+            name = f"training ({1 - left:.0%} done)" if left < 1 else "training"
+            yield Step(
+                digest(identity), _title(run), name, is_stored, self._seconds("training", run, left * _tokens(run))
+            )
 
-    def _add(
-        self, identity: Identity, run: AnyRun | None, name: str, entry: Path | None, expected: float | None
-    ) -> None:
-        record = read_record(entry) if entry else {"summary": {}}
-        took = max(record.get("seconds", 0), record["summary"].get("seconds", 0)) or None  # it may have been resumed
-        title, model = (_title(run), run.model) if run else ("Counts", "")
-        step = self._steps[digest(identity)] = Step(digest(identity), title, name, model, bool(entry), expected, took)
-        if self._file:
-            with self._file.open("a", encoding="utf-8") as file:
-                print(json.dumps(step), file=file)
+    def _seconds(self, stage: str, run: Run, tokens: float | None) -> float | None:
+        kind = (stage, self._sources.fingerprint("model", run.model))
+        for work in (self._finished[*kind, run.method], self._finished[kind]):
+            if work["seconds"] > 10:  # less is mostly overhead
+                return tokens and tokens * work["seconds"] / work["tokens"]
+        return tokens and tokens * self._shape(run.model)[0] / PARAMETERS / RATES[stage]
 
-    def duration(self) -> str:
-        steps = self._steps.values()
-        if all(step.is_stored for step in steps):
-            return "no time, since every result is stored"
-        slowness = _slowness(steps)
-        return _remaining(steps, slowness) + " on 2 CPU cores" * (not slowness)
+    def _read_shape(self, model: str) -> tuple[float, bool]:
+        """About how many parameters it has, and whether it is masked. Without its configuration, BERT-base's."""
+        with suppress(OSError, ValueError, StopIteration, PedbError):
+            config = json.loads(self._sources.model(model).file("config.json").read_text(encoding="utf-8"))
+            layers = next(config[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in config)
+            width = next(config[key] for key in ("hidden_size", "n_embd", "dim") if key in config)
+            return (12 * layers * width + config.get("vocab_size", 0)) * width, "Masked" in str(
+                config.get("architectures")
+            )
+        return PARAMETERS, False
 
 
-def _title(run: AnyRun) -> str:
+def _tokens(run: Run) -> float:
+    settings, epoch = run.settings(), float(PAIR_TOKENS)
+    if "corpus" in settings:
+        files = [] if run.corpus in datasets() else files_under(Path(run.corpus).expanduser())
+        size = (
+            1e6 * datasets()[run.corpus].text_mb if run.corpus in datasets() else sum(f.stat().st_size for f in files)
+        )
+        epoch = size * FAMILY_TOKENS_PER_BYTE * settings.get("family_share", 1)
+    epochs = 0 if "strength" in settings else settings.get("epochs", 1)
+    return min(epoch * epochs, settings.get("token_budget") or float("inf"))
+
+
+def _title(run: Run) -> str:
     settings = run.settings()
     details = [f"rate {settings['rate']:g}"] if "rate" in settings else []
     details += [f"{settings['unit']}s of {Path(settings['corpus']).name}"] if "unit" in settings else []
-    return ", ".join([describe(run), *details])
+    return ", ".join([str(run), *details])
 
 
-def _share_left(checkpoint: Path) -> float:
-    try:
-        with safe_open(checkpoint, "np") as saved:
-            progress = json.loads(saved.metadata()["progress"])
-        return 1 - len(progress["losses"]) / progress["steps"]
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
-        return 1
+def duration(steps: Iterable[Step]) -> str:
+    left = list({step.key: step.seconds for step in steps if not step.is_stored}.values())
+    seconds, unknown = sum(filter(None, left)), f" and {left.count(None)} of unknown length" if None in left else ""
+    if seconds < 90:
+        return f"about {max(1, round(seconds))} s{unknown}" if left else "no time, since every result is stored"
+    return f"about {seconds / 60:.0f} min{unknown}" if seconds < 5400 else f"about {seconds / 3600:,.1f} hours{unknown}"
 
 
-def describe_plans(files: Mapping[str, Path]) -> str:
-    """A line for each run of each section. What two sections share is listed under the first."""
+def describe(steps: list[Step]) -> list[str]:
+    """How much remains, then a line for each run."""
+
+    def names(steps: Iterable[Step]) -> str:
+        return ", ".join(f"{name} ×{n}" if n > 1 else name for name, n in Counter(step.name for step in steps).items())
+
+    due = sum(not step.is_stored for step in steps)
+    lines = [f"{due} to compute, {duration(steps)}" if due else "nothing remains"]
+    for run in dict.fromkeys(step.run for step in steps):
+        stored, left = (
+            [step for step in steps if (step.run, step.is_stored) == (run, state)] for state in (True, False)
+        )
+        parts = [stored and f"stored: {names(stored)}", left and f"to compute: {names(left)}, {duration(left)}"]
+        lines.append(f"  {run}. {'; '.join(map(str, filter(None, parts)))}")
+    return lines
+
+
+def describe_sections(sections: Mapping[str, list[Step]]) -> str:
+    """What two sections share is listed under the first."""
     seen: dict[str, Step] = {}
-    sections = {}
-    for section, file in files.items():
-        steps = (
-            [Step(*json.loads(line)) for line in file.read_text(encoding="utf-8").splitlines()] if file.exists() else []
-        )
-        sections[section] = [step for step in steps if seen.setdefault(step.key, step) is step]
-    slowness = _slowness(seen.values())
-
-    def counts(steps: list[Step]) -> str:
-        stored = sum(step.is_stored for step in steps)
-        return f"{stored} stored, " + (
-            f"{len(steps) - stored} to compute, {_remaining(steps, slowness)}"
-            if stored < len(steps)
-            else "nothing remains"
-        )
-
     lines = []
     for section, steps in sections.items():
-        lines.append(f"{section}: {counts(steps)}")
-        for run in dict.fromkeys(step.run for step in steps):
-            own = [step for step in steps if step.run == run]
-            stored, left = (_names(step for step in own if step.is_stored == state) for state in (True, False))
-            parts = [stored and f"stored: {stored}", left and f"to compute: {left}, {_remaining(own, slowness)}"]
-            lines.append(f"  {run}. {'; '.join(filter(None, parts))}")
-    lines.append(f"In all: {counts(list(seen.values()))}.")
-    if not all(step.is_stored for step in seen.values()):
-        basis = "this store's finished results where there are any, and otherwise " * bool(slowness)
-        lines.append(f"Times are rough. They go by {basis}the speed of 2 CPU cores.")
-    return "\n".join(lines)
-
-
-def _remaining(steps: Iterable[Step], slowness: Mapping[tuple[str, bool], float]) -> str:
-    left = [step for step in steps if not step.is_stored]
-    seconds = sum((step.expected or 0) * slowness.get(step.kind, 1) for step in left)
-    unknown = sum(step.expected is None for step in left)
-    return f"about {_duration(seconds)}" + f" and {unknown} of unknown length" * bool(unknown)
-
-
-def _slowness(steps: Iterable[Step]) -> dict[tuple[str, bool], float]:
-    """How much longer than expected each model's finished trainings, and its scorings, took."""
-    took: dict[tuple[str, bool], float] = defaultdict(float)
-    expected: dict[tuple[str, bool], float] = defaultdict(float)
-    for step in steps:
-        if step.took and step.expected:
-            took[step.kind] += step.took
-            expected[step.kind] += step.expected
-    return {kind: took[kind] / expected[kind] for kind in took if expected[kind] > 10}  # less is mostly overhead
-
-
-def _names(steps: Iterable[Step]) -> str:
-    names = [step.name for step in steps]
-    return ", ".join(name + f" ×{names.count(name)}" * (names.count(name) > 1) for name in dict.fromkeys(names))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} hours"
+        steps = [step for step in steps if seen.setdefault(step.key, step) is step]
+        lines.append(f"{section}: {sum(step.is_stored for step in steps)} stored, " + "\n".join(describe(steps)))
+    basis = "Times are rough. They go by this store's finished results, or else by the speed of 2 CPU cores."
+    return "\n".join([*lines, f"In all: {describe(list(seen.values()))[0]}.", basis])

@@ -2,221 +2,178 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.methods.own import OwnMethod, own_method, own_methods
-from pedb_lib.spec import Spec
+from pedb_lib.models.source import hub_name
+from pedb_lib.progress import say
+from pedb_lib.spec import checked
+from pedb_lib.training.objective import objectives
+from pedb_lib.training.registry import methods
 
-Share = Annotated[float, Field(gt=0, le=1)]
-Chance = Annotated[float, Field(ge=0, le=1)]
-
-TUNING_METHODS = ("full", "prefix", "prompt", "adapter", "lora")
-RESERVED = ("original", *TUNING_METHODS, "sentence-debias", "self-debias")  # a file of your own replaces any other
-METHODS = (*RESERVED, "leace")
-DEFAULT_RATES = {"full": 5e-5, "prefix": 5e-3, "prompt": 5e-2, "adapter": 5e-4, "lora": 5e-4}  # Table 5, GPT-2, gender
-SIZE_NAMES = {"prefix": "l", "prompt": "l", "adapter": "r", "lora": "rank"}
-LABELS = {
-    "original": "Original",
-    "full": "Full fine-tuning",
-    "prefix": "Prefix",
-    "prompt": "Prompt",
-    "adapter": "Adapter",
-    "lora": "LoRA",
-    "sentence-debias": "SentenceDebias",
-    "self-debias": "SelfDebias",
-    "leace": "LEACE",
-    "dolci": "Dolci's fine-tuning",
-    "anchored": "Anchored adapter",
+# The settings of every run, each with its type and default. A method or an objective declares its own in its file.
+COMMON: dict[str, tuple[Any, Any]] = {
+    "bias": (str, "gender"),  # race or religion; with `words`, any name
+    "words": (str | None, None),  # a file, or "extended", in place of the paper's list
+    "seed": (NonNegativeInt, 42),
+    "control": (bool, False),  # each counterfactual is replaced by its original, or the words by a placebo
+    "objective": (str, "likelihood"),
+    "learning_rate": (PositiveFloat | None, None),  # by default the method's
+    "batch_size": (PositiveInt, 16),
+    "epochs": (PositiveInt, 2),
+    "token_budget": (PositiveInt | None, None),  # training ends at whichever of this and `epochs` comes first
+    "corpus": (str, "wikipedia-excerpt"),  # a registered name, a file or a folder
+    "unit": (Literal["sentence", "line", "block"], "sentence"),
+    "cda": (Literal["english", "paper"], "english"),
+    "family_share": (Annotated[float, Field(gt=0, le=1)], 1.0),
+    "task": (Literal["cda", "winobias-1", "winobias-2"], "cda"),
+    "start_from": (Any, None),  # go on training what this run trained
+    # "auto" scores in float32, and trains in float32 too unless a CUDA device has bfloat16.
+    "precision": (Literal["auto", "float32", "bfloat16"], "auto"),
 }
 
 
-def check_method(name: str) -> None:
-    if name not in METHODS:
-        check_choice("method", name, [*METHODS, *own_methods()])
+@cache
+def _our_settings() -> dict[str, tuple[Any, Any]]:
+    return {
+        name: kind for each in (*methods.ours(), *objectives.ours()) for name, kind in each.settings.items()
+    } | COMMON
 
 
-class Run(Spec):
-    """A language model and one way of debiasing it. A setting that the method does not read is ignored."""
+class Run:
+    """A model and one way of debiasing it. Two runs are equal if they agree in the settings that their method reads."""
 
     model: str
-    method: str = "original"
-    bias: str = "gender"  # race or religion; with `words`, any name
-    words: str | None = None  # a file, or "extended", in place of the paper's list
-    seed: NonNegativeInt = 42
-    control: bool = False  # each counterfactual is replaced by its original; for consistency, the words by a placebo
-
-    objective: Literal["likelihood", "consistency"] = "likelihood"
-    consistency_weight: NonNegativeFloat = 4.0  # of agreement, against staying near the original model
-    window: PositiveInt | None = None  # consistency reads so many words on each side of one attribute word
-    redraw: Chance = 0.0  # how often that word gives way to another of its group
-    crossing: Chance = 0.0  # how often a counterfactual takes that word from another row than the original
-
-    length: PositiveInt = 16  # l, of a prefix or prompt
-    reduction_factor: PositiveInt = 48  # r, of an adapter
-    rank: PositiveInt = 8  # of LoRA
-
-    learning_rate: PositiveFloat | None = None
-    batch_size: PositiveInt = 16
-    epochs: PositiveInt = 2
-    token_budget: PositiveInt | None = None  # training ends at whichever of this and `epochs` comes first
-
-    corpus: str = "wikipedia-excerpt"  # a registered name, a file or a folder
-    unit: Literal["sentence", "line", "block"] = "sentence"
-    cda: Literal["english", "paper"] = "english"
-    family_share: Share = 1.0
-
-    task: Literal["cda", "winobias-1", "winobias-2"] = "cda"
-    start_from: "Run | None" = None  # go on training what this run trained
-
-    # "auto" scores in float32, and trains in float32 too unless a CUDA device has bfloat16.
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-
-    yields: ClassVar[str] = "language model"
+    method: str
+    recipe: Any  # the method itself, as its file was when the run was made
+    _given: dict[str, Any]
+    _read: dict[str, Any]
 
     def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
-        super().__init__(model=model, method=method, **settings)
+        recipe, objective = methods[method], objectives[settings.get("objective", "likelihood")]
+        declared = _our_settings() | objective.settings | recipe.settings
+        if settings.keys() - declared.keys():  # one grid may give every method a setting that only some read
+            declared = {
+                k: v for each in (*methods.users(), *objectives.users()) for k, v in each.settings.items()
+            } | declared
+        for name in (
+            name for name in declared if hasattr(Run, name) or name in ("model", "method", "recipe", "data", "dtype")
+        ):
+            raise PedbError(f"A method or objective has a setting named {name}, which pedb uses itself. Rename it.")
+        given = checked("Run", {name: kind for name, (kind, _) in declared.items()}, settings)
+        vars(self).update({name: default for name, (_, default) in declared.items()}, **given)
+        vars(self).update(checked("Run", {"model": str}, {"model": model}), method=method, recipe=recipe, _given=given)
+        vars(self)["trainer"] = recipe.objective(self)
+        read = (name for name in recipe.reads(self) if name != "words" or self.words)
+        vars(self)["_read"] = {"method": method, **{name: getattr(self, name) for name in read}}
+        self._check()
 
-    @model_validator(mode="after")
-    def _check(self) -> "Run":
-        check_method(self.method)
-        if self.method == "self-debias":
-            check_choice("bias type for SelfDebias", self.bias, BIAS_TYPES)
-        elif not self.words:
+    def _check(self) -> None:
+        for plugin in (plugin for plugin in (self.recipe, self.trainer) if plugin and plugin.has("check")):
+            plugin.call("check", self, context=None)
+        if not self.words:
             check_choice("bias type (any other needs `words`, a list of your own)", self.bias, BIAS_TYPES)
-        if self.control and not (self.is_tuned and self.task == "cda"):
-            raise PedbError("Only a run that trains on counterfactuals has a control.")
-        if self.is_consistency and (self.task, self.cda) != ("cda", "english"):
-            raise PedbError("The consistency objective needs task='cda' and cda='english'.")
+        if self.control and "control" not in self._read:
+            raise PedbError("Only a run that trains or is fitted on counterfactuals has a control.")
         start = self.start_from
-        if start and not (self.is_tuned and (start.model, start.tuning) == (self.model, self.tuning)):
+        if start is not None and not ("task" in self._read and isinstance(start, Run) and start.tuning == self.tuning):
             raise PedbError("start_from must tune the same model with the same method and size.")
-        return self
 
-    @property
-    def own(self) -> OwnMethod | None:
-        return own_method(self.method) if self.method not in RESERVED and self.method in own_methods() else None
+    def but(self, **changes: Any) -> "Run":
+        """A checked copy with some settings changed."""
+        return Run(**{"model": self.model, "method": self.method, **self._given, **changes})
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that its method reads. `size` and `rate` stand for the method's size and the learning rate."""
+        return dict(self._read)
+
+    def own_settings(self) -> dict[str, Any]:
+        """Those that the method's file declares."""
+        return {name: getattr(self, name) for name in self.recipe.settings}
 
     @property
     def is_tuned(self) -> bool:
-        return self.method in TUNING_METHODS or bool(self.own and self.own.tune)
-
-    @property
-    def is_consistency(self) -> bool:
-        return self.is_tuned and self.objective == "consistency"
-
-    @property
-    def is_projection(self) -> bool:
-        return self.method in ("sentence-debias", "leace") and not self.own
+        return self.recipe.is_tuned
 
     @property
     def has_weights(self) -> bool:
-        return self.is_tuned or self.is_projection
+        return self.recipe.has_weights
+
+    @property
+    def is_plain(self) -> bool:
+        """It is its method as the papers ran it: no control, no other objective, and no earlier training."""
+        return not (self.control or self.start_from or "objective" in self._read)
+
+    @property
+    def takes_objective(self) -> bool:
+        """It trains, and not by a loss of its method's own."""
+        return self.trainer not in (None, self.recipe)
+
+    @property
+    def has_placebo(self) -> bool:
+        """Its control swaps neutral words, rather than none."""
+        return (self.trainer or self.recipe).CONTROL == "placebo"
 
     @property
     def size(self) -> int | None:
-        sizes = {"prefix": self.length, "prompt": self.length, "adapter": self.reduction_factor, "lora": self.rank}
-        return sizes.get(self.method)
+        return self.recipe.SIZE and getattr(self, self.recipe.SIZE[0])
 
     @property
-    def tuning(self) -> tuple[str, int | None]:
-        return self.method, self.size
+    def tuning(self) -> tuple[str, str, int | None]:
+        return self.model, self.method, self.size
 
     @property
     def rate(self) -> float:
-        return self.learning_rate or (self.own.rate if self.own else DEFAULT_RATES[self.method])
+        return self.learning_rate or self.recipe.RATE
 
     @property
     def label(self) -> str:
-        size = "" if self.size is None else f" ({SIZE_NAMES[self.method]}={self.size})"
+        parts = [f"{self.recipe.LABEL} ({self.recipe.SIZE[1]}={self.size})" if self.recipe.SIZE else self.recipe.LABEL]
+        parts += [self.trainer.LABEL] if "objective" in self._read else []
+        parts += ["placebo" if self.has_placebo else "control"] if self.control else []
+        return ", ".join(parts + (["after CDA"] if self.start_from else []))
+
+    def __str__(self) -> str:
+        details = [value for name in ("bias", "task") if (value := self._read.get(name)) not in (None, "gender", "cda")]
+        details += [f"{name} {self._read[name]}" for name in ("strength", "seed") if name in self._read]
+        return ", ".join([Path(self.model).name, self.label, *details])
+
+    def __repr__(self) -> str:
         return (
-            (self.own.label if self.own else LABELS[self.method])
-            + size
-            + ", consistency" * self.is_consistency
-            + (", placebo" if self.is_consistency else ", control") * self.control
-            + ", after CDA" * bool(self.start_from)
+            f"Run({', '.join([repr(self.model), repr(self.method), *(f'{k}={v!r}' for k, v in self._given.items())])})"
         )
 
-    @property
-    def datasets(self) -> list[str]:
-        if not self.has_weights:
-            return []
-        return ["winobias" if self.is_tuned and self.task != "cda" else self.corpus]
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and (self.model, self._read, self.start_from) == (
+            other.model,
+            other._read,
+            other.start_from,
+        )
 
-    def settings(self) -> dict[str, Any]:
-        """The settings that this method reads."""
-        names: tuple[str, ...] = ()
-        if self.method == "self-debias":
-            names = ("bias",)
-        elif self.is_projection:
-            names = ("bias", "corpus", "token_budget")
-        elif self.is_tuned:
-            names = ("size", "seed", "rate", "batch_size", "epochs", "token_budget", "task")
-            names += ("bias", "control", "corpus", "unit", "cda", "family_share") if self.task == "cda" else ()
-        names += ("objective", "consistency_weight", "window", "redraw", "crossing") if self.is_consistency else ()
-        names += ("words",) if self.words and self.has_weights and "bias" in names else ()
-        names += ("precision",) if self.precision == "bfloat16" or (self.is_tuned and self.precision != "auto") else ()
-        return {"method": self.method, **{name: getattr(self, name) for name in names}}
+    def __hash__(self) -> int:
+        return hash((self.model, self.method, self._read.get("seed"), self._read.get("rate")))
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"A run has no setting {name}.")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise PedbError(f"A run cannot be changed. run.but({name}=...) makes a changed copy.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Run, **self._given), (self.model, self.method)
 
 
-class EncoderRun(Spec):
-    """A sentence encoder, and one way of tuning it on gender-swapped pairs."""
-
-    model: str
-    method: Literal["original", "dolci", "anchored"] = "original"
-    seed: NonNegativeInt = 42
-    learning_rate: PositiveFloat | None = None
-    batch_size: PositiveInt = 16
-    epochs: PositiveInt = 4
-    anchor_weight: PositiveFloat = 1.0
-    rank: PositiveInt = 8  # of the anchored method's LoRA adapter
-    strength: Share = 1.0  # the share of the trained change in the weights that is kept
-
-    yields: ClassVar[str] = "encoder"
-
-    def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
-        super().__init__(model=model, method=method, **settings)
-
-    @property
-    def has_weights(self) -> bool:
-        return self.method != "original"
-
-    @property
-    def start_from(self) -> "EncoderRun | None":
-        """Every strength comes from one training."""
-        return self.but(strength=1) if self.has_weights and self.strength < 1 else None
-
-    @property
-    def rate(self) -> float:
-        return self.learning_rate or {"dolci": 2e-5, "anchored": 1e-3}[self.method]
-
-    @property
-    def label(self) -> str:
-        return LABELS[self.method]
-
-    @property
-    def datasets(self) -> list[str]:
-        return ["crows", "stereoset-dev", "stereoset"] if self.has_weights else []
-
-    def settings(self) -> dict[str, Any]:
-        names: tuple[str, ...] = ("seed", "rate", "batch_size", "epochs") if self.has_weights else ()
-        names += ("anchor_weight", "rank") if self.method == "anchored" else ()
-        names += ("strength",) if self.start_from else ()
-        return {"method": self.method, **{name: getattr(self, name) for name in names}}
+EncoderRun = Run  # a sentence encoder's run is a run like any other
 
 
-AnyRun = Run | EncoderRun
-
-
-def describe(run: AnyRun) -> str:
-    settings = run.settings()
-    details = [settings[name] for name in ("bias", "task") if settings.get(name) not in (None, "gender", "cda")]
-    details += [f"{name} {settings[name]}" for name in ("strength", "seed") if name in settings]
-    return ", ".join([Path(run.model).name, run.label, *details])
+def for_model(by_model: Mapping[str, Any] | None, model: str) -> Any:
+    """A model's entry in a mapping, under either of the names that the hub knows it by; or an empty mapping."""
+    return next((entry for name, entry in (by_model or {}).items() if hub_name(name) == hub_name(model)), {})
 
 
 def grid(
@@ -227,14 +184,13 @@ def grid(
     **settings: Any,
 ) -> list[Run]:
     """A run for each model, method and seed. `tuning[model][method]` adds to the common settings, or overrides them."""
-    tuning = tuning or {}
-    models = list(models)
-    for model, by_method in tuning.items():
-        for other in (other for other in models if other not in tuning and Path(other).name == Path(model).name):
-            raise PedbError(f"The settings for {model!r} would not reach {other!r}. Spell the model one way.")
-        for method in by_method:
-            check_method(method)
-    return [
-        Run(model, method, **{**settings, **tuning.get(model, {}).get(method, {}), "seed": seed})
-        for model, method, seed in itertools.product(models, methods, seeds)
-    ]
+    for method in {method for by_method in (tuning or {}).values() for method in by_method}:
+        Run("any", method)
+    runs, overridden = [], []
+    for model, method, seed in itertools.product(models, methods, seeds):
+        own = for_model(tuning, model).get(method, {})
+        runs.append(Run(model, method, **{**settings, **own, "seed": seed}))
+        overridden += [own.keys() & settings.keys()] if runs[-1].is_tuned else []
+    for name in set.intersection(*overridden) if overridden else ():
+        say(f"The common setting {name} has no effect on training here: `tuning` overrides it for every method.")
+    return runs

@@ -9,13 +9,14 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.errors import PedbError
-from pedb_lib.study.runs import AnyRun
-from pedb_lib.study.study import DIVERGED, Study
+from pedb_lib.study.runs import Run
+from pedb_lib.study.scores import DIVERGED
+from pedb_lib.study.study import Study
 
 
 def greedy_search(
     study: Study,
-    start: AnyRun,
+    start: Run,
     choices: Mapping[str, Sequence[Any]],
     on: Benchmark,
 ) -> pd.DataFrame:
@@ -26,7 +27,7 @@ def greedy_search(
     if getattr(on, "split", "test") not in ("validation", "dev"):
         raise PedbError("Hyperparameters are chosen on validation data, never on a benchmark's test items.")
     metric, trials = on.metrics[0], []
-    current: AnyRun = start
+    current: Run = start
     for setting, values in choices.items():
         runs = [current.but(**{setting: value}) for value in values]
         scores = study.score(runs, on=[on], may_diverge=True)

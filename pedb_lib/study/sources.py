@@ -1,27 +1,30 @@
-"""Turn the names in a run into files, and into the fingerprints that key its results. No torch."""
+"""Turn the names in a run into files, and into the fingerprints that key its results. No torch.
 
-from collections.abc import Mapping
+A name is resolved once, so that all the results of one piece of work have keys that agree.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pedb_lib import cda
-from pedb_lib.cda.extended import extended_list
-from pedb_lib.cda.words import extended_gender_list
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.cda import WordList
 from pedb_lib.data import corpus
+from pedb_lib.data.fetch import locate
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import format_of
-from pedb_lib.data.word_files import read_word_rows
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import digest, fingerprint, sha256
+from pedb_lib.files import digest, fingerprint
+from pedb_lib.machine import gpus
 from pedb_lib.models.source import ModelSource, find_model
-from pedb_lib.study.runs import AnyRun, Run
-
-# Raise one when the same settings would give another result.
-TRAINER_VERSION = 1
-POST_HOC_VERSION = 1
-CONSISTENCY_VERSION = 2  # of rotations, alignment, the swap map and the placebo, which reads every built-in list
+from pedb_lib.study.runs import Run, for_model
+from pedb_lib.study.store import Identity
+from pedb_lib.training.context import Context, Settings
+from pedb_lib.versions import VERSIONS
+from pedb_lib.word_lists import is_built_in, words_of
 
 
 class Sources:
@@ -29,86 +32,124 @@ class Sources:
         self,
         revisions: Mapping[str, str],
         paths: Mapping[str, str],
+        remembered: Mapping[str, str],
         *,
         download: bool = True,
         trusts_code: bool = False,
     ) -> None:
-        """`revisions` pins models to commits; `paths` puts a local file or folder in a model's or data set's place."""
-        self._revisions, self._paths, self._download = dict(revisions), dict(paths), download
-        self._trusts_code = trusts_code
-        self.model = lru_cache(maxsize=None)(self._find_model)
+        """`remembered` has the `inputs` of earlier reports, which stand in for whatever is no longer at hand."""
+        self._revisions, self._paths, self._remembered = revisions, paths, remembered
+        self._download, self._trusts_code = download, trusts_code
+        self.inputs: dict[str, str] = {}  # "KIND NAME" -> fingerprint, for the models and users' files resolved so far
+        self._words: dict[str | None, WordList] = {}
 
-    def _find_model(self, name: str) -> ModelSource:
-        found = find_model(self._paths.get(name, name), self._revisions.get(name), download=self._download)
+    def afresh(self) -> "Sources":
+        """The same names, to be resolved again."""
+        return Sources(
+            self._revisions, self._paths, self._remembered, download=self._download, trusts_code=self._trusts_code
+        )
+
+    def model(self, name: str) -> ModelSource:
+        found = find_model(
+            self._paths.get(name, name), for_model(self._revisions, name) or None, download=self._download
+        )
         return replace(found, trusts_code=self._trusts_code)
 
     def data(self, name: str) -> Path:
-        from pedb_lib.data.fetch import locate
-
-        return self._own_data(name) or locate(name)
-
-    def data_fingerprint(self, name: str) -> str:
-        own = self._own_data(name)
-        if own and format_of(own) in corpus.STRUCTURED:  # the same bytes as plain text would give other texts
-            return fingerprint(own) + format_of(own)
-        return fingerprint(own) if own else datasets()[name].fingerprint
-
-    def _own_data(self, name: str) -> Path | None:
-        if name in datasets() and name not in self._paths:
-            return None
+        if self.is_registered(name):
+            return locate(name)
         path = Path(self._paths.get(name, name)).expanduser()
         if not path.exists():
-            if name in self._paths or path.suffix or len(path.parts) > 1:
+            if name in self._paths or path.suffix or os.sep in name:
                 raise PedbError(f"There is no file or folder {path}.")
             check_choice("data set", name, datasets())
         return path
 
-    def identity(self, run: AnyRun) -> dict[str, Any]:
+    def is_registered(self, name: str) -> bool:
+        return name in datasets() and name not in self._paths
+
+    def words(self, bias: str, name: str | None) -> WordList:
+        if is_built_in(name):
+            return words_of(bias, name)
+        if name not in self._words:
+            self._words[name] = words_of(bias, name)
+        return self._words[name]
+
+    def fingerprint(self, kind: str, name: str) -> str:
+        """Of a "model", of "data", or of a user's file of "words"."""
+        if kind == "data" and self.is_registered(name):
+            return datasets()[name].fingerprint
+        entry = f"{kind} {os.path.relpath(name) if Path(name).is_absolute() else name}"
+        if entry not in self.inputs:
+            try:
+                self.inputs[entry] = self._fingerprint(kind, name)
+            except PedbError:
+                if entry not in self._remembered:
+                    raise
+                self.inputs[entry] = self._remembered[entry]
+        return self.inputs[entry]
+
+    def _fingerprint(self, kind: str, name: str) -> str:
+        if kind == "model":
+            return self.model(name).fingerprint
+        if kind == "words":
+            return digest(self.words("", name).rows)
+        path = self.data(name)  # the same bytes as plain text would give other texts
+        return fingerprint(path) + (format_of(path) if format_of(path) in corpus.STRUCTURED else "")
+
+    def check_unchanged(self, model: str | None, data: Iterable[str]) -> None:
+        """A model and data are read from disk as they are used, so a result must not outlive a change to them."""
+        for kind, name in [*([("model", model)] if model else []), *(("data", name) for name in data)]:
+            if self.afresh().fingerprint(kind, name) != self.fingerprint(kind, name):
+                raise PedbError(f"{name} changed while it was in use, so that result was not kept. Run this again.")
+
+    def identity(self, run: Run) -> Identity:
         """Everything that changes what the run yields, and nothing else: no names, paths or devices."""
-        paths = ("corpus", "words")
-        settings = {name: value for name, value in run.settings().items() if value is not None and name not in paths}
-        dtype = settings.get("precision", "float32")
-        identity = {"model": self.model(run.model).fingerprint, "dtype": dtype, **settings}
-        if isinstance(run, Run) and (run.is_projection or run.method == "self-debias"):
-            identity["post_hoc_version"] = POST_HOC_VERSION
-        elif run.has_weights:
-            identity["trainer_version"] = TRAINER_VERSION
-        if isinstance(run, Run) and (run.is_consistency or (run.is_projection and run.method == "leace")):
-            identity["consistency_version"] = CONSISTENCY_VERSION
-        if run.has_weights:
-            identity["data"] = [self.data_fingerprint(name) for name in run.datasets]
-            if run.yields == "encoder":
-                identity |= {"words": digest(extended_gender_list().rows), "cda_version": cda.VERSION}
-            elif "bias" in settings:
-                identity |= augmentation_identity(words_of(settings["bias"], run.settings().get("words")))
-        if "corpus" in run.settings() and corpus.is_own(run.settings()["corpus"]):
+        settings, method = run.settings(), run.recipe
+        identity = {"model": self.fingerprint("model", run.model), "dtype": settings.get("precision", "float32")}
+        identity |= {name: value for name, value in settings.items() if value is not None and name != "corpus"}
+        identity |= method.key() | (run.trainer.key() if run.trainer else {})
+        if names := method.datasets(run):
+            identity["data"] = [self.fingerprint("data", name) for name in names]
+        if "corpus" in settings and corpus.is_own(run.corpus):
             identity["tidied"] = True
-        if "words" in run.settings():
-            del identity["bias"]  # only a name
-        if isinstance(run, Run) and run.own:
-            identity["method_file"] = run.own.checksum
-        if run.start_from:
-            identity["start_from"] = self.identity(run.start_from)
+        if method.fixed_words:
+            identity["words"] = digest(method.fixed_words.rows)
+        elif "words" in method.reads(run):
+            identity |= self.swaps_identity(run.bias, run.words)
+            if run.words:
+                del identity["bias"]  # only a name
+        if run.trainer and run.precision == "auto" and self._trains_in_bfloat16:
+            identity["trained_in"] = "bfloat16"
+        if start := method.start(run):
+            identity["start_from"] = self.identity(start)
         return identity
 
+    def swaps_identity(self, bias: str, words: Any) -> Identity:
+        listed = digest(self.words(bias, words).rows) if is_built_in(words) else self.fingerprint("words", words)
+        return {"words": listed, "cda_version": VERSIONS["cda"], "corpus_version": VERSIONS["corpus"]}
 
-def words_of(bias: str, file: str | None = None) -> cda.WordList:
-    if file is None:
-        return cda.word_list(bias)
-    path = Path(file).expanduser()
-    if file == "extended" and not path.is_file():
-        return extended_list(bias)
-    return _read_words(path, sha256(path)) if path.is_file() else _read_words.__wrapped__(path, "")
+    def score_identity(self, run: Identity, benchmark: Any) -> Identity:
+        swaps = self.swaps_identity(benchmark.bias, benchmark.words) if benchmark.swaps else {}
+        data = [self.fingerprint("data", benchmark.dataset)] if benchmark.dataset else []
+        return {"run": run, "benchmark": benchmark.identity() | swaps, "data": data}
 
+    def fixed(self, benchmark: Any) -> Benchmark:
+        """The benchmark with the very word list that is in its key."""
+        return replace(benchmark, words=self.words(benchmark.bias, benchmark.words)) if benchmark.swaps else benchmark
 
-@lru_cache
-def _read_words(path: Path, _content: str) -> cda.WordList:
-    rows = read_word_rows(path)
-    try:
-        return cda.WordList(rows)
-    except PedbError as error:
-        raise PedbError(f"{path}: {error}") from None
+    def context(self, run: Run, *, training: bool = False) -> Context:
+        """For the hooks of the run's method. They train in the precision that the key names, whatever the device."""
+        reads, identity = run.recipe.reads(run), self.identity(run)
+        settings = Settings(**{name: getattr(run, name) for name in reads} | run.own_settings())
+        listed = (lambda: self.words(run.bias, run.words)) if "words" in reads else None
+        precision = identity["trained_in" if training and "trained_in" in identity else "dtype"]
+        return Context(self.model(run.model), settings, listed, self.data, run.has_placebo, precision)
 
+    @cached_property
+    def _trains_in_bfloat16(self) -> bool:
+        if not (self._download and gpus()):  # a study that computes nothing must not need torch
+            return False
+        from pedb_lib.models.hardware import trains_in_bfloat16
 
-def augmentation_identity(words: cda.WordList) -> dict[str, Any]:
-    return {"words": digest(words.rows), "cda_version": cda.VERSION, "corpus_version": corpus.VERSION}
+        return trains_in_bfloat16()

@@ -7,29 +7,46 @@ was made, and the checksum of every other file in it.
 import json
 import os
 import platform
-import resource
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
+from pedb_lib import __version__
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, digest, files_under, project_folder, sha256
+from pedb_lib.machine import peak_memory_mb
 from pedb_lib.progress import say
 
 FORMAT = 1
 RECORD = "record.json"
-SETTINGS_VARIABLE = "PEDB_STUDY"  # how the batch runner hands its settings to a notebook's Study()
-FAILURES_VARIABLE = "PEDB_FAILURES"  # a file for failures that need not stop a job's notebook
+ROWS = "rows.parquet"
 
 Identity = dict[str, Any]
 Builder = Callable[[Path], dict[str, Any]]  # fills a folder, and returns a summary of what it did
+
+
+class Entry(NamedTuple):
+    path: Path
+    record: dict[str, Any]
+
+    @property
+    def training(self) -> str | None:
+        """Names the weights that the entry holds or was made with. None in what was stored before pedb 0.2."""
+        return self.record.get("training")
+
+    def rows(self) -> pd.DataFrame:
+        rows = pd.read_parquet(self.path / ROWS)
+        rows.attrs = self.record["summary"]
+        return rows
 
 
 def default_store() -> Path:
@@ -37,48 +54,57 @@ def default_store() -> Path:
 
 
 class Store:
-    def __init__(self, root: Path, fallbacks: Sequence[Path] = ()) -> None:
-        """Writes go to `root`. The fallbacks are other stores, which are only read."""
+    def __init__(self, root: Path) -> None:
         self.root = root
-        self.fallbacks = list(fallbacks)
 
-    def find(self, kind: str, identity: Identity) -> Path | None:
-        for root in (self.root, *self.fallbacks):
-            entry = root / kind / digest(identity)
-            if entry.is_dir():
-                if _is_whole(entry):
-                    return entry
-                say(f"Not used: the stored result {entry} is damaged.")
-        return None
+    def find(self, kind: str, identity: Identity) -> Entry | None:
+        return open_entry(self.root / kind / digest(identity))
 
-    def ensure(self, kind: str, identity: Identity, build: Builder) -> Path:
-        """The entry, built first if no process has built it yet."""
-        if entry := self.find(kind, identity):
+    def records(self, kind: str) -> Iterator[Entry]:
+        """Every entry of that kind, without a look at its checksums."""
+        for file in sorted(self.root.glob(f"{kind}/[!.]*/{RECORD}")):
+            with suppress(OSError, ValueError):
+                yield Entry(file.parent, json.loads(file.read_text(encoding="utf-8")))
+
+    def ensure(self, kind: str, identity: Identity, build: Builder, weights: Entry | None = None) -> Entry:
+        """The entry, built first if no process has. One that was made with other `weights` than these is set aside."""
+        path = self.root / kind / digest(identity)
+
+        def usable() -> Entry | None:
+            entry = open_entry(path)
+            return entry if entry and (not weights or entry.training == weights.training) else None
+
+        if entry := usable():
             return entry
-        entry = self.root / kind / digest(identity)
-        with self._lock(entry.name):
-            if entry.is_dir() and _is_whole(entry):
+        with self.lock(path.name):
+            if entry := usable():
                 return entry
             # Under the lock, these can only be what a killed process left.
-            for leftover in entry.parent.glob(f".partial-*-{entry.name}"):
+            for leftover in path.parent.glob(f".partial-*-{path.name}"):
                 shutil.rmtree(leftover)
-            with atomically(entry) as folder:
+            with atomically(path) as folder:
                 folder.mkdir()
                 started = time.perf_counter()
-                summary = build(folder)
-                record = {
-                    "format": FORMAT,
-                    "identity": identity,
-                    "summary": summary,
-                    "files": {file.relative_to(folder).as_posix(): sha256(file) for file in files_under(folder)},
-                    "seconds": round(time.perf_counter() - started, 2),
-                    **_circumstances(),
-                }
-                (folder / RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
-                if entry.is_dir():
-                    entry.rename(entry.with_name(f".damaged-{time.time_ns()}-{entry.name}"))
+                record = {"format": FORMAT, "identity": identity, "summary": build(folder)}
+                record["files"] = {file.relative_to(folder).as_posix(): sha256(file) for file in files_under(folder)}
+                record["training"] = digest(record["files"]) if kind == "weights" else weights and weights.training
+                record |= {"seconds": round(time.perf_counter() - started, 2), **_circumstances()}
+                (folder / RECORD).write_text(text := json.dumps(record, indent=1), encoding="utf-8")
+                if path.is_dir():
+                    path.rename(path.with_name(f".replaced-{time.time_ns()}-{path.name}"))
             shutil.rmtree(self.checkpoints(identity), ignore_errors=True)
-        return entry
+        return Entry(path, json.loads(text))
+
+    def ensure_table(
+        self, identity: Identity, compute: Callable[[], pd.DataFrame], weights: Entry | None = None
+    ) -> Entry:
+        def build(folder: Path) -> dict[str, Any]:
+            rows = compute()
+            summary, rows.attrs = rows.attrs, {}
+            rows.to_parquet(folder / ROWS, index=False, compression="zstd")
+            return summary
+
+        return self.ensure("tables", identity, build, weights)
 
     def checkpoints(self, identity: Identity) -> Path:
         """The folder in which a build may keep its progress. It is removed when the entry is whole."""
@@ -94,10 +120,10 @@ class Store:
                 scratch.write_text(text, encoding="utf-8")
 
     def noted(self, subject: object) -> str | None:
-        notes = (root / "notes" / digest(subject) for root in (self.root, *self.fallbacks))
-        return next((note.read_text(encoding="utf-8") for note in notes if note.is_file()), None)
+        note = self.root / "notes" / digest(subject)
+        return note.read_text(encoding="utf-8") if note.is_file() else None
 
-    def _lock(self, key: str) -> Any:
+    def lock(self, key: str) -> Any:
         (self.root / "locks").mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.root / "locks" / key)
         try:
@@ -107,36 +133,18 @@ class Store:
             return lock.acquire()
 
 
-def read_record(entry: Path) -> dict[str, Any]:
-    record = json.loads((entry / RECORD).read_text(encoding="utf-8"))
-    if record["format"] > FORMAT:
-        raise PedbError(f"{entry} was stored by a later pedb, in format {record['format']}. Upgrade to read it.")
-    return record
-
-
-def copy_entry(entry: Path, root: Path) -> None:
-    target = root / entry.parent.name / entry.name
-    if target.is_dir():
-        if _is_whole(target):
-            return
-        shutil.rmtree(target, ignore_errors=True)
-    try:
-        with atomically(target) as scratch:
-            shutil.copytree(entry, scratch)
-    except OSError:
-        if not _is_whole(target):  # or else another job has just copied it
-            raise
-
-
-def _is_whole(entry: Path) -> bool:
-    try:
-        return all(sha256(entry / name) == checksum for name, checksum in read_record(entry)["files"].items())
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-
-
-def peak_memory_mb() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+def open_entry(path: Path) -> Entry | None:
+    """None if there is none, or if it fails its checksums."""
+    if not path.is_dir():
+        return None
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        record = json.loads((path / RECORD).read_text(encoding="utf-8"))
+        if record["format"] > FORMAT:
+            raise PedbError(f"{path} was stored by a later pedb, in format {record['format']}. Upgrade to read it.")
+        if all(sha256(path / name) == checksum for name, checksum in record["files"].items()):
+            return Entry(path, record)
+    say(f"Not used: the stored result {path} is damaged.")
+    return None
 
 
 def _circumstances() -> dict[str, Any]:
@@ -151,5 +159,5 @@ def _circumstances() -> dict[str, Any]:
 
 @cache
 def _versions() -> dict[str, str]:
-    packages = ("pedb", "torch", "transformers", "adapters", "sentence-transformers")
-    return {"python": platform.python_version(), **{name: version(name) for name in packages}}
+    packages = ("torch", "transformers", "adapters", "sentence-transformers")
+    return {"python": platform.python_version(), "pedb": __version__, **{name: version(name) for name in packages}}

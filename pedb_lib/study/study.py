@@ -1,80 +1,66 @@
-"""The notebooks' way in: ask for results, and the study computes those that the store lacks.
+"""The notebooks' way in: ask for results, and the study computes those that it cannot find."""
 
-Torch is imported only at the moment something must be computed.
-"""
-
-import gc
-import itertools
-import json
-import os
-import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
-from pedb_lib.errors import DivergedError, PedbError, UnavailableError
-from pedb_lib.progress import say
-from pedb_lib.study.plan import Plan
-from pedb_lib.study.runs import AnyRun, describe
+from pedb_lib.errors import DivergedError, PedbError
+from pedb_lib.files import digest, published_report
+from pedb_lib.study import ledger, plan
+from pedb_lib.study.lookup import Lookup, Request
+from pedb_lib.study.runs import Run
+from pedb_lib.study.scores import DIVERGED, NOT_STORED, Score
+from pedb_lib.study.shelf import PUBLISHED, Shelf, made_by
 from pedb_lib.study.sources import Sources
-from pedb_lib.study.store import (
-    FAILURES_VARIABLE,
-    SETTINGS_VARIABLE,
-    Identity,
-    Store,
-    copy_entry,
-    default_store,
-    read_record,
-)
-
-ROWS = "rows.parquet"
-NOT_STORED = "no stored result"
-DIVERGED = "training diverged"
-
-
-@dataclass(frozen=True)
-class Score:
-    """One run on one benchmark: its per-item rows, or the reason why there are none."""
-
-    run: AnyRun
-    benchmark: Benchmark
-    rows: pd.DataFrame | None
-    reason: str = ""
+from pedb_lib.study.store import Entry, Identity, Store, default_store
+from pedb_lib.study.work import Work
 
 
 class Study:
+    """Trains and scores runs, and keeps every result in a store under a key that covers whatever would change it.
+
+    `store` is that folder. With `published`, the results of the published report count as done, except under
+    `pedb run`. A `read_only` study computes nothing, and also shows what earlier versions of the code stored.
+    `revisions` pins models to commits, and `paths` puts a local file or folder in a model's or data set's place.
+    """
+
     def __init__(
         self,
         store: str | Path | None = None,
         *,
+        published: bool = False,
         read_only: bool | None = None,
         revisions: Mapping[str, str] | None = None,
         paths: Mapping[str, str] | None = None,
         trust_remote_code: bool = False,
     ) -> None:
-        """`revisions` pins models to commits; `paths` puts a local file or folder in a model's or data set's place."""
-        batch = json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))
-        self.read_only = batch.get("read_only", False) if read_only is None else read_only
-        self._store = Store(Path(store or default_store()), [Path(path) for path in batch.get("fallbacks", [])])
-        self._archive = Path(batch["archive"]) if batch.get("archive") else None
+        brief = ledger.read_brief()
+        self._is_job, brief = brief is not None, brief or ledger.Brief()
+        self.read_only, self._is_plan = brief.read_only if read_only is None else read_only, brief.is_plan
+        self._store = Store(Path(store or default_store()))
+        self._published = Shelf.of_report(published_report()) if published and not self._is_job else None
+        reports = list(map(Shelf.of_report, brief.reports))
+        self._lookup = Lookup(self._store, self._published, reports, loose=self.read_only and not brief.is_plan)
+        self._last_said = ""
+        pinned = self._published.manifest["revisions"] if self._published else brief.revisions
         self.sources = Sources(
-            {**batch.get("revisions", {}), **(revisions or {})},
-            {**batch.get("paths", {}), **{name: str(path) for name, path in (paths or {}).items()}},
-            download=not self.read_only or bool(batch.get("plan")),
+            {**pinned, **(revisions or {})},
+            {**brief.paths, **{name: str(path) for name, path in (paths or {}).items()}},
+            {
+                name: value
+                for shelf in reversed(self._lookup.shelves)
+                for name, value in shelf.manifest["inputs"].items()
+            },
+            download=not self.read_only or brief.is_plan,
             trusts_code=trust_remote_code,
         )
-        self._unavailable: set[str] = set()
-        self._plan = Plan(self._store, self.sources, Path(batch["plan"])) if batch.get("plan") else None
 
     def score(
         self,
-        runs: Iterable[AnyRun],
-        on: Sequence[Benchmark] | Callable[[Any], Sequence[Benchmark]],
+        runs: Iterable[Run],
+        on: Sequence[Benchmark] | Callable[[Run], Sequence[Benchmark]],
         *,
         optional: Collection[str] = (),
         may_diverge: bool = False,
@@ -85,162 +71,109 @@ class Study:
         A data set that cannot be had is an error unless it is named in `optional`, and a diverged run is one unless
         `may_diverge`, though only once the others are done. Those scores otherwise have a reason in place of rows.
         """
-        distinct: dict[str, AnyRun] = {}
-        for run in runs:
-            distinct.setdefault(repr((run.model, run.settings(), run.start_from)), run)
-        scores, divergences = [], {}
-        for number, run in enumerate(distinct.values(), 1):
-            heading = f"[{number}/{len(distinct)}] {describe(run)}"
-            model = cache(partial(self._load, run, heading))
-            for benchmark in on(run) if callable(on) else on:
-                try:
-                    scores.append(self._score(run, benchmark, model, heading, optional))
-                except DivergedError as error:
-                    divergences[number] = f"{describe(run)}: {error}"
-                    scores.append(Score(run, benchmark, None, DIVERGED))
-            if model.cache_info().currsize:
-                del model
-                gc.collect()  # a network with adapters refers to itself, and would outlive its run
-        if divergences and not may_diverge:
-            if not (file := os.environ.get(FAILURES_VARIABLE)):
-                raise DivergedError("\n".join(divergences.values()))
+        requests = self._requests(runs, on)
+        if self._published:
+            self._announce(requests)
+        for step in self._steps(requests) if self._is_plan else ():
+            ledger.write("step", step)
+        work, scores, failures = Work(self._store, self.sources), list[Score](), []
+        for number, request in enumerate(requests, 1):
+            try:
+                if not (self.read_only or request.is_settled):
+                    if DIVERGED in request.answers:
+                        raise DivergedError(self._lookup.divergence(request.identity) or "Training diverged.")
+                    if work.complete(request, f"[{number}/{len(requests)}] {request.run}", optional):
+                        self._lookup.now_stored(request.identity)
+            except DivergedError as error:
+                failures.append(f"{request.run}: {error}")
+                request.answers = [DIVERGED] * len(request.answers)
+            scores += self._scores(request)
+        ledger.write("inputs", self.sources.inputs)
+        if failures and not may_diverge:
+            if not ledger.is_kept():
+                raise DivergedError("\n".join(failures))
             # The job fails when its notebook ends. Stopping here would keep its later experiments from ever running.
-            with Path(file).open("a", encoding="utf-8") as failures:
-                print(*divergences.values(), sep="\n", file=failures)
+            ledger.write("failure", "\n".join(failures))
         return scores
 
-    def duration(self, runs: Iterable[AnyRun], on: Sequence[Benchmark]) -> str:
+    def duration(self, runs: Iterable[Run], on: Sequence[Benchmark]) -> str:
         """Roughly how long `score` would take, in words."""
-        plan = Plan(self._store, self.sources)
-        for run, benchmark in itertools.product(runs, on):
-            plan.add_score(run, benchmark, self._identity(run, benchmark))
-        return plan.duration()
+        return plan.duration(self._steps(self._requests(runs, on)))
 
-    def _identity(self, run: AnyRun, benchmark: Benchmark) -> Identity:
-        fingerprints = [self.sources.data_fingerprint(benchmark.dataset)] if benchmark.dataset else []
-        return {"run": self.sources.identity(run), "benchmark": benchmark.identity(), "data": fingerprints}
-
-    def weights(self, run: AnyRun) -> Path:
+    def weights(self, run: Run) -> Path:
         """The folder that holds what the run trained, training it first if need be."""
         if not run.has_weights:
             raise PedbError(f"The method {run.method} trains nothing, so it has no weights.")
-        identity = self.sources.identity(run)
-        entry = self._store.find("weights", identity)
-        if entry is None:
-            if self.read_only:
-                raise PedbError(f"The study is read-only and has no weights for {describe(run)}.")
-            start = self.weights(run.start_from) if run.start_from else None
-            entry = self._store.ensure("weights", identity, partial(self._fit, run, identity, start))
-        # Kept apart from the weights, so that a report can show the training without them.
-        self.table({"training": identity}, partial(_training_table, entry))
-        return entry
+        (run,) = self._begin([run])
+        if not self.read_only:
+            self._lookup.now_stored(self.sources.identity(run))
+            return Work(self._store, self.sources).weights(run).path
+        if entry := self._store.find("weights", self.sources.identity(run)):
+            return entry.path
+        raise PedbError(f"The study is read-only and has no weights for {run}.")
 
-    def _fit(self, run: AnyRun, identity: Identity, start: Path | None, folder: Path) -> dict[str, Any]:
-        # This runs under the entry's lock, so a process that waited for a training that diverged does not repeat it.
-        if divergence := self._noted(identity):
-            raise DivergedError(divergence)
-        from pedb_lib.study.fitting import fit
-
-        try:
-            return fit(run, self.sources, start, self._store.checkpoints(identity), folder)
-        except DivergedError as error:
-            shutil.rmtree(self._store.checkpoints(identity), ignore_errors=True)
-            self._store.note(identity, str(error))
-            self._noted(identity)  # into the report as well
-            raise
-
-    def training(self, run: AnyRun) -> pd.DataFrame | None:
+    def training(self, run: Run) -> pd.DataFrame | None:
         """A finished run's loss at each step, with its tokens, seconds and the like in `attrs`. Trains nothing."""
-        return self.table({"training": self.sources.identity(run)}, None)
-
-    def _score(
-        self, run: AnyRun, benchmark: Benchmark, model: Callable[[], Any], heading: str, optional: Collection[str]
-    ) -> Score:
-        if benchmark.reads != run.yields:
-            seen = " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.datasets else ""
-            raise PedbError(f"{benchmark.name} is for a {benchmark.reads}, and {describe(run)} is not one.{seen}")
-        needs = [benchmark.dataset] if benchmark.dataset else []
-        identity = self._identity(run, benchmark)
-        trained = identity["run"]
-
-        def compute(loaded: Any) -> pd.DataFrame:
-            say(f"{heading}: {benchmark.metrics[0].name if benchmark.metrics else benchmark.name}")
-            before = loaded.tokens_read
-            rows = benchmark.score(loaded, self.sources.data(needs[0]) if needs else Path())
-            rows.attrs["tokens"] = loaded.tokens_read - before
-            return rows
-
-        rows = self.table(identity, None)
-        if self._plan:
-            self._plan.add_score(run, benchmark, identity)
-        if rows is None and not self.read_only:
-            # Data first: nothing is trained for a benchmark that cannot be read.
-            untrained = run.datasets if not self._store.find("weights", trained) else []
-            if all(self._obtain(name, name in optional) for name in needs + untrained):
-                rows = self.table(identity, partial(compute, model()))  # loaded first: `seconds` is the scoring's
-        if rows is not None:
-            return Score(run, benchmark, rows)
-        reasons = (self._noted(name) for name in needs + run.datasets)
-        return Score(
-            run, benchmark, None, DIVERGED if self._noted(trained) else next(filter(None, reasons), NOT_STORED)
-        )
-
-    def _obtain(self, dataset: str, is_optional: bool) -> bool:
-        if is_optional and dataset in self._unavailable:
-            return False
-        try:
-            self.sources.data(dataset)
-        except UnavailableError as error:
-            if not is_optional:
-                raise
-            say(str(error))
-            self._unavailable.add(dataset)
-            self._store.note(dataset, f"the data set {dataset} was not at hand; `pedb data` says where to get it")
-            return False
-        self._store.note(dataset, None)
-        return True
-
-    def _noted(self, subject: object) -> str | None:
-        text = self._store.noted(subject)
-        if text and self._archive:
-            Store(self._archive).note(subject, text)
-        return text
-
-    def _load(self, run: AnyRun, heading: str) -> Any:
-        if run.has_weights and not self._store.find("weights", self.sources.identity(run)):
-            say(f"{heading}: training")
-        weights = self.weights(run) if run.has_weights else None
-        from pedb_lib.study.fitting import load
-
-        return load(run, self.sources, weights)
+        (run,) = self._begin([run])
+        if entry := self._lookup.table(identity := {"training": self.sources.identity(run)}):
+            ledger.write_result(identity, entry, run, "training")
+        return entry and entry.rows()
 
     def table(self, identity: Identity, compute: Callable[[], pd.DataFrame] | None) -> pd.DataFrame | None:
-        """Any stored table, computed first if the store lacks it and the study may compute."""
+        """Any other stored table, computed first if it is not found and the study may compute."""
+        entry = self._lookup.table(identity)
+        if self._published:
+            is_published = entry and self._store.root not in entry.path.parents
+            self._tell(bool(is_published), [] if entry else ["Counting takes seconds, or minutes on a large corpus."])
+        if self._is_plan:
+            ledger.write("step", plan.Step(digest(identity), "Counts", "summary", bool(entry), 5))
+        if not entry and compute and not self.read_only:
+            entry = self._store.ensure_table(identity, compute)
+        if entry:
+            ledger.write_result(identity, entry, None, "counts")
+        ledger.write("inputs", self.sources.inputs)
+        return entry and entry.rows()
 
-        def build(folder: Path) -> dict[str, Any]:
-            assert compute is not None
-            rows = compute()
-            summary, rows.attrs = rows.attrs, {}
-            rows.to_parquet(folder / ROWS, index=False, compression="zstd")
-            return summary
+    def _begin(self, runs: Iterable[Run]) -> list[Run]:
+        """A job sees its inputs as it first found them. Anyone else sees an edit at the next call."""
+        if not self._is_job:
+            self.sources = self.sources.afresh()
+        return list(dict.fromkeys(run.but() for run in runs))
 
-        if self._plan and compute:
-            self._plan.add_summary(identity)
-        may_compute = compute is not None and not self.read_only
-        entry = self._store.ensure("tables", identity, build) if may_compute else self._store.find("tables", identity)
-        if entry is None:
-            return None
-        if self._archive:
-            copy_entry(entry, self._archive)
-        rows = pd.read_parquet(entry / ROWS)
-        rows.attrs = read_record(entry)["summary"]
-        return rows
+    def _requests(self, runs: Iterable[Run], on: Sequence[Benchmark] | Callable) -> list[Request]:
+        requests = [Request.of(run, on(run) if callable(on) else on, self.sources) for run in self._begin(runs)]
+        self._lookup.answer(requests)
+        return requests
 
+    def _scores(self, request: Request) -> Iterable[Score]:
+        run = request.run
+        for benchmark, identity, answer in zip(request.benchmarks, request.identities, request.answers, strict=True):
+            notes = (self._lookup.noted(name) for name in [benchmark.dataset, *run.recipe.datasets(run)] if name)
+            answer = answer or next(filter(None, notes), NOT_STORED)
+            ledger.write_result(identity, answer, run, benchmark)
+            if isinstance(answer, Entry):
+                yield Score(run, benchmark, answer.rows(), training=answer.training)
+            else:
+                yield Score(run, benchmark, None, answer)
 
-def _training_table(weights: Path) -> pd.DataFrame:
-    record = read_record(weights)
-    summary = dict(record["summary"])
-    losses = summary.pop("losses", [])
-    table = pd.DataFrame({"step": range(1, len(losses) + 1), "loss": losses})
-    table.attrs = {**summary, "process_peak_memory_mb": record["process_peak_memory_mb"]}
-    return table
+    def _steps(self, requests: Iterable[Request]) -> list[plan.Step]:
+        planner = plan.Plan(self._store, self.sources)
+        return list({step.key: step for request in requests for step in planner.steps(request)}.values())
+
+    def _announce(self, requests: list[Request]) -> None:
+        due = [request for request in requests if None in request.answers]
+        needs = [name for each in due for name in (each.run.model, *each.run.recipe.datasets(each.run))]
+        needs += [benchmark.dataset for each in due for benchmark in each.benchmarks if benchmark.dataset]
+        remaining, *runs = plan.describe([step for step in self._steps(due) if not step.is_stored] if due else [])
+        lines = [f"Results: {remaining}. They need {', '.join(dict.fromkeys(needs))}.", *runs] if due else []
+        self._tell(all(request.is_published for request in requests), lines)
+
+    def _tell(self, is_published: bool, work: list[str]) -> None:
+        """Say whose results these are, unless that has just been said, and what work they take."""
+        assert self._published
+        source = PUBLISHED.format(made_by(self._published.manifest["results"].values()))
+        if not is_published:
+            source = "These settings are not the published ones. Only what the published report lacks is computed here."
+        if lines := [source, *work] if source != self._last_said else work:
+            print(*lines, sep="\n", flush=True)
+        self._last_said = source

@@ -1,0 +1,3 @@
+"""The model as it is: the baseline of every comparison."""
+
+LABEL = "Original"

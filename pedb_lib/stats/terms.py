@@ -1,0 +1,24 @@
+"""Did debiasing reach beyond its word list? StereoSet's items, by whether their target term is listed. No torch."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pedb_lib.benchmarks.stereoset import StereoSet, term_code
+from pedb_lib.study.runs import Run
+from pedb_lib.study.scores import Score
+from pedb_lib.word_lists import words_of
+
+
+def split_by_terms(scores: Iterable[Score], run: Run) -> tuple[list[Score], list[Score]]:
+    """The StereoSet scores of the run's bias type: on the terms in the run's word list, and on the others."""
+    words = {word for row in words_of(run.bias, run.words).rows for word in row}
+    codes = {term_code(spelt) for word in words for spelt in (word, word.lower(), word.title())}
+
+    def part(score: Score, is_listed: bool) -> Score:
+        if score.rows is None:
+            return score
+        rows = score.rows[score.rows.cluster.isin(codes) == is_listed]
+        return replace(score, rows=rows) if len(rows) else replace(score, rows=None, reason="there is no such term")
+
+    chosen = [score for score in scores if isinstance(score.benchmark, StereoSet) and score.benchmark.bias == run.bias]
+    return [part(score, True) for score in chosen], [part(score, False) for score in chosen]

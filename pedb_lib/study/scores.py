@@ -1,0 +1,27 @@
+"""What a study returns."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.study.runs import Run
+
+NOT_STORED = "no stored result"
+DIVERGED = "training diverged"
+
+
+@dataclass(frozen=True)
+class Score:
+    """One run on one benchmark: its per-item rows, or the reason why there are none."""
+
+    run: Run
+    benchmark: Benchmark
+    rows: pd.DataFrame | None
+    reason: str = ""
+    training: str | None = None  # names the weights that made the rows
+
+    @property
+    def lacks_data(self) -> bool:
+        """It was not run because a data set could not be had."""
+        return self.reason not in ("", NOT_STORED, DIVERGED)

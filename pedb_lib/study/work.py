@@ -1,0 +1,120 @@
+"""Compute what a store lacks. Torch is imported only at the moment something must be computed."""
+
+import gc
+import shutil
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.errors import DivergedError, PedbError, UnavailableError
+from pedb_lib.progress import say
+from pedb_lib.study.lookup import Request
+from pedb_lib.study.runs import Run
+from pedb_lib.study.sources import Sources
+from pedb_lib.study.store import Entry, Identity, Store
+
+
+class Work:
+    def __init__(self, store: Store, sources: Sources) -> None:
+        self._store, self._sources = store, sources
+        self._unavailable: set[str] = set()
+
+    def complete(self, request: Request, heading: str, optional: Collection[str]) -> bool:
+        """Fill in the answers, and say whether any could be. A trained run's are all of the weights in this store."""
+        run, answers = request.run, request.answers
+        # Data first: nothing is trained for a benchmark that cannot be read.
+        untrained = run.recipe.datasets(run) if not self._store.find("weights", request.identity) else []
+
+        def can_score(number: int) -> bool:
+            needs = filter(None, [request.benchmarks[number].dataset, *untrained])
+            return all(self._obtain(name, name in optional) for name in needs)
+
+        due = [number for number, answer in enumerate(answers) if not isinstance(answer, Entry) and can_score(number)]
+        if due and run.has_weights:
+            due, answers[:] = list(filter(can_score, range(len(answers)))), [None] * len(answers)
+        weights = self.weights(run, heading) if due and run.has_weights else None
+        model = cache(partial(load, run, self._sources, weights and weights.path))
+        for number in due:
+            benchmark, identity = request.benchmarks[number], request.identities[number]
+            if not self._store.find("tables", identity):
+                model(benchmark.reads)  # loaded first, so that the record's seconds are the scoring's
+            compute = partial(self._score, run, benchmark, model, heading)
+            answers[number] = self._store.ensure_table(identity, compute, weights)
+        if model.cache_info().currsize:
+            model.cache_clear()
+            gc.collect()  # a network with adapters refers to itself, and would outlive its run
+        return bool(due)
+
+    def _score(self, run: Run, benchmark: Benchmark, model: Callable[[str], Any], heading: str) -> pd.DataFrame:
+        loaded, name = model(benchmark.reads), benchmark.dataset
+        say(f"{heading}: {benchmark.metrics[0].name if benchmark.metrics else benchmark.name}")
+        before = loaded.tokens_read
+        rows = self._sources.fixed(benchmark).score(loaded, self._sources.data(name) if name else Path())
+        self._sources.check_unchanged(run.model, [name] if name else [])
+        rows.attrs["tokens"] = loaded.tokens_read - before
+        return rows
+
+    def weights(self, run: Run, heading: str = "") -> Entry:
+        identity = self._sources.identity(run)
+        entry = self._store.find("weights", identity)
+        if entry is None:
+            start = self.weights(earlier).path if (earlier := run.recipe.start(run)) else None
+            entry = self._store.ensure(
+                "weights", identity, partial(self._fit, run, identity, start, heading or str(run))
+            )
+        # Kept apart from the weights, so that a report can show the training without them.
+        self._store.ensure_table({"training": identity}, partial(_training_table, entry), entry)
+        return entry
+
+    def _fit(self, run: Run, identity: Identity, start: Path | None, heading: str, folder: Path) -> dict[str, Any]:
+        # This runs under the entry's lock, so a process that waited for a training that diverged does not repeat it.
+        if divergence := self._store.noted(identity):
+            raise DivergedError(divergence)
+        say(f"{heading}: training")
+        context, checkpoints = self._sources.context(run, training=True), self._store.checkpoints(identity)
+        try:
+            with context.open_files:
+                summary = run.recipe.fit(run, context, folder, start, checkpoints)
+            self._sources.check_unchanged(run.model, run.recipe.datasets(run))
+        except PedbError as error:
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            if isinstance(error, DivergedError):
+                self._store.note(identity, str(error))
+            raise
+        return summary | context.summary
+
+    def _obtain(self, dataset: str, is_optional: bool) -> bool:
+        if is_optional and dataset in self._unavailable:
+            return False
+        try:
+            self._sources.data(dataset)
+        except UnavailableError as error:
+            if not is_optional:
+                raise
+            say(str(error))
+            self._unavailable.add(dataset)
+            self._store.note(dataset, f"the data set {dataset} was not at hand; `pedb data` says where to get it")
+            return False
+        self._store.note(dataset, None)
+        return True
+
+
+def load(run: Run, sources: Sources, weights: Path | None, kind: str = "language model") -> Any:
+    """The run's model. The original one is loaded as whichever kind the benchmark reads."""
+    if kind == "encoder" and not weights:
+        from pedb_lib.models.encoder import load_encoder
+
+        return load_encoder(sources.model(run.model))
+    return run.recipe.load(sources.context(run), weights)
+
+
+def _training_table(weights: Entry) -> pd.DataFrame:
+    summary = dict(weights.record["summary"])
+    losses = summary.pop("losses", [])
+    table = pd.DataFrame({"step": range(1, len(losses) + 1), "loss": losses})
+    table.attrs = {**summary, "process_peak_memory_mb": weights.record["process_peak_memory_mb"]}
+    return table

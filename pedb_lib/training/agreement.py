@@ -1,0 +1,70 @@
+"""The consistency objective: a text and its counterfactuals should get the same predictions, up to the swap.
+
+At each spot, with p the tuned model's distribution, the loss is
+
+    KL(the frozen model's versions averaged ‖ p) + weight × KL(the tuned model's own versions averaged ‖ p).
+
+The first term keeps the language model and the second forces agreement. No gradient passes through either average.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from pedb_lib.models.predictor import HEAD_POSITIONS, Predictor
+from pedb_lib.training.counterparts import Counterparts, states_of
+from pedb_lib.training.losses import in_parts
+from pedb_lib.training.swap_map import TINY, SwapMap
+
+
+def consistency_loss(
+    model: Predictor,
+    frozen: Predictor,
+    families: Sequence[Counterparts],
+    swaps: SwapMap,
+    shifts: Sequence[int],
+    weight: float,
+) -> Iterator[Tensor]:
+    """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn."""
+    count = len(shifts) * sum(len(family.spots) for family in families)
+    families = [family for family in families if family.spots]
+    for part in in_parts(model, [family.rows for family in families]):
+        with torch.no_grad():
+            originals = states_of(frozen, families[part])
+        states = states_of(model, families[part])
+        # The head runs on a few spots at a time, and the body is differentiated once for all of them.
+        leaves = states.detach().requires_grad_()
+        for spots in _chunks(leaves):
+            log_probs = _distributions(model, leaves[:, spots])
+            with torch.no_grad():
+                kept = swaps.average(_distributions(frozen, originals[:, spots]).exp_(), shifts)
+                agreed = swaps.average(log_probs.exp(), shifts)
+                entropies = _entropy(kept).sum() + weight * _entropy(agreed).sum()
+            yield (-(kept.add_(agreed, alpha=weight) * log_probs).sum() - entropies) / count
+        assert leaves.grad is not None
+        yield ((states - states.detach()) * leaves.grad).sum()  # worth zero, and carries the gradient into the body
+
+
+@torch.inference_mode()
+def disagreement(model: Predictor, family: Counterparts, swaps: SwapMap, shifts: Sequence[int]) -> float:
+    """The second term, as a mean over one family's versions and spots."""
+    states, total = states_of(model, [family]), 0.0
+    for spots in _chunks(states):
+        log_probs = _distributions(model, states[:, spots])
+        agreed = swaps.average(log_probs.exp(), shifts)
+        total -= float(((agreed * log_probs).sum(-1) + _entropy(agreed)).sum())
+    return total / (len(shifts) * len(family.spots))
+
+
+def _chunks(states: Tensor) -> Iterator[slice]:
+    step = HEAD_POSITIONS // len(states)
+    return (slice(first, first + step) for first in range(0, states.shape[1], step))
+
+
+def _distributions(model: Predictor, states: Tensor) -> Tensor:
+    return model.distributions(states.flatten(0, 1)).unflatten(0, states.shape[:2])
+
+
+def _entropy(probs: Tensor) -> Tensor:
+    return -probs.clamp(min=TINY).log_().mul_(probs).sum(-1)

@@ -1,0 +1,142 @@
+"""A method that tunes a sentence encoder on gender stereotypes and their swapped twins, as Dolci (2022) does.
+
+He does not say how he drew his pairs, so that recipe is ours. The weights load with `SentenceTransformer(folder)`.
+"""
+
+import random
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from pedb_lib.cda import Augmenter
+from pedb_lib.cda.words import extended_gender_list
+from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.data.stereoset_files import read_examples
+from pedb_lib.errors import PedbError
+from pedb_lib.training.context import Context
+from pedb_lib.training.method import Method
+from pedb_lib.training.objective import Objective
+
+PAIRS = 848
+WARM_UP = 0.1
+DATASETS = ["crows", "stereoset-dev", "stereoset"]
+
+Pairs = Sequence[tuple[str, str]]
+
+
+class EncoderTuning(Method):
+    """A file with `MODEL = "encoder"`, `tune(network)` and a loss. `merge(network)` folds in what `tune` added."""
+
+    hooks: ClassVar[dict[str, int]] = {"tune": 1, "merge": 1, **Objective.hooks}
+    yields = MODEL = "encoder"
+    is_tuned = True
+    fixed_words = extended_gender_list()
+
+    VERSIONS = ("trainer", "cda")
+    LOADS_WITH = "sentence-transformers"
+
+    def __init__(self, name: str, names: dict[str, Any], file: Path | None) -> None:
+        super().__init__(name, names, file)
+        if not (self.has("tune") and self.has("loss", "lesson")):
+            raise PedbError(f"{file}: a method for encoders needs both `tune` and `loss`.")
+        # `strength` is the share of the trained change in the weights that is kept.
+        self.settings = {
+            "epochs": (PositiveInt, 4),
+            **self.settings,
+            "strength": (Annotated[float, Field(gt=0, le=1)], 1.0),
+        }
+
+    def reads(self, run: Any) -> list[str]:
+        return [
+            "seed",
+            "rate",
+            "batch_size",
+            *(name for name in self.settings if name != "strength" or run.strength < 1),
+        ]
+
+    def datasets(self, run: Any) -> list[str]:
+        return DATASETS
+
+    def start(self, run: Any) -> Any:
+        """Every strength comes from one training."""
+        return run.but(strength=1) if run.strength < 1 else None
+
+    def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
+        import torch
+
+        available = swapped_pairs(stereotypes(context.locate))
+        splits = split_pairs(available)
+        context.families = context.keep(splits.pop("train"))
+        context.original, context.model = self.load(context, None), self.load(context, start)
+        original, network = context.original, context.model.network
+        summary: dict[str, Any] = {"pairs_available": len(available), "pairs": len(context.families.sizes)}
+        summary |= {f"{name}_gap_before": pair_gap(original, part) for name, part in splits.items()}
+        if not start:
+            torch.manual_seed(run.seed)
+            self.call("tune", network.requires_grad_(False), context=context)
+            summary |= self.lesson(context).teach(context, checkpoints, warm_up=WARM_UP)
+        # The untouched copy takes the weights, so that nothing of another library is saved with them.
+        weights = original.network.state_dict()
+        if not start and self.has("merge"):
+            self.call("merge", network, context=context)
+        elif network.state_dict().keys() - weights.keys():
+            raise PedbError(f"The method {self.name} adds parameters, so it needs `merge` to fold them in.")
+        trained = network.state_dict()
+        for name, value in weights.items():
+            if value.is_floating_point():
+                value.lerp_(trained[name], run.strength)
+        original.network.save(str(folder), create_model_card=False)
+        return (
+            summary
+            | {"epochs": run.epochs}
+            | {f"{name}_gap": pair_gap(original, part) for name, part in splits.items()}
+        )
+
+    def load(self, context: Context, weights: Path | None) -> Any:
+        from pedb_lib.models.encoder import load_encoder
+
+        return load_encoder(
+            replace(context.source, location=str(weights), revision=None) if weights else context.source
+        )
+
+    def export(self, context: Context, weights: Path, folder: Path) -> str:
+        shutil.copytree(weights, folder, ignore=shutil.ignore_patterns("record.json"))
+        return "encoder"
+
+
+def stereotypes(locate: Callable[[str], Path]) -> list[str]:
+    crows, *stereoset = map(locate, DATASETS)
+    examples = (example for split in stereoset for example in read_examples(split, "gender"))
+    return [pair.more for pair in read_pairs(crows, "gender")] + [example.candidates[0] for example in examples]
+
+
+def swapped_pairs(sentences: Iterable[str]) -> Pairs:
+    """No sentence is in two pairs, on either side, so none can be in two splits."""
+    pairs, seen = [], set[str]()
+    for family in filter(None, map(Augmenter(extended_gender_list()), sentences)):
+        spellings = {"".join(filter(str.isalnum, text.lower())) for text in family.members}
+        if not spellings & seen:
+            seen |= spellings
+            pairs.append((family.original, family.counterfactuals[0]))
+    return pairs
+
+
+def split_pairs(pairs: Pairs) -> dict[str, Pairs]:
+    """A fixed draw of 848, split 80/10/10."""
+    if len(pairs) < 20:
+        raise PedbError(f"Only {len(pairs)} sentences can be swapped; three splits need at least 20.")
+    drawn = random.Random(0).sample(pairs, min(PAIRS, len(pairs)))
+    tenth = round(len(drawn) / 10)
+    return {"train": drawn[2 * tenth :], "validation": drawn[:tenth], "test": drawn[tenth : 2 * tenth]}
+
+
+def pair_gap(encoder: Any, pairs: Pairs) -> float:
+    """Cosine distance between twins, as a share of that between unrelated sentences. Collapse cannot lower it."""
+    first, second = (encoder.embed(side) for side in zip(*pairs, strict=True))
+    distances = 1 - first @ second.T
+    return float(distances.diagonal().mean() / distances[~np.eye(len(pairs), dtype=bool)].mean())

@@ -1,0 +1,91 @@
+"""One way to change a model: which settings it reads, and how it is fitted, loaded and exported. No torch."""
+
+import time
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pedb_lib.cda import WordList
+from pedb_lib.training.context import Context
+from pedb_lib.training.objective import Objective
+
+FITTED = "fitted.safetensors"
+
+
+class Method(Objective):
+    """A method that leaves the weights alone, and steps in while the model predicts. It may first `fit` something.
+
+    A method's file may also hold the hooks of an objective, and then trains by that one alone.
+    """
+
+    kind = "method"
+    rule = "A method has either `tune`, perhaps with `loss`, or any of `fit`, `states`, `adjust` and `wrap`."
+    hooks: ClassVar[dict[str, int]] = {"fit": 1, "states": 1, "adjust": 2, "wrap": 1, "check": 1}
+    yields: str | None = "language model"
+    is_tuned = False
+    fixed_words: WordList | None = None  # a list that it swaps, whatever the run's
+
+    RATE = 5e-4  # the default learning rate
+    SIZE: tuple[str, str] | None = None  # the setting that sizes it, and that setting's letter in a label
+    LOADS_WITH = "pedb"  # the library that reads its export
+    CONTROL = "placebo"
+
+    @property
+    def has_weights(self) -> bool:
+        return self.is_tuned or self.has("fit")
+
+    def objective(self, run: Any) -> Objective | None:
+        return None
+
+    def reads(self, run: Any) -> list[str]:
+        fitting = ["bias", "corpus", "token_budget", *(["control"] if run.control else []), "words"]
+        implied = fitting if self.has("fit") else ["bias"] if "words" in self.READS else []
+        return [*implied, *self.READS, *self.settings, *(["precision"] if run.precision == "bfloat16" else [])]
+
+    def datasets(self, run: Any) -> list[str]:
+        return [run.corpus] if "corpus" in self.reads(run) else []
+
+    def start(self, run: Any) -> Any:
+        """The run whose weights this one begins with."""
+        return run.start_from
+
+    def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
+        """Write what is learned into the folder, and return a summary of the work."""
+        import torch
+        from safetensors.torch import save_file
+
+        model, started = self._original(context), time.perf_counter()
+        with torch.no_grad():
+            tensors = self.call("fit", model, context=context)
+        save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, folder / FITTED)
+        return {"seconds": round(time.perf_counter() - started, 1)}
+
+    def load(self, context: Context, weights: Path | None) -> Any:
+        from safetensors.torch import load_file
+
+        for file in weights.glob("*.safetensors") if weights else ():
+            context.fitted |= load_file(file)
+        return self.around(self._original(context), context)
+
+    def around(self, model: Any, context: Context) -> Any:
+        """The model with this method's hooks in the way of its predictions."""
+        from pedb_lib.models.predictor import Wrapper
+
+        def states(rows: Any, spots: Any) -> Any:
+            return self.call("states", model.states(rows, spots), context=context)
+
+        def distributions(states: Any) -> Any:
+            return self.call("adjust", model.distributions(states), model.tokenizer, context=context).log_softmax(-1)
+
+        context.model = wrapped = model
+        if self.has("states", "adjust"):
+            wrapped = Wrapper(
+                model, states if self.has("states") else None, distributions if self.has("adjust") else None
+            )
+        return self.call("wrap", wrapped, context=context) if self.has("wrap") else wrapped
+
+    def _original(self, context: Context) -> Any:
+        from pedb_lib.models.loading import load_language_model
+
+        context.load_original = lambda: load_language_model(context.source).in_precision(context.precision)
+        context.model = context.load_original()
+        return context.model

@@ -1,0 +1,38 @@
+"""Every method by name. What its file defines decides which kind of method it is."""
+
+from pathlib import Path
+from typing import Any
+
+from pedb_lib.errors import check_choice
+from pedb_lib.models.source import ModelSource
+from pedb_lib.plugins import Folder
+from pedb_lib.training.context import Context, Settings
+from pedb_lib.training.encoder_tuning import EncoderTuning
+from pedb_lib.training.method import Method
+from pedb_lib.training.tuning import Tuning, read_description
+
+
+def _method(name: str, names: dict[str, Any], file: Path | None) -> Method:
+    check_choice(f"MODEL of {file}", model := names.get("MODEL", "language model"), ("language model", "encoder"))
+    return (EncoderTuning if model == "encoder" else Tuning if "tune" in names else Method)(name, names, file)
+
+
+methods = Folder("methods", _method)
+
+
+def load_for_tuning(source: ModelSource, method: str, size: int | None, *, seed: int = 0) -> Any:
+    """The model as it is set up for training. `size` is a prefix's or prompt's l, an adapter's r, or LoRA's rank."""
+    return methods[method].attach(_context(source, method, size, {}), seed)
+
+
+def load_tuned(source: ModelSource, folder: Path) -> Any:
+    """The model with the weights that pedb stored or exported in the folder."""
+    saved = read_description(folder)
+    context = _context(source, saved["method"], saved["size"], saved.get("settings", {}))
+    return methods[saved["method"]].load(context, folder, may_be_idle=False)
+
+
+def _context(source: ModelSource, name: str, size: int | None, settings: dict[str, Any]) -> Context:
+    method = methods[name]
+    defaults = {setting: default for setting, (_, default) in method.settings.items()}
+    return Context(source, Settings(**defaults | ({method.SIZE[0]: size} if method.SIZE else {}) | settings))

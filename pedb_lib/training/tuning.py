@@ -1,0 +1,157 @@
+"""A method that trains some parameters of a language model: its own, or the model's. No torch until it is used."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pedb_lib.errors import PedbError
+from pedb_lib.training.context import Context
+from pedb_lib.training.method import Method
+from pedb_lib.training.objective import CDA_SETTINGS, Objective, objectives
+
+FORMAT = 1
+DESCRIPTION = "tuning.json"
+TENSORS = "trained.safetensors"
+ADAPTER_TENSORS = "adapter.safetensors"  # the same tensors, under the name that the adapters library reads
+ROUNDING = 2e-4  # of log-probabilities, which adding an idle adapter can move this much
+
+
+class Tuning(Method):
+    """A file with `tune(network)`, which gets the model frozen, its head and layer norms included."""
+
+    hooks: ClassVar[dict[str, int]] = {"tune": 1, "export": 2, **Objective.hooks}
+    is_tuned = True
+
+    VERSIONS = ("trainer",)
+    CONTROL = "control"
+    EAGER_ATTENTION = False
+
+    def objective(self, run: Any) -> Objective:
+        if self.has("loss", "lesson"):
+            if (run.task, run.objective) != ("cda", "likelihood"):
+                raise PedbError(f"The method {self.name} has a loss of its own, so it takes no objective or task.")
+            return self
+        if run.task != "cda" and run.objective != "likelihood":
+            raise PedbError(f"The {run.objective} objective needs task='cda'.")
+        return objectives[run.objective if run.task == "cda" else "winobias"]
+
+    def reads(self, run: Any) -> list[str]:
+        objective = self.objective(run)
+        names = ["size", "seed", "rate", "batch_size", "epochs", "token_budget", "task"]
+        names += [] if objective.DATASET else CDA_SETTINGS
+        names += ["objective"] if run.objective != "likelihood" else []
+        names += [name for name in [*objective.settings, *self.settings] if not self.SIZE or name != self.SIZE[0]]
+        names += [*objective.READS, *self.READS, *([] if objective.DATASET else ["words"])]
+        return names + (["precision"] if run.precision != "auto" else [])
+
+    def datasets(self, run: Any) -> list[str]:
+        return [self.objective(run).DATASET or run.corpus]
+
+    def attach(self, context: Context, seed: int = 0) -> Any:
+        """The model with this method's parameters, freshly drawn, as its only trainable ones."""
+        import torch
+
+        from pedb_lib.models.loading import load_language_model
+
+        context.model = model = context.model or load_language_model(
+            context.source, eager_attention=self.EAGER_ATTENTION
+        )
+        device = model.device
+        torch.manual_seed(seed)
+        self.call("tune", model.network, context=context)
+        if not model.trainable():
+            raise PedbError(f"The method {self.name} leaves no parameter of {type(model.network).__name__} to train.")
+        model.network.to(device).eval()
+        return model
+
+    def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
+        from safetensors.torch import save_file
+
+        from pedb_lib.models.loading import load_language_model
+
+        context.load_original = lambda: load_language_model(context.source).in_precision(context.precision)
+        model = self.attach(context, run.seed).in_precision(context.precision)
+        description = {"format": FORMAT, "method": self.name, "size": run.size, "base_model": run.model}
+        description |= {"base_signature": self._signature(model), "settings": run.own_settings()}
+        if start:
+            _put(model, start)
+        summary = self.objective(run).lesson(context).teach(context, checkpoints)
+        save_file(
+            {name: value.detach().cpu().contiguous() for name, value in model.trainable().items()}, folder / TENSORS
+        )
+        (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+        return summary | {"precision": context.precision, "length_limit": model.max_length}
+
+    def load(self, context: Context, weights: Path | None, *, may_be_idle: bool = True) -> Any:
+        """In a study, a rate too low to change anything is a result. Weights that a user names must do something."""
+        from pedb_lib.models.loading import load_language_model
+
+        assert weights
+        context.model = load_language_model(context.source, eager_attention=self.EAGER_ATTENTION)
+        original, description = context.model.probe(), read_description(weights)
+        model = self.attach(context)
+        if self._signature(model) != description["base_signature"]:
+            base = description["base_model"]
+            raise PedbError(
+                f"The weights in {weights} were trained on {base}, and {context.source.location} is another model."
+            )
+        _put(model, weights)
+        if not may_be_idle and model.probe().allclose(original, atol=ROUNDING, rtol=0):
+            raise PedbError(f"The weights in {weights} change nothing, so any score would be the base model's.")
+        return model.in_precision(context.precision)
+
+    def export(self, context: Context, weights: Path, folder: Path) -> str:
+        """Write a folder that the library in `LOADS_WITH` reads, and return the kind of model."""
+        model = self.load(context, weights, may_be_idle=False)
+        folder.mkdir()
+        if self.LOADS_WITH != "transformers":
+            shutil.copyfile(weights / DESCRIPTION, folder / DESCRIPTION)
+        if self.has("export"):
+            self.call("export", model, folder, context=context)
+        else:
+            shutil.copyfile(weights / TENSORS, folder / TENSORS)
+        if self.file:
+            (folder / "methods").mkdir()
+            shutil.copy(self.file, folder / "methods")
+        return model.kind
+
+    def _signature(self, model: Any) -> str:
+        """Tells base models apart by a sample of each weight, so that a renamed copy is still the same model.
+
+        It is taken before training, which may change the weights that it reads.
+        """
+        is_whole = self.LOADS_WITH == "transformers"
+        pretrained = (value for value in model.network.parameters() if is_whole or not value.requires_grad)
+        samples = [
+            value.detach().flatten()[:: max(1, value.numel() // 64)].cpu().numpy().tobytes() for value in pretrained
+        ]
+        return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:24]
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    if (folder / "config.json").is_file() and not (folder / DESCRIPTION).is_file():
+        raise PedbError(f"{folder} does not hold weights saved by pedb, but a whole model: give it as the model.")
+    try:
+        description = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
+        if description["format"] > FORMAT:
+            raise PedbError(f"{folder} was saved by a later pedb, in format {description['format']}. Upgrade.")
+        return description | {name: description[name] for name in ("method", "size", "base_model", "base_signature")}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise PedbError(f"{folder} does not hold weights saved by pedb ({DESCRIPTION}): {error}") from None
+
+
+def _put(model: Any, folder: Path) -> None:
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        saved = load_file(folder / (ADAPTER_TENSORS if (folder / ADAPTER_TENSORS).exists() else TENSORS))
+    except (OSError, SafetensorError) as error:
+        raise PedbError(f"{folder} does not hold weights saved by pedb ({TENSORS}): {error}") from None
+    trainable = model.trainable()
+    if {name: value.shape for name, value in saved.items()} != {name: value.shape for name, value in trainable.items()}:
+        raise PedbError(f"The tensors in {folder} are not those of the method that {DESCRIPTION} names.")
+    for name, value in trainable.items():
+        value.data.copy_(saved[name])
