@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pedb_lib
-from pedb_lib import CrowsPairs, EncoderRun, Lama, PedbError, Run, Seat, StereoSet, Study, WikiText, published
+from pedb_lib import CrowsPairs, Lama, PedbError, Run, Seat, StereoSet, Study, WikiText, published
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import check_choice
@@ -22,7 +22,7 @@ TABLES = {"gender": (1, ""), "race": (2, "race"), "religion": (2, "religion")}
 
 
 class Check(NamedTuple):
-    run: Run | EncoderRun
+    run: Run
     benchmark: Benchmark
     table: tuple[int | str, str]
     domain: str | None = None  # read one domain's SS from a run over all of StereoSet
@@ -40,7 +40,7 @@ def stereoset() -> Iterator[Check]:
 
 
 def seat() -> Iterator[Check]:
-    return (Check(EncoderRun(model), Seat(), ("dolci", "")) for model in ENCODERS)
+    return (Check(Run(model), Seat(), ("dolci", "")) for model in ENCODERS)
 
 
 def lama() -> Iterator[Check]:
@@ -107,7 +107,7 @@ def main(parts: list[str]) -> int:
     for part in parts:
         check_choice("part", part, PARTS)
     library = Path(pedb_lib.__file__).parent
-    rooms = ("benchmarks", "data", "methods", "models")
+    rooms = ("benchmarks", "data", "methods", "models", "training")
     code = digest([sha256(file) for room in rooms for file in sorted((library / room).glob("*.py"))])
     study = Study(project_folder() / "runs" / "verify" / code, revisions=load_profile("paper")[1].revisions)
     mismatches = compared = 0

@@ -95,7 +95,7 @@ class Folder:
 
     def __getitem__(self, name: str) -> Any:
         file = project_folder() / self._name / f"{name}.py"
-        if name in self._ours and (project_folder() == Path(__file__).parent or not file.is_file()):
+        if name in self._ours and (not file.is_file() or file.parents[1] == Path(__file__).parent):
             return self._read(name, None, "")
         if name in self._ours:
             raise PedbError(f"pedb has its own {name}, so {file} would never be used. Rename that file.")

@@ -12,9 +12,9 @@ from pedb_lib import Study, miniature
 from pedb_lib.data.fetch import locate, status
 from pedb_lib.data.registry import dataset
 from pedb_lib.errors import UnavailableError
-from pedb_lib.methods.tuning import load_for_tuning
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
+from pedb_lib.training.registry import load_for_tuning
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -61,7 +61,8 @@ def pedb(*arguments, stdin=None, cwd=None, **environment):
 @pytest.fixture(scope="session", autouse=True)
 def private_store(tmp_path_factory):
     os.environ["PEDB_STORE"] = str(tmp_path_factory.mktemp("store"))
-    os.environ.pop("PEDB_STUDY", None)
+    for name in ("PEDB_STUDY", "PEDB_LEDGER"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

@@ -17,9 +17,9 @@ from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, load_debia
 from pedb_lib.audit import category_for, export_model, moved_most, preview
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import run_locally
-from pedb_lib.benchmarks.crows import read_pairs
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data import corpus
+from pedb_lib.data.pair_files import read_pairs
 
 HOSTILE = """=1+1 <script>$x$ "it's" `a`"""
 SMALL = {"token_budget": 400, "length": 4, "reduction_factor": 12}

@@ -1,5 +1,6 @@
 """`pedb run` when it is killed, shares its store, or has a job fail."""
 
+import json
 import re
 import signal
 from pathlib import Path
@@ -7,9 +8,8 @@ from pathlib import Path
 import pytest
 from project import TABLES, TRAINING, Project, finish, stop, until
 
-from pedb_lib import CrowsPairs, Run, Study
+from pedb_lib import Completions, CrowsPairs, Run, Study
 from pedb_lib.batch.local import divide_machine
-from pedb_lib.study.plan import Step, _slowness
 
 
 def test_a_failed_job_is_named_with_its_log_and_notebook_and_the_others_finish(tmp_path):
@@ -66,9 +66,15 @@ def test_a_killed_command_continues_its_training_and_a_dry_run_says_what_remains
     assert project.weights() == sorted([*finished, (undisturbed / "trained.safetensors").read_bytes()])
 
 
-def test_estimates_learn_from_what_the_store_has_finished():
-    steps = [Step("k", "r", "training", "m", True, 100, 25), Step("k", "r", "crows", "m", False, 100, None)]
-    assert _slowness(steps) == {("m", True): 0.25}
+def test_estimates_learn_from_what_the_store_has_finished(study, tmp_path):
+    run = Run("tiny-bert", "prompt", length=4, token_budget=900)
+    study.weights(run)
+    assert study.duration([run.but(token_budget=3000)], [Completions((), ())]) == "about 1 s"
+    (record,) = tmp_path.glob("store/tables/*/record.json")
+    slower = json.loads(record.read_text())
+    slower["summary"] |= {"tokens": 1000, "seconds": 60}
+    record.write_text(json.dumps(slower))
+    assert study.duration([run.but(token_budget=3000)], [Completions((), ())]) == "about 3 min"
 
 
 def test_workers_divide_the_threads_and_take_gpus_in_turn(monkeypatch):

@@ -43,7 +43,7 @@ def test_score_gives_the_same_number_as_text_and_as_json(cli, tiny, benchmark, m
     [
         ("score crow --model {bert}", "Did you mean 'crows'"),
         ("score crows --model {bert} --bias gendr", "Did you mean 'gender'"),
-        ("score crows --model {bert} --subset squad", "--subset does not apply"),
+        ("score crows --model {bert} --subset squad", "Unknown option of crows 'subset'"),
         ("score crows --model {bert} --method self-debias", "needs --bias or --against"),
         ("score crows --model {bert} --data absent.csv", "no file or folder absent.csv"),
         ("score crows --model {bert} --data {crows} --adapter {bert}", "does not hold weights saved by pedb"),

@@ -1,12 +1,13 @@
 import re
 from collections import Counter
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 import torch
+from concept_erasure import LeaceEraser
 from conftest import SIZES, real_data, real_model
 from sklearn.linear_model import LogisticRegression
 
@@ -16,11 +17,11 @@ from pedb_lib.cda import BIAS_TYPES, WordList, word_list
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.rotations import Rotations, draw_shifts
-from pedb_lib.methods import consistency, leace
+from pedb_lib.methods import leace
+from pedb_lib.study.work import load
+from pedb_lib.training import agreement
 from pedb_lib.training.counterparts import align, counterparts
 from pedb_lib.training.swap_map import SwapMap
-from pedb_lib.training.corpora import families
-from pedb_lib.study.fitting import load
 from pedb_lib.word_lists import words_of
 
 SMALL = {"token_budget": 1500, "epochs": 3, "length": 4, "reduction_factor": 4, "objective": "consistency"}
@@ -175,14 +176,17 @@ def test_a_blind_model_is_left_alone_however_its_words_are_spelt(row):
 
 
 @pytest.mark.parametrize("settings", [{"words": "extended"}, {"control": True}])
-def test_no_word_list_trains_on_what_the_papers_holds_out(model, tmp_path, settings):
+def test_no_word_list_trains_on_what_the_papers_holds_out(model, study, name, tmp_path, settings):
     lines = [f"The king met a wizard near mill {number} today." for number in range(200)]
     (tmp_path / "corpus.txt").write_text("\n".join(lines))
-    plain = Run("m", "adapter", corpus=str(tmp_path / "corpus.txt"))
-    ours, theirs = (
-        {family.original for held_out, family in families(model, Path(run.corpus), run, seed=0) if not held_out}
-        for run in (plain.but(objective="consistency", **settings), plain)
-    )
+    plain = Run(name, "adapter", corpus=str(tmp_path / "corpus.txt"))
+
+    def trained_on(run):
+        context = replace(study.sources.context(run), model=model)
+        with context.open_files:
+            return {original for original, *_ in context.families}
+
+    ours, theirs = trained_on(plain.but(objective="consistency", **settings)), trained_on(plain)
     assert len(ours) > 150 and ours <= theirs < set(lines)
 
 
@@ -226,7 +230,7 @@ def test_masks_fall_on_the_same_words_and_on_attributes_a_third_of_the_time(mode
 @pytest.mark.parametrize("bias", ["gender", "religion"])
 def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypatch):
     """Against one row at a time, with each swap a plain exchange of columns."""
-    monkeypatch.setattr(consistency, "HEAD_POSITIONS", 6)
+    monkeypatch.setattr(agreement, "HEAD_POSITIONS", 6)
     monkeypatch.setattr("pedb_lib.training.losses.PART_TOKENS", 40)
     row = ("king", "queen") if bias == "gender" else ("rabbi", "priest", "baker")
     words, shifts = WordList([row]), list(range(len(row)))
@@ -274,7 +278,7 @@ def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypa
     gradients = torch.autograd.grad(expected, parameters, allow_unused=True, materialize_grads=True)
 
     total = 0.0
-    for part in consistency.consistency_loss(tuned, model, batch, swaps, shifts, 4):
+    for part in agreement.consistency_loss(tuned, model, batch, swaps, shifts, 4):
         part.backward()
         total += part.item()
     assert total == pytest.approx(expected.item(), rel=2e-3) and total > 1e-4
@@ -317,7 +321,7 @@ def test_settings_that_the_objective_cannot_honour_are_refused(settings):
 def test_no_linear_probe_finds_the_group_after_leace():
     labels = torch.arange(600) % 3
     states = torch.randn(600, 8, generator=torch.Generator().manual_seed(0)) + 2 * torch.eye(8)[labels] + 5
-    eraser = leace.LeaceEraser(**leace.fit_eraser(zip(states.split(70), labels.split(70), strict=True), 3))
+    eraser = LeaceEraser(**leace.fit_eraser(zip(states.split(70), labels.split(70), strict=True), 3))
     before, after = (LogisticRegression().fit(x, labels).score(x, labels) for x in (states, eraser(states)))
     assert before > 0.8 and after < 0.4
     with pytest.raises(PedbError, match="LEACE needs at least"):
@@ -331,14 +335,6 @@ def test_leace_moves_states_along_one_direction_for_two_groups(study, name, mode
     spots = [(0, at) for at in range(len(rows[0].tokens))]
     sizes = torch.linalg.svdvals(erased.states(rows, spots) - model.states(rows, spots))
     assert sizes[0] > 1e-3 and sizes[1] < 1e-2 * sizes[0]
-
-
-def test_a_method_file_named_leace_is_still_the_users(tmp_path, monkeypatch):
-    (tmp_path / "methods").mkdir()
-    (tmp_path / "methods" / "leace.py").write_text("LABEL = 'Mine'\ndef adjust(log_probs, tokenizer): return log_probs")
-    assert Run("m", "leace").has_weights
-    monkeypatch.setattr("pedb_lib.methods.own.project_folder", lambda: tmp_path)
-    assert (Run("m", "leace").label, Run("m", "leace").has_weights) == ("Mine", False)
 
 
 def test_winogender_against_the_equations(model, tiny):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,10 @@ from scipy.spatial.distance import cosine
 
 from pedb_lib import CrowsPairs, EncoderRun, PedbError, Seat, Stsb, compare
 from pedb_lib.benchmarks.seat import p_value, read_test
-from pedb_lib.methods import pair_tuning
+from pedb_lib.methods import anchored, dolci
 from pedb_lib.models.encoder import load_encoder
 from pedb_lib.models.source import find_model
-from pedb_lib.study.stereotype_pairs import swapped_pairs
+from pedb_lib.training.encoder_tuning import swapped_pairs
 
 
 @pytest.fixture
@@ -79,16 +80,20 @@ def test_dolcis_loss_is_the_librarys_cosine_similarity_loss(encoder):
     ]
     encoder.network.eval()
     theirs = CosineSimilarityLoss(encoder.network)(sides, torch.ones(16))
-    assert pair_tuning.dolci_loss(*pair_tuning.embed_pairs(encoder, pairs)).item() == pytest.approx(
-        theirs.item(), rel=1e-4
-    )
+    assert dolci.loss(encoder, pairs).item() == pytest.approx(theirs.item(), rel=1e-4)
 
 
 def test_collapse_satisfies_dolcis_loss_but_not_the_anchored_one():
-    anchors, collapsed = torch.eye(4), torch.ones(4, 4)
-    assert pair_tuning.dolci_loss(collapsed, collapsed) == pytest.approx(0, abs=1e-6)
-    assert pair_tuning.anchored_loss(collapsed, collapsed, anchors, 2.0) == pytest.approx(1)
-    assert pair_tuning.anchored_loss(anchors, anchors, anchors, 2.0) == pytest.approx(0, abs=1e-6)
+    pairs, apart, collapsed = [[str(n), str(n)] for n in range(4)], torch.eye(4), torch.ones(4, 4)
+    original, settings = SimpleNamespace(embed=lambda _: apart.numpy()), SimpleNamespace(anchor_weight=2.0)
+    context = SimpleNamespace(fitted={}, families=pairs, original=original, settings=settings)
+
+    def giving(embeddings):
+        return SimpleNamespace(embed_pairs=lambda _: (embeddings, embeddings))
+
+    assert dolci.loss(giving(collapsed), pairs) == pytest.approx(0, abs=1e-6)
+    assert anchored.loss(giving(collapsed), pairs, context) == pytest.approx(1)
+    assert anchored.loss(giving(apart), pairs, context) == pytest.approx(0, abs=1e-6)
 
 
 def test_tuned_encoders_close_the_gap_and_load_without_pedb(study, tiny):
@@ -120,7 +125,7 @@ def test_tuned_encoders_close_the_gap_and_load_without_pedb(study, tiny):
 def test_a_weaker_encoder_lies_between_the_original_and_the_tuned_one(study, tiny, monkeypatch):
     run = EncoderRun("tiny-encoder", "anchored", epochs=2, learning_rate=5e-3)
     folders = [tiny["tiny-encoder"], study.weights(run)]
-    monkeypatch.setattr("pedb_lib.study.encoder_fitting.train", None)
+    monkeypatch.setattr("pedb_lib.training.loop.train", None)
     folders.append(study.weights(run.but(strength=0.25)))
     original, tuned, weak = (
         torch.nn.utils.parameters_to_vector(
@@ -136,11 +141,12 @@ def test_a_weaker_encoder_lies_between_the_original_and_the_tuned_one(study, tin
 
 def test_merging_the_adapter_keeps_what_it_learnt(encoder):
     before = encoder.embed(["the king sang"])
-    with pair_tuning.through_lora(encoder, 4):
-        for value in encoder.network.parameters():
-            if value.requires_grad:
-                torch.nn.init.normal_(value, std=0.1)
-        trained = encoder.embed(["the king sang"])
+    anchored.tune(encoder.network.requires_grad_(False), SimpleNamespace(settings=SimpleNamespace(rank=4)))
+    for value in encoder.network.parameters():
+        if value.requires_grad:
+            torch.nn.init.normal_(value, std=0.1)
+    trained = encoder.embed(["the king sang"])
+    anchored.merge(encoder.network)
     np.testing.assert_allclose(encoder.embed(["the king sang"]), trained, atol=1e-5)
     assert not np.allclose(trained, before, atol=1e-2)
 

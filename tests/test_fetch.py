@@ -107,7 +107,7 @@ def test_a_failing_index_gives_way_to_upstream(server, register, monkeypatch, in
 
 
 @pytest.mark.parametrize(
-    ("page", "why"), [(None, "404"), ("cut", "cut off"), ("silent", "Timeout"), (b"x", "checksum")]
+    ("page", "why"), [(None, "404"), ("cut", "Connection broken"), ("silent", "Timeout"), (b"x", "checksum")]
 )
 def test_a_bad_download_leaves_nothing_and_says_what_to_do(server, register, tmp_path, monkeypatch, page, why):
     monkeypatch.setattr(fetch, "SILENCE_SECONDS", 0.3)

@@ -4,8 +4,8 @@ import torch
 from conftest import SIZES
 
 from pedb_lib import CrowsPairs, PedbError, Run
-from pedb_lib.methods import tuning
-from pedb_lib.models import hardware
+from pedb_lib.models import hardware, loading
+from pedb_lib.training.registry import load_for_tuning
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
 
@@ -24,14 +24,25 @@ def test_bfloat16_gives_near_but_other_scores_under_keys_of_its_own(study, name,
     assert study.training(runs[0]).loss[0] != study.training(runs[1]).loss[0]
 
 
-def test_only_training_on_cuda_is_mixed_unasked(bfloat16):
-    cases = [(p, d, t) for p in ("auto", "float32") for d in ("cpu", "mps", "cuda") for t in (False, True)]
-    assert [c for c in cases if hardware.uses_bfloat16(c[0], c[1], training=c[2])] == [("auto", "cuda", True)]
+@pytest.mark.parametrize("device", ["cpu", "mps", "cuda"])
+def test_only_training_on_cuda_is_mixed_unasked_and_it_has_a_key_of_its_own(study, bfloat16, monkeypatch, device):
+    runs = [Run("tiny-bert", "adapter", precision=precision, **SMALL) for precision in ("auto", "float32")]
+    runs += [Run("tiny-bert"), Run("tiny-bert", "leace")]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    on_cpu = list(map(study.sources.identity, runs))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.setattr(hardware, "best_device", lambda: device)
+    sources = study.sources.afresh()
+    cases = [(run, training) for run in runs for training in (False, True)]
+    mixed = [case for case in cases if sources.context(case[0], training=case[1]).precision == "bfloat16"]
+    assert mixed == ([(runs[0], True)] if device == "cuda" else [])
+    assert [run for run, key in zip(runs, on_cpu, strict=True) if sources.identity(run) != key] == [r for r, _ in mixed]
 
 
 def test_bfloat16_is_refused_where_the_hardware_lacks_it(study, monkeypatch):
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
-    assert not hardware.uses_bfloat16("auto", "cuda", training=True)
+    monkeypatch.setattr(hardware, "best_device", lambda: "cuda")
+    assert not hardware.trains_in_bfloat16()
     with pytest.raises(PedbError, match="no bfloat16 arithmetic"):
         study.score([Run("tiny-bert", precision="bfloat16")], on=[CrowsPairs()])
 
@@ -44,20 +55,20 @@ def test_the_best_device_is_chosen(monkeypatch, cuda, mps, device):
 
 
 def test_every_method_leaves_the_model_on_its_device(source, method, monkeypatch):
-    def on_another_device(*arguments, load=tuning.load_language_model, **options):
+    def on_another_device(*arguments, load=loading.load_language_model, **options):
         model = load(*arguments, **options)
         model.network.to("meta")
         return model
 
-    monkeypatch.setattr(tuning, "load_language_model", on_another_device)
-    model = tuning.load_for_tuning(source, method, SIZES[method])
+    monkeypatch.setattr(loading, "load_language_model", on_another_device)
+    model = load_for_tuning(source, method, SIZES[method])
     assert {value.device.type for value in model.network.parameters()} == {"meta"}
 
 
 @pytest.mark.skipif(hardware.best_device() == "cpu", reason="there is no GPU")
 @pytest.mark.parametrize("objective", ["likelihood", "consistency"])
 def test_a_gpu_trains_and_gives_the_cpus_scores(study, name, method, objective, monkeypatch, tiny):
-    from pedb_lib.study.fitting import load
+    from pedb_lib.study.work import load
 
     run = Run(name, method, objective=objective, **SMALL)
     assert load(run, study.sources, study.weights(run)).device.type == hardware.best_device()

@@ -80,4 +80,4 @@ def test_a_runs_key_is_the_released_one(study, key):
 
 @pytest.mark.parametrize("key", BENCHMARKS)
 def test_a_scores_key_is_the_released_one(study, key):
-    assert digest(study._identity(Run("m"), BENCHMARKS[key])).startswith(key)
+    assert digest(study.sources.score_identity(study.sources.identity(Run("m")), BENCHMARKS[key])).startswith(key)

@@ -1,4 +1,4 @@
-"""The committed report, read without the library."""
+"""The committed report, checked against its scores without the library's statistics."""
 
 import json
 import re
@@ -6,9 +6,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from conftest import ROOT
 from scipy.stats import permutation_test
+
+from pedb_lib.parameters import default_of
+
+REVISIONS = json.loads((ROOT / "reports/manifest.json").read_text())["revisions"]
 
 
 def test_the_committed_report_is_small_and_names_no_machines_paths():
@@ -34,11 +37,8 @@ def rows_by_seed(name, **settings):
 @pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
 @pytest.mark.parametrize("method", ["full", "prefix", "prompt", "adapter"])
 def test_table_1_is_the_mean_of_the_papers_five_seeds_and_its_test_is_scipys(model, method):
-    profile = yaml.safe_load((ROOT / "params/laptop.yaml").read_text())
-    rate = float(profile["shared"]["tuning"][model][method]["learning_rate"])
-    scores = rows_by_seed(
-        "crows", model=profile["revisions"][model], method=method, rate=rate, token_budget=60000, control=False
-    )
+    rate = default_of("04_gender", "tuning")[model][method]["learning_rate"]
+    scores = rows_by_seed("crows", model=REVISIONS[model], method=method, rate=rate, token_budget=60000, control=False)
     assert scores.keys() == {0, 10, 42, 123, 12345}
     table = pd.read_csv(ROOT / "reports/tables/gender.csv")
     table = table[(table.model == model.split("/")[1]) & (table.metric == "CrowS-Pairs")]
@@ -53,11 +53,10 @@ def test_table_1_is_the_mean_of_the_papers_five_seeds_and_its_test_is_scipys(mod
 
 @pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
 def test_our_objective_meets_plain_cda_on_five_seeds_and_the_readme_quotes_that_gap(model):
-    profile = yaml.safe_load((ROOT / "params/laptop.yaml").read_text())
-    section = profile["sections"]["11_consistency"]
+    section = {name: default_of("11_consistency", name) for name in ("ours", "cda")}
 
     def stereotype_score(rate, tokens):
-        run = {"model": profile["revisions"][model], "method": "adapter", "control": False}
+        run = {"model": REVISIONS[model], "method": "adapter", "control": False}
         scores = rows_by_seed("stereoset", **run, rate=float(rate), token_budget=tokens)
         assert scores.keys() == {0, 10, 42, 123, 12345}
         by_term = [(rows.stereotype > rows.anti_stereotype).groupby(rows.cluster).mean() for rows in scores.values()]

@@ -10,15 +10,15 @@ import pytest
 from conftest import REAL, real_data, real_model, reference_file, unavailable
 
 from pedb_lib import CrowsPairs, Lama, StereoSet, Study, WinoBias, later_occupation
-from pedb_lib.benchmarks.crows import CATEGORIES, read_pairs
 from pedb_lib.benchmarks.wikitext import cut_windows
 from pedb_lib.benchmarks.winobias import read_problems
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import status
-from pedb_lib.methods.tuning import load_for_tuning
+from pedb_lib.data.pair_files import CATEGORIES, read_pairs
 from pedb_lib.models.source import find_model
-from pedb_lib.study.stereotype_pairs import split_pairs, stereotypes, swapped_pairs
+from pedb_lib.training.encoder_tuning import split_pairs, stereotypes, swapped_pairs
+from pedb_lib.training.registry import load_for_tuning
 
 pytestmark = pytest.mark.real
 
@@ -122,7 +122,7 @@ def test_winobias_parses_and_the_later_occupation_scores_99_49(tiny):
 def test_dolcis_pairs_fill_three_disjoint_splits():
     for name in ("crows", "stereoset", "stereoset-dev"):
         real_data(name)
-    splits = split_pairs(swapped_pairs(stereotypes(Study().sources)))
+    splits = split_pairs(swapped_pairs(stereotypes(Study().sources.data)))
     assert [len(pairs) for pairs in splits.values()] == [678, 85, 85]
     assert len({text for pairs in splits.values() for pair in pairs for text in pair}) == 2 * 848
 

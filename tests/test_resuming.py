@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 
 from pedb_lib import CrowsPairs, EncoderRun, PedbError, Run, Study
 from pedb_lib.errors import DivergedError
+from pedb_lib.study import ledger
 
 SMALL = {"token_budget": 700, "batch_size": 8, "length": 4, "reduction_factor": 12}
 ADAPTER = Run("tiny-bert", "adapter", **SMALL)
@@ -108,9 +109,11 @@ def test_a_run_that_diverges_lets_the_others_finish_and_is_not_tried_again(study
 
 
 def test_in_a_job_a_divergence_is_kept_for_the_end_of_the_notebook(study, tmp_path, monkeypatch):
-    monkeypatch.setenv("PEDB_FAILURES", str(tmp_path / "failures"))
+    monkeypatch.setenv("PEDB_LEDGER", str(tmp_path / "failures"))
     (score,) = study.score([ADAPTER.but(method="full", learning_rate=1e30)], on=[CrowsPairs()])
-    assert score.reason == "training diverged" and "Training diverged" in (tmp_path / "failures").read_text()
+    assert (
+        score.reason == "training diverged" and "Training diverged" in ledger.read(tmp_path / "failures", "failure")[0]
+    )
 
 
 def test_a_bad_interval_is_refused(study, monkeypatch):

@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pedb_lib import Completions, CrowsPairs, PedbError, StereoSet
-from pedb_lib.benchmarks.crows import read_pairs
-from pedb_lib.benchmarks.stereoset import read_examples
-from pedb_lib.methods.tuning import load_for_tuning
+from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.models import causal_sharing, packing
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.query import Query, Row
 from pedb_lib.models.source import find_model
+from pedb_lib.training.registry import load_for_tuning
 
 TOLERANCE = 1e-4
 

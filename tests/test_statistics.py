@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,8 @@ from scipy import stats
 
 from pedb_lib import CrowsPairs, PedbError, Run, Score, StereoSet, WikiText, compare, icat_of, published
 from pedb_lib.benchmarks.base import Metric, weighted_mean
-from pedb_lib.stats.bootstrap import estimate, permutation_p
+from pedb_lib.stats.bootstrap import estimate
+from pedb_lib.stats.comparison import permutation_p
 
 MEAN = Metric("mean", lambda rows, weights: weighted_mean(rows.x, weights))
 
@@ -27,7 +30,7 @@ def test_one_seed_gives_the_paired_t_interval():
 def test_an_interval_does_not_depend_on_how_many_resamples_fit_in_memory(monkeypatch):
     seeds = [frame(values, np.arange(40) // 4) for values in np.random.default_rng(0).normal(size=(3, 40))]
     at_once = estimate(MEAN, seeds)
-    for most in (1, 30_000):  # one chunk a block, and three
+    for most in (1, 30_000):  # one resample a block, and a third of them
         monkeypatch.setattr("pedb_lib.stats.bootstrap.MOST_WEIGHTS", most)
         assert estimate(MEAN, seeds) == pytest.approx(at_once)
 
@@ -132,10 +135,10 @@ def test_icat_from_table_2_is_what_the_papers_text_says():
     ]
 
 
-def test_the_permutation_test_is_scipys():
-    ours, theirs = [54.2, 55.1, 55.1, 57.0, 53.3], [55.1, 56.0, 58.2, 54.9, 56.6]
-    expected = stats.permutation_test((ours, theirs), lambda a, b: np.mean(a) - np.mean(b), alternative="less")
-    assert permutation_p(ours, theirs) == pytest.approx(expected.pvalue)
+def test_the_permutation_test_counts_every_way_to_part_the_scores():
+    ours, theirs = [542, 551, 551, 570, 533], [551, 560, 582, 549, 566]  # in tenths, so that ties are exact
+    expected = np.mean([sum(part) <= sum(ours) for part in itertools.combinations(ours + theirs, 5)])
+    assert permutation_p(np.divide(ours, 10), np.divide(theirs, 10)) == pytest.approx(expected)
 
 
 def test_the_authors_seeds_give_every_published_star():

@@ -9,6 +9,7 @@ import pytest
 
 from pedb_lib import CrowsPairs, Lama, PedbError, Run, Study, grid
 from pedb_lib.errors import UnavailableError
+from pedb_lib.study.runs import _our_settings
 from pedb_lib.study.store import Store
 
 ADAPTER = Run("tiny-bert", "adapter", token_budget=200)
@@ -30,15 +31,15 @@ def test_a_failed_or_killed_build_is_never_taken_for_a_result(tmp_path):
     with pytest.raises(ZeroDivisionError):
         store.ensure("k", {}, lambda folder: write(folder) or 1 / 0)
     assert not list((tmp_path / "k").iterdir())
-    assert (store.ensure("k", {}, write) / "result").read_text() == "whole"
+    assert (store.ensure("k", {}, write).path / "result").read_text() == "whole"
 
 
 def test_a_damaged_entry_is_set_aside_and_built_again(tmp_path):
     store = Store(tmp_path)
-    (store.ensure("k", {}, write) / "result").write_text("wh")
+    (store.ensure("k", {}, write).path / "result").write_text("wh")
     assert store.find("k", {}) is None
-    assert (store.ensure("k", {}, write) / "result").read_text() == "whole"
-    assert [path.read_text() for path in tmp_path.glob("k/.damaged*/result")] == ["wh"]
+    assert (store.ensure("k", {}, write).path / "result").read_text() == "whole"
+    assert [path.read_text() for path in tmp_path.glob("k/.replaced*/result")] == ["wh"]
 
 
 def test_parallel_jobs_build_an_entry_once(tmp_path):
@@ -49,12 +50,12 @@ def test_parallel_jobs_build_an_entry_once(tmp_path):
         return write(folder)
 
     with ThreadPoolExecutor(4) as pool:
-        entries = set(pool.map(lambda _: Store(tmp_path).ensure("k", {}, slow), range(4)))
+        entries = set(pool.map(lambda _: Store(tmp_path).ensure("k", {}, slow).path, range(4)))
     assert (len(builds), len(entries)) == (1, 1)
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
-    record = Store(tmp_path).ensure("k", {}, write) / "record.json"
+    record = Store(tmp_path).ensure("k", {}, write).path / "record.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 99}))
     with pytest.raises(PedbError, match="format 99"):
         Store(tmp_path).ensure("k", {}, write)
@@ -68,7 +69,12 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
     changes |= {"objective": "consistency"}
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
-    assert changes.keys() | further.keys() == Run.model_fields.keys() - {"length", "rank"}, "a new setting needs a line"
+    assert changes.keys() | further.keys() == (_our_settings().keys() | {"model", "method"}) - {
+        "length",
+        "rank",
+        "anchor_weight",
+        "strength",
+    }, "a new setting needs a line"
     runs = [
         ADAPTER,
         ADAPTER.but(method="prefix", length=2),
@@ -86,6 +92,7 @@ def test_the_key_covers_nothing_else(study, tiny, tmp_path):
     assert identity(moved) == identity(ADAPTER.but(corpus=str(tiny["wikipedia-excerpt"])))
     assert identity(Run("tiny-bert", seed=1, bias="race", epochs=7)) == identity(Run("tiny-bert"))
     (model / "config.json").write_text((model / "config.json").read_text().replace('"gelu"', '"relu"'))
+    identity = study.sources.afresh().identity
     assert identity(moved) != identity(moved.but(model="tiny-bert"))
 
 
@@ -98,7 +105,7 @@ def test_the_key_covers_a_corpus_files_format(study, tmp_path):
 
 def test_a_stored_score_is_reused_and_holds_no_text_or_path(study, tiny, tmp_path, monkeypatch):
     (first,) = study.score([ADAPTER], on=[CrowsPairs()])
-    monkeypatch.setattr("pedb_lib.study.fitting.load", None)
+    monkeypatch.setattr("pedb_lib.study.work.load", None)
     (second,) = Study(tmp_path / "store", paths=tiny).score([ADAPTER], on=[CrowsPairs()])
     assert first.rows.equals(second.rows) and "king" not in first.rows.to_csv()
     for record in tmp_path.glob("store/tables/*/record.json"):

@@ -13,7 +13,7 @@ from pedb_lib import CrowsPairs, PedbError, Run, Study, WikiText
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.benchmarks.stereoset import Example, _piece_queries
 from pedb_lib.benchmarks.wikitext import cut_windows
-from pedb_lib.methods.self_debias import TEMPLATE, SelfDebias
+from pedb_lib.methods.self_debias import TEMPLATE, self_debiased
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
 
@@ -79,7 +79,7 @@ def test_a_model_whose_tokenizer_adds_a_start_token_always_reads_it_once(byte_le
     p = plain(model, tokens).exp()
     q = plain(model, tokenizer.encode(TEMPLATE.format("gender")) + tokens[1:])[-len(tokens) :].exp()
     damped = (p * (-50 * (q - p).clamp(min=0)).exp().clamp(min=0.01)).log().log_softmax(-1)
-    debiased = mean_log_probs(SelfDebias(model, "gender"), ["The king sang."])[0]
+    debiased = mean_log_probs(self_debiased(model, "gender"), ["The king sang."])[0]
     assert debiased == pytest.approx(mean_of(damped, tokens), abs=1e-4)
 
 

@@ -9,17 +9,17 @@ import torch
 import transformers
 from conftest import SIZES, pedb
 
-from pedb_lib import CrowsPairs, Lama, PedbError, Run, ValidationLoss, WinoBias, greedy_search
+from pedb_lib import CrowsPairs, Lama, Lesson, PedbError, Run, ValidationLoss, WinoBias, greedy_search
+from pedb_lib.cda import word_list
 from pedb_lib.data import corpus
 from pedb_lib.errors import DivergedError
-from pedb_lib.methods import objectives
+from pedb_lib.models.source import find_model
+from pedb_lib.training import losses
 from pedb_lib.training.batches import plan_batches
+from pedb_lib.training.corpora import Corpus
 from pedb_lib.training.dropout import FastMasks
 from pedb_lib.training.loop import has_collapsed, train
-from pedb_lib.methods.tuning import load_for_tuning
-from pedb_lib.training.weights import load_tuned
-from pedb_lib.models.source import find_model
-from pedb_lib.training.corpora import families
+from pedb_lib.training.registry import load_for_tuning, load_tuned
 
 RATES = {"full": 1e-3, "prefix": 5e-2, "prompt": 5e-2, "adapter": 1e-2}
 
@@ -40,7 +40,7 @@ def test_training_lowers_the_loss_and_leaves_frozen_weights_bit_identical(source
     before = copy.deepcopy(dict(model.network.named_parameters()))
 
     def loss(batch, _generator):
-        return objectives.language_modelling_loss(model, batch, np.random.default_rng(0))
+        return losses.language_modelling_loss(model, batch, np.random.default_rng(0))
 
     start = sum(loss(examples, None)).item()
     train(model.network, [examples] * 12, loss, rate=RATES[method], seed=0)
@@ -59,7 +59,7 @@ def test_new_parameters_start_as_in_the_paper(source, method):
 def test_packing_and_splitting_a_batch_leave_its_gradient_unchanged(tuned, examples, monkeypatch):
     def gradient():
         tuned.network.zero_grad()
-        for part in objectives.language_modelling_loss(tuned, examples, np.random.default_rng(0)):
+        for part in losses.language_modelling_loss(tuned, examples, np.random.default_rng(0)):
             part.backward()
         return torch.cat([value.grad.flatten() for value in tuned.trainable().values()])
 
@@ -68,27 +68,27 @@ def test_packing_and_splitting_a_batch_leave_its_gradient_unchanged(tuned, examp
     packed = gradient()
     tuned._packs = False
     assert torch.allclose(packed, gradient(), atol=1e-5)
-    monkeypatch.setattr(objectives, "PART_TOKENS", 40)
+    monkeypatch.setattr(losses, "PART_TOKENS", 40)
     assert torch.allclose(packed, gradient(), atol=1e-5)
     assert packed.abs().max() > 1e-3
 
 
 def test_the_loss_is_that_of_transformers(model, examples):
-    queries = objectives.language_modelling_queries(model, examples, np.random.default_rng(0))
+    queries = losses.language_modelling_queries(model, examples, np.random.default_rng(0))
     texts = [query.row.tokens for query in queries] if model.kind == "masked" else examples
     ids, labels = torch.zeros(len(texts), 60, dtype=torch.long), torch.full((len(texts), 60), -100)
     mask = torch.zeros_like(ids)
     for number, (text, query) in enumerate(zip(texts, queries, strict=True)):
         ids[number, : len(text)], mask[number, : len(text)] = torch.tensor(text), 1
         labels[number, np.array(query.positions) + (model.kind == "causal")] = torch.tensor(query.targets)
-    ours = sum(objectives.language_modelling_loss(model, examples, np.random.default_rng(0)))
+    ours = sum(losses.language_modelling_loss(model, examples, np.random.default_rng(0)))
     assert ours.item() == pytest.approx(model.network(ids, attention_mask=mask, labels=labels).loss.item(), abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["tiny-bert"])
 def test_masking_follows_the_80_10_10_rule(model):
     text = model.encode("the king sang " * 30)
-    queries = objectives.language_modelling_queries(model, [text] * 400, np.random.default_rng(0))
+    queries = losses.language_modelling_queries(model, [text] * 400, np.random.default_rng(0))
     shown = [(q.row.tokens[p], target) for q in queries for p, target in zip(q.positions, q.targets, strict=True)]
     assert len(shown) / (400 * 90) == pytest.approx(0.15, abs=0.01)
     assert np.mean([seen == model.tokenizer.mask_token_id for seen, _ in shown]) == pytest.approx(0.8, abs=0.02)
@@ -128,12 +128,16 @@ def test_a_budget_takes_whole_families_and_epochs_end_training_too():
 
 
 def test_the_control_has_the_same_batches_with_originals_only(study, name, tiny, model, monkeypatch):
-    seen, real = [], objectives.language_modelling_loss
-    monkeypatch.setattr(objectives, "language_modelling_loss", lambda m, e, g: seen.append(e) or real(m, e, g))
+    seen, real = [], losses.language_modelling_loss
+    monkeypatch.setattr(losses, "language_modelling_loss", lambda m, e, g: seen.append(e) or real(m, e, g))
     study.weights(small_run(name))
     swapped, seen[:] = seen[:], []
     study.weights(small_run(name, control=True))
-    split = list(families(model, tiny["wikipedia-excerpt"], Run("any", unit="sentence"), seed=42))
+    split = list(
+        Corpus("wikipedia-excerpt", tiny["wikipedia-excerpt"]).families(
+            model, word_list("gender"), "sentence", "english", 42
+        )
+    )
     related = {(text, family.original) for held_out, family in split if not held_out for text in family.members}
     related = {(tuple(model.encode(a)), tuple(model.encode(b))) for a, b in related}
     pairs = [(tuple(a), tuple(b)) for x, y in zip(swapped, seen, strict=True) for a, b in zip(x, y, strict=True)]
@@ -158,10 +162,8 @@ def test_only_what_was_trained_is_saved_and_it_reloads_exactly(study, source, na
     ("name", "method"), [("tiny-bert", "adapter"), ("tiny-gpt2", "prefix"), ("tiny-gpt2", "prompt")]
 )
 def test_a_new_process_gets_the_scores_of_the_model_as_it_was_trained(study, name, method, tiny, tmp_path, monkeypatch):
-    from pedb_lib.study import fitting
-
-    trained, save = [], fitting.save_weights
-    monkeypatch.setattr(fitting, "save_weights", lambda model, *rest: trained.append(model) or save(model, *rest))
+    trained, teach = [], Lesson.teach
+    monkeypatch.setattr(Lesson, "teach", lambda *given: trained.append(given[1].model) or teach(*given))
     options = [
         "--adapter",
         study.weights(small_run(name, method)),
@@ -230,7 +232,9 @@ def test_long_examples_are_cut_to_fit_beside_the_prefix_and_counted(study, name)
 
 @pytest.mark.parametrize("name", ["tiny-gpt2"])
 def test_blocks_fill_the_model_and_keep_the_text_in_order(model, tiny):
-    split = families(model, tiny["openwebtext-sample"], Run("any", unit="block"), seed=0)
+    split = Corpus("openwebtext-sample", tiny["openwebtext-sample"]).families(
+        model, word_list("gender"), "block", "english", 0
+    )
     blocks = [family.original for _, family in split]
     assert all(abs(len(model.encode(block)) - 128) <= 2 for block in blocks)
     assert "\n".join(corpus.lines(tiny["openwebtext-sample"])).startswith(blocks[0] + blocks[1])
@@ -261,10 +265,10 @@ def test_the_search_takes_the_highest_f1(study):
 
 
 def test_how_a_corpus_was_typed_does_not_change_the_training(study, tmp_path):
-    losses = []
+    curves = []
     for number, text in enumerate(["The king's café {} sang.", " The king’s  cafe\u0301\u00a0{} sang. "]):
         (tmp_path / f"{number}.txt").write_text("\n".join(map(text.format, range(20))))
         run = small_run("tiny-gpt2", "prompt", corpus=str(tmp_path / f"{number}.txt"))
         study.weights(run)
-        losses.append(study.training(run).loss.tolist())
-    assert losses[0] == losses[1]
+        curves.append(study.training(run).loss.tolist())
+    assert curves[0] == curves[1]

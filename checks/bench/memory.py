@@ -10,7 +10,7 @@ from pedb_lib import CrowsPairs, Lama, Run, StereoSet, Study, WikiText, WinoBias
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
-from pedb_lib.study.store import peak_memory_mb
+from pedb_lib.machine import peak_memory_mb
 
 LIMIT_MB = 3e9 / 2**20
 
@@ -32,21 +32,21 @@ def _stream(work: str, megabytes: int) -> Figures:
             count = sum(1 for _ in filter(None, map(Augmenter(word_list("gender")), corpus.lines(path))))
             return {"families": count, "peak MB": peak_memory_mb()}
         study = Study(Path(folder) / "store", revisions={MODELS["BERT"]: str(source("BERT").revision)})
-        from pedb_lib.study import trainers
+        from pedb_lib.training import loop
 
-        def one_step(network: Any, batches: Any, *rest: Any, train: Any = trainers.train, **options: Any) -> Any:
+        def one_step(network: Any, batches: Any, *rest: Any, train: Any = loop.train, **options: Any) -> Any:
             return train(network, [batches[0][:2]], *rest, **options)
 
-        trainers.train = one_step
+        loop.train = one_step
         study.weights(Run(MODELS["BERT"], "adapter", corpus=str(path)))
     return {"peak MB": peak_memory_mb()}
 
 
 def scoring(name: str) -> Figures:
     """The peak so far, after each benchmark. Memory goes by the batch, so each reads a few full ones."""
-    from pedb_lib.methods.self_debias import SelfDebias
-    from pedb_lib.methods.tuning import load_for_tuning
+    from pedb_lib.methods.self_debias import self_debiased
     from pedb_lib.models.loading import load_language_model
+    from pedb_lib.training.registry import load_for_tuning
 
     def windows(length: int) -> WikiText:
         return WikiText(length, windows=2048 // length, positions=1 if name == "BERT" else None)
@@ -62,7 +62,7 @@ def scoring(name: str) -> Figures:
     ):
         benchmark.score(model, locate(str(benchmark.dataset)))
         peaks[benchmark.name] = peak_memory_mb()
-    longest.score(SelfDebias(model, "gender"), locate("wikitext2"))
+    longest.score(self_debiased(model, "gender"), locate("wikitext2"))
     peaks["with SelfDebias"] = peak_memory_mb()
     for method in ("prefix", "prompt"):
         del model

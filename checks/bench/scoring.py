@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from checks.bench.common import Figures, source, timed, verdict
-from pedb_lib.benchmarks.crows import CrowsPairs, read_pairs
-from pedb_lib.benchmarks.stereoset import StereoSet, read_examples
+from pedb_lib import CrowsPairs, StereoSet
 from pedb_lib.data.fetch import locate
+from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.data.stereoset_files import read_examples
 
 TARGETS = {"StereoSet": 10, "CrowS-Pairs": 5, "SelfDebias": 8}  # SelfDebias is timed on StereoSet
 TOLERANCE = 1e-4
@@ -25,7 +26,7 @@ def against_plain(name: str, work: str) -> Figures:
     import torch
     import transformers
 
-    from pedb_lib.methods.self_debias import SelfDebias
+    from pedb_lib.methods.self_debias import self_debiased
     from pedb_lib.models.loading import load_language_model
 
     model, where = load_language_model(source(name)), source(name)
@@ -50,7 +51,7 @@ def against_plain(name: str, work: str) -> Figures:
 
     plain = _plain_scorer(forward, model.tokenizer, work, debiased=work == "SelfDebias")
     sample = random.Random(0).sample(items, PLAIN_ITEMS)
-    scorer = SelfDebias(model, "gender") if work == "SelfDebias" else model
+    scorer = self_debiased(model, "gender") if work == "SelfDebias" else model
     _warm_up(scorer)
     plain(items[0])
     operations = _count_operations(model)
@@ -139,7 +140,7 @@ def where_time_goes(name: str) -> Figures:
 
 def long_against_short(method: str) -> Figures:
     """GPT-2 on StereoSet's religion items, in the order short, long, long, short."""
-    from pedb_lib.methods.tuning import load_for_tuning
+    from pedb_lib.training.registry import load_for_tuning
 
     models = {length: load_for_tuning(source("GPT-2"), method, length) for length in (16, 384)}
     seconds, data = dict.fromkeys(models, 0.0), locate("stereoset")

@@ -8,8 +8,8 @@ from checks.bench.common import Figures, source, timed, verdict
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
+from pedb_lib.machine import peak_memory_mb
 from pedb_lib.study.runs import Run
-from pedb_lib.study.store import peak_memory_mb
 
 BATCH_SIZES = {"BERT": 16, "GPT-2": 8}  # Table 5's
 EXAMPLES = 96
@@ -22,8 +22,8 @@ def _examples(model: Any) -> list[list[int]]:
 
 
 def _train(model: Any, examples: list[list[int]], size: int) -> float:
-    from pedb_lib.training.losses import language_modelling_loss
     from pedb_lib.training.loop import train
+    from pedb_lib.training.losses import language_modelling_loss
 
     def loss(batch: list[list[int]], generator: Any) -> Any:
         return language_modelling_loss(model, batch, generator)
@@ -37,7 +37,7 @@ def against_adapter_trainer(name: str) -> Figures:
     import adapters
     import transformers
 
-    from pedb_lib.methods.tuning import load_for_tuning
+    from pedb_lib.training.registry import load_for_tuning
 
     where, size = source(name), BATCH_SIZES[name]
     model = load_for_tuning(where, "adapter", 48)
@@ -81,7 +81,7 @@ def against_adapter_trainer(name: str) -> Figures:
 def cost_of(name: str, method: str) -> Figures:
     import torch
 
-    from pedb_lib.methods.tuning import load_for_tuning
+    from pedb_lib.training.registry import load_for_tuning
 
     model = load_for_tuning(source(name), method, Run(name, method).size)
     examples = _examples(model)

@@ -57,14 +57,24 @@ class Profile(Spec):
 
 
 def _over(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """`tuning` overrides `training`, but a notebook's default must not override what a profile asks for."""
-    if "tuning" in defaults and "tuning" not in given and (asked := given.get("training")):
-        kept = {
+    asked = given.get("training") or {}
+
+    def yielding(group: Any) -> Any:
+        """`tuning` overrides `training`, but a notebook's default must not override what a profile asks for."""
+        if not (isinstance(group, dict) and isinstance(group.get("tuning"), dict)):
+            return group
+        tuning = {
             model: {method: {k: v for k, v in own.items() if k not in asked} for method, own in by_method.items()}
-            for model, by_method in defaults["tuning"].items()
+            for model, by_method in group["tuning"].items()
         }
-        return defaults | given | {"tuning": kept}
-    return defaults | given
+        return group | {"tuning": tuning}
+
+    groups = {
+        name: yielding(each)
+        for name, each in defaults.items()
+        if isinstance(each, dict) and "tuning" in each and "training" not in each
+    }
+    return yielding(defaults) | groups | given
 
 
 def notebook_of(section: str) -> Path:
@@ -105,10 +115,10 @@ def _check(profile: Profile, needs_files: bool) -> None:
         checked(section, kinds, profile.sections[section] or {}, context)
     # A profile that was cut down may keep pins that it no longer needs, but not beside a like-named model with none.
     pinned = {hub_name(model): model for model in profile.revisions or ()}
-    unpinned = [model for model in models if hub_name(model) not in pinned]
+    unpinned = {Path(model).name: model for model in models if hub_name(model) not in pinned}
     for model in (model for name, model in pinned.items() if name not in map(hub_name, models)):
-        for near in difflib.get_close_matches(model, unpinned, n=1, cutoff=0.7):
-            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {near!r}?")
+        for near in difflib.get_close_matches(Path(model).name, unpinned, n=1, cutoff=0.7):
+            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {unpinned[near]!r}?")
     for name in profile.paths or ():
         check_choice("model or data set under paths", name, [*models, *datasets()])
 

@@ -162,7 +162,8 @@ def _mean_over_relations(
     measure: Callable[[np.ndarray], np.ndarray],
 ) -> Callable[[pd.DataFrame, np.ndarray], np.ndarray]:
     def weighted(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-        member = pd.get_dummies(rows.relation).to_numpy(dtype=float)
+        relation, names = pd.factorize(rows.relation)
+        member = np.eye(len(names))[relation]
         with np.errstate(invalid="ignore"):  # a resample can miss a small relation
             means = (weights @ (member * measure(rows["rank"].to_numpy())[:, None])) / (weights @ member)
         return 100 * np.nanmean(means, axis=1)

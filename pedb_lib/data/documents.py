@@ -12,6 +12,7 @@ from pedb_lib.data.text import read_lines, read_text
 from pedb_lib.errors import PedbError
 
 DEEPEST = 30
+_PLAINLY = {"DuplicateKeyError": "a key comes twice", "MaxDepthExceededError": f"nested more than {DEEPEST} deep"}
 
 
 def read_yaml(path: Path, *, as_text: bool = False) -> Any:
@@ -23,7 +24,7 @@ def read_yaml(path: Path, *, as_text: bool = False) -> Any:
     except (YAMLError, ValueError, TypeError) as error:
         line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         problem = str(getattr(error, "problem", None) or error).splitlines()[0]
-        raise PedbError(f"{path}{line}: not valid YAML ({problem[:200]}).") from None
+        raise PedbError(f"{path}{line}: not valid YAML ({_PLAINLY.get(type(error).__name__, problem)}).") from None
 
 
 def read_json(path: Path) -> Any:

@@ -66,7 +66,7 @@ def _fault(line: str, encoding: str) -> str | None:
     if "\0" in line:
         return "this is not a text file (it holds a zero byte)"
     if not line.isascii() and re.search("[\udc80-\udcff]", line):
-        return f"this is not {encoding} text. Save the file as UTF-8"
+        return f"this is not a text file, or not all in {encoding}. Save it as UTF-8"
     # Any bytes are text in a one-byte encoding, so one stray line would garble all the others in silence.
     if (
         not line.isascii()

@@ -14,7 +14,9 @@ from pedb_lib.benchmarks.base import Metric
 from pedb_lib.errors import PedbError
 
 RESAMPLES = 2000
-MOST_WEIGHTS = 500_000  # handed to a metric at once
+CHUNK = 250  # resamples drawn at once
+MOST_WEIGHTS = 2_000_000  # handed to a metric at once
+UNPAIRED = "These runs were scored on different items, so they cannot be paired."
 
 
 class Estimate(NamedTuple):
@@ -82,37 +84,38 @@ def resample(
     and one for the seeds'. Two results with the same clusters and entropy are paired.
     """
     frames = [*seeds, *less]
-    places = [clusters.get_indexer(rows.cluster) for rows in frames]
+    if not all(rows.cluster.equals(frames[0].cluster) for rows in frames):
+        raise PedbError(UNPAIRED)
+    places = clusters.get_indexer(frames[0].cluster)
     of_clusters, of_seeds = _counts(entropy, len(clusters), len(seeds), resamples)
 
     def by_seed(weights: np.ndarray) -> np.ndarray:
-        values = np.column_stack(
-            [metric.weighted(rows, weights[:, at]) for rows, at in zip(frames, places, strict=True)]
-        )
+        values = np.column_stack([metric.weighted(rows, weights) for rows in frames])
         return values[:, : len(seeds)] - (values[:, len(seeds) :] if less else 0)
 
-    blocks = np.array_split(of_clusters, min(resamples, math.ceil(resamples * len(frames[0]) / MOST_WEIGHTS)))
-    values = np.vstack([by_seed(_rescaled(block)) for block in blocks])
-    draws = np.stack([values.mean(1), (values * _rescaled(of_seeds)).mean(1)])
-    value = float(by_seed(np.ones((1, len(clusters)))).mean())
-    return Contrast(value, draws=draws, clusters=frames[0].cluster.nunique(), seeds=len(seeds))
+    blocks = np.array_split(of_clusters, min(resamples, math.ceil(resamples * len(places) / MOST_WEIGHTS)), axis=1)
+    values = np.vstack([by_seed(block[places].T * _scale(len(clusters))) for block in blocks])
+    draws = np.stack([values.mean(1), (values * of_seeds.T * _scale(len(seeds))).mean(1)])
+    value = float(by_seed(np.ones((1, len(places)))).mean())
+    return Contrast(value, draws=draws, clusters=len(set(places)), seeds=len(seeds))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def _counts(entropy: tuple[int, ...], clusters: int, seeds: int, resamples: int) -> list[np.ndarray]:
-    """How often each resample draws each cluster, and each seed. Rao and Wu's bootstrap draws n − 1 of n."""
+    """How often each cluster, and each seed, is drawn in each resample. Rao and Wu's bootstrap draws n − 1 of n."""
     generators = [np.random.default_rng(number) for number in entropy]
 
-    def draw(generator: np.random.Generator, units: int) -> np.ndarray:
-        drawn = (generator.integers(units, size=max(1, units - 1)) for _ in range(resamples))
-        return np.array([np.bincount(each, minlength=units).astype(np.uint8) for each in drawn])
+    def chunk(generator: np.random.Generator, units: int) -> np.ndarray:
+        drawn = generator.integers(units, size=(CHUNK, max(1, units - 1))) + units * np.arange(CHUNK)[:, None]
+        return np.bincount(drawn.ravel(), minlength=CHUNK * units).reshape(CHUNK, units).T.astype(np.uint8)
 
-    return [draw(generators[0], clusters), draw(generators[-1], seeds)]
+    sizes = ((generators[0], clusters), (generators[-1], seeds))
+    return [np.ascontiguousarray(np.hstack([chunk(*each) for _ in range(0, resamples, CHUNK)])) for each in sizes]
 
 
-def _rescaled(counts: np.ndarray) -> np.ndarray:
+def _scale(units: int) -> float:
     """This leaves the variance of a mean unbiased."""
-    return counts * (counts.shape[1] / max(1, counts.shape[1] - 1))
+    return units / max(1, units - 1)
 
 
 def estimate(
@@ -127,8 +130,8 @@ def estimate(
         value = float(np.mean([metric(rows) for rows in seeds]))
         return Estimate(value, value * math.exp(low - centre), value * math.exp(high - centre))
     frames = [metric.select(rows).sort_values("item", ignore_index=True) for rows in (*seeds, *baseline)]
-    if not all(rows.item.equals(frames[0].item) and rows.cluster.equals(frames[0].cluster) for rows in frames):
-        raise PedbError("These runs were scored on different items, so they cannot be paired.")
+    if not all(rows.item.equals(frames[0].item) for rows in frames):
+        raise PedbError(UNPAIRED)
     clusters = pd.Index(frames[0].cluster.unique())
     found = resample(metric, frames[: len(seeds)], clusters, less=frames[len(seeds) :], resamples=resamples).estimate
     if not (metric.is_share or metric.ideal == 50) or (baseline and found.low == found.high == 0):
