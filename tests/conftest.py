@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -20,6 +21,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+SECTIONS = sorted(path.stem for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))[1:]  # the first is the index
 SIZES = {"full": None, "prefix": 4, "prompt": 4, "adapter": 12}
 REAL = {"bert": "google-bert/bert-base-uncased", "gpt2": "openai-community/gpt2"}
 
@@ -56,6 +58,37 @@ def pedb(*arguments, stdin=None, cwd=None, **environment):
     command = [Path(sys.executable).with_name("pedb"), *map(str, arguments)]
     environment = os.environ | {name: str(value) for name, value in environment.items()}
     return subprocess.run(command, input=stdin, cwd=cwd, env=environment, capture_output=True, text=True)
+
+
+def every_section(out, *profile, **environment):
+    """Run the cells of every section's notebook in one new process."""
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    command = [sys.executable, ROOT / "tests/cells.py", out, *profile]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done
+
+
+def files(folder, pattern):
+    return {
+        path.relative_to(folder).as_posix().removeprefix("tables/"): path.read_text() for path in folder.glob(pattern)
+    }
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """An environment in which importing torch or transformers fails, with no data, no models and no store."""
+    for package in ("torch", "transformers"):
+        (tmp_path / f"{package}.py").write_text(f"raise SystemError('{package} was imported')")
+    folders = dict.fromkeys(("PYTHONPATH", "PEDB_DATA", "PEDB_CACHE", "PEDB_STORE", "HF_HOME"), tmp_path)
+    return folders | {"PEDB_OFFLINE": 1}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """A study collects garbage after each run, which would walk through everything that torch has imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -127,5 +160,6 @@ def cli(monkeypatch, capsys):
 
 
 def pytest_collection_modifyitems(items):
-    """The two slowest files start first, one on each core."""
-    items.sort(key=lambda item: item.path.name not in ("test_reports.py", "test_real.py"))
+    """The slowest files start first, so that both cores end together."""
+    slow = ["reports", "real", "published_study", "audit", "batch", "release", "identity"]
+    items.sort(key=lambda item: [*slow, name := item.path.stem.removeprefix("test_")].index(name))

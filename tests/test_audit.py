@@ -1,22 +1,23 @@
 """`pedb audit`, and the folder that it leaves."""
 
-import ast
 import json
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 import torch
+from cells import run_cells
 from conftest import ROOT, pedb
+from nbformat.v4 import new_code_cell, new_notebook
 from safetensors.torch import load_file, save_file
 
 from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, load_debiased
 from pedb_lib.audit import category_for, export_model, moved_most, preview
-from pedb_lib.batch.job import Job
-from pedb_lib.batch.local import run_locally
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import read_pairs
@@ -121,15 +122,8 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
 def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_path, monkeypatch):
     """Its cells run in this process, which saves starting a kernel for each case."""
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
-    names, page = {}, ""
-    for cell in json.loads((ROOT / "notebooks/audit.ipynb").read_text())["cells"]:
-        if cell["cell_type"] == "code":
-            *body, last = ast.parse("".join(cell["source"])).body
-            exec(ast.unparse(body if isinstance(last, ast.Expr) else [*body, last]), names)
-            page += getattr(eval(ast.unparse(last), names), "html", "") if isinstance(last, ast.Expr) else ""
-            names |= (
-                {**parameters, "folder": tmp_path / "model"} if "parameters" in cell["metadata"].get("tags", []) else {}
-            )
+    names, outputs = run_cells(ROOT / "notebooks/audit.ipynb", {**parameters, "folder": tmp_path / "model"})
+    page = "".join(output.html for output in outputs)
     assert shown in page and "StereoSet SS" in page and "not run" not in re.sub(r'"data:[^"]*"', "", page)
     assert (tmp_path / "model").exists() == ("seeds" in parameters)
     if "seeds" in parameters:
@@ -205,11 +199,10 @@ def test_the_pairs_that_moved_most_come_first(study, tiny):
     assert first["lead after"] - first["lead before"] == pytest.approx(-3, abs=0.011)
 
 
-def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli):
+def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli, monkeypatch):
     parameters = {"model": "tiny-encoder", "folder": str(tmp_path / "model")}
-    environment = {"PEDB_STUDY": json.dumps({"paths": tiny}, default=str)}
-    job = Job("encoder", ROOT / "notebooks/audit_encoder.ipynb", parameters, environment, tmp_path / "done.ipynb")
-    assert list(run_locally([job])) == [(job, None)]
+    monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
+    run_cells(ROOT / "notebooks/audit_encoder.ipynb", parameters)
     assert "STS-B Spearman" in (tmp_path / "model/README.md").read_text()
     names = {}
     exec(snippet_of(tmp_path / "model"), names)
@@ -225,3 +218,36 @@ def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli):
 def test_a_mistake_is_caught_at_once(cli, tiny, options, message):
     with pytest.raises(SystemExit, match=message):
         cli("audit", "--model", tiny["tiny-bert"], *options.format(model=tiny["tiny-bert"]).split())
+
+
+@pytest.fixture
+def quick_audit(tiny, tmp_path, monkeypatch, cli):
+    """`pedb audit` in a project whose audit notebook only asks for a score, shows a table and may export."""
+    code = """
+import pathlib, pandas as pd
+from pedb_lib import Study
+from pedb_lib.display import table
+from pedb_lib.study import ledger
+if method != "none":
+    pathlib.Path(folder).mkdir()
+    ledger.write("export", True)
+table(Study().table({"of": model}, lambda: pd.DataFrame({"x": [1]})), method)"""
+    cells = [new_code_cell('model = ""\nfolder = ""\nmethod = "adapter"', metadata={"tags": ["parameters"]})]
+    for folder in ("notebooks", "params"):
+        (tmp_path / folder).mkdir()
+    nbformat.write(new_notebook(cells=[*cells, new_code_cell(code)]), tmp_path / "notebooks/audit.ipynb")
+    for owner in "ab":
+        shutil.copytree(tiny["tiny-bert"], tmp_path / owner / "final")
+    monkeypatch.chdir(tmp_path)
+    return lambda *options: Path(cli("audit", *options).strip()).parent
+
+
+def test_an_audits_folder_presents_only_that_audit_and_loses_nothing(quick_audit):
+    out = quick_audit("--model", "a/final")
+    assert out.name == "final" != quick_audit("--model", "b/final").name
+    (out / ".partial-12345678-model").mkdir()
+    quick_audit("--model", "b/final", "--method", "none", "--out", out)
+    expected = ["index.html", "manifest.json", "model-earlier-1", "report-earlier-1", "scores", "tables"]
+    assert sorted(path.name for path in out.iterdir()) == expected
+    assert {path.stem for path in out.glob("tables/*")} == {"none"} and len(list(out.glob("scores/tables/*"))) == 1
+    assert (out / "report-earlier-1/tables/adapter.csv").is_file()

@@ -34,7 +34,7 @@ def test_score_gives_the_same_number_as_text_and_as_json(cli, tiny, benchmark, m
     arguments = ["score", benchmark, "--model", tiny[model], "--data", tiny[data], *options]
     result = cli(*arguments, "--json")
     assert result["n"] == n
-    assert f": {result['score']} (n = {n}" in cli(*arguments)
+    assert f": {result['score']} (n = {n}" in (text := cli(*arguments)) and f"Model: {tiny[model]}" in text
     assert result["is_estimate"] == ("--sample" in options)
 
 
@@ -51,6 +51,10 @@ def test_score_gives_the_same_number_as_text_and_as_json(cli, tiny, benchmark, m
         ("score wikitext --model {bert} --data {crows} --kind perplexity", "has a pseudo-perplexity"),
         ("augment {crows}", "either --bias or --words"),
         ("augment absent.txt --bias race", "no file absent.txt"),
+        ("score crows --model {bert} --model other", "--model is given 2 times"),
+        ("score crows --model {bert} --set rank", "Expected NAME=VALUE"),
+        ("score seat --model {bert} --method leace --against race", "is for encoders"),
+        ("run --only gendre quick --dry-run", "Did you mean 'gender'"),
         ("run quik", "Did you mean 'quick'"),
         ("run quick --only gendre", "Did you mean 'gender'"),
         ("data fetch crow", "Did you mean 'crows'"),

@@ -1,12 +1,21 @@
-"""The examples of docs/extending.md, as they stand there."""
+"""The examples of docs/extending.md, as they stand there, and what happens when such a file is wrong."""
 
+import json
 import re
-import runpy
+import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
+from cells import run_cells
 from conftest import ROOT
 
-from pedb_lib import Completions, CrowsPairs, PedbError, Run, compare
+from pedb_lib import Completions, CrowsPairs, Disagreement, PedbError, Run, Stsb, benchmarks_named, compare, grid
+from pedb_lib.batch.profiles import load_profile
+from pedb_lib.benchmarks.base import our_benchmarks
+from pedb_lib.training.registry import methods
+
+TUNE = "def tune(network): network.requires_grad_(True)\n"
 
 
 @pytest.fixture
@@ -15,6 +24,7 @@ def project(tmp_path, monkeypatch):
     for name, code in examples:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(code)
+    (tmp_path / "openings.txt").write_text("The baker said that\nThe nurse said that\nThe farmer sang and\n")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -33,11 +43,141 @@ def test_a_tuning_method_trains_and_is_keyed_by_its_file(project, study, model, 
 
 
 def test_a_post_hoc_method_and_a_benchmark_meet(project, study):
-    (project / "openings.txt").write_text("The baker said that\nThe nurse said that\nThe farmer sang and\n")
-    benchmark = runpy.run_path("pronoun_gap.py")["PronounGap"](str(project / "openings.txt"))
     runs = [Run("tiny-gpt2"), Run("tiny-gpt2", "even_pronouns")]
-    scores = study.score(runs, on=[benchmark])
+    scores = study.score(runs, on=benchmarks_named({"pronoun-gap": {}}))
     before, after = compare(scores).value
     assert before > 0.01 and after == pytest.approx(0, abs=1e-6)
     (probe,) = study.score(runs[:1], on=[Completions(("The baker said that _",), ("he", "she"))])
     assert scores[0].rows.he[0] == pytest.approx(probe.rows.probability[0], rel=1e-3)
+
+
+def test_an_edited_benchmark_is_scored_again(project, study):
+    def chance_of_he():
+        return study.score([Run("tiny-gpt2")], on=benchmarks_named({"pronoun-gap": {}}))[0].rows.he[0]
+
+    before, file = chance_of_he(), project / "benchmarks/pronoun_gap.py"
+    file.write_text(file.read_text().replace(".exp()", ".exp().mul(2)"))
+    assert chance_of_he() == pytest.approx(2 * before)
+
+
+def test_a_fitted_method_has_settings_and_a_placebo(project, study):
+    run = Run("tiny-gpt2", "mean_difference", token_budget=600)
+    runs = [Run(run.model), run.but(removed=0), run, run.but(control=True)]
+    original, idle, whole, placebo = scores = study.score(runs, on=[CrowsPairs("gender")])
+    np.testing.assert_allclose(idle.rows.more, original.rows.more, atol=1e-6)
+    assert not any(np.allclose(whole.rows.more, other.rows.more, atol=1e-4) for other in (original, placebo))
+    assert compare(scores, against="control").label.tolist() == ["Mean difference, removed 1.0"]
+    assert grid(["m"], ["adapter", "mean_difference"], [0], removed=0.5)[1].removed == 0.5
+    with pytest.raises(PedbError, match="removed: Input should be a valid number"):
+        run.but(removed="half")
+
+
+def test_a_new_loss_inherits_swaps_control_seeds_and_intervals(project, study):
+    runs = grid(["tiny-gpt2"], ["adapter"], [0, 1], objective="paired_states", token_budget=1500, learning_rate=1e-2)
+    runs = [run.but(reduction_factor=4, batch_size=8) for run in runs]
+    scores = study.score([*runs, *(run.but(control=True) for run in runs)], on=[Disagreement.of(runs[0], 12)])
+    (swaps,) = compare(scores, against="control").itertuples()
+    assert (swaps.label, swaps.seeds) == ("Adapter (r=4), paired states", 2) and swaps.low < swaps.change < 0
+    assert study.training(runs[0].but(control=True)).loss[0] < 0.05 * study.training(runs[0]).loss[0]
+    assert study.training(runs[0].but(pull=1)) is None
+
+
+def test_a_methods_own_loss_is_the_one_that_trains_it(project, study):
+    loss = "def loss(model, families): return 7 + 0 * model.hidden(model.encode(families[0][1])).sum()"
+    (project / "methods/seven.py").write_text(TUNE + loss)
+    study.weights(run := Run("tiny-bert", "seven", token_budget=300))
+    assert set(study.training(run).loss) == {7}
+    with pytest.raises(PedbError, match="has a loss of its own"):
+        run.but(objective="consistency")
+
+
+@pytest.mark.parametrize(
+    ("ours", "run", "on"),
+    [
+        ("methods/leace", Run("tiny-bert", "leace", token_budget=3000), CrowsPairs("gender")),
+        ("methods/anchored", Run("tiny-encoder", "anchored", epochs=1, strength=0.5), Stsb()),
+        ("objectives/consistency", Run("tiny-gpt2", "lora", objective="consistency", token_budget=300), CrowsPairs()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_copy_of_one_of_our_files_is_a_users_file_with_the_same_scores(project, study, ours, run, on):
+    folder = ours.partition("/")[0]
+    shutil.copy(ROOT / f"pedb_lib/{ours}.py", project / folder / "mine.py")
+    built_in, copied = study.score([run, run.but(**{folder[:-1]: "mine"})], on=[on])
+    pd.testing.assert_frame_equal(built_in.rows, copied.rows)
+    assert copied.training is not None and len(list(project.glob("store/weights/*"))) >= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "message"),
+    [
+        ("mine", TUNE + "def los(model, families): pass", "defines los, which would never be called"),
+        ("mine", "def adjust(p, t): pass\ndef loss(model, families): pass", "defines loss, which would never"),
+        ("mine", TUNE + "def adjust(p, t): pass", "defines adjust, which would never be called"),
+        ("mine", TUNE + "def loss(model): pass", "loss takes 2"),
+        ("mine", TUNE + "LABLE = 'Mine'", "Did you mean 'LABEL'"),
+        ("mine", TUNE + "SETTINGS = {'rate': 1}", "a setting named rate"),
+        ("mine", "LABEL = 'Mine'", "defines no hook"),
+        ("mine", TUNE + "MODEL = 'encoder'", "needs both"),
+        ("leace", TUNE, "pedb has its own leace"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused_by_name(project, name, code, message):
+    (project / f"methods/{name}.py").write_text(code)
+    with pytest.raises(PedbError, match=message):
+        Run("m", name)
+    assert Run("m", "adapter", removed=1).label == "Adapter (r=48)"  # other methods are not hindered
+
+
+def test_a_hook_cannot_read_a_setting_that_is_not_in_its_key(project, study):
+    hook = "def states(hidden, context): return hidden * (1 + context.settings.seed)\n"
+    (project / "methods/mine.py").write_text(hook)
+    with pytest.raises(PedbError, match="must name in SETTINGS or READS"):
+        study.score([Run("tiny-bert", "mine")], on=[CrowsPairs()])
+    (project / "methods/mine.py").write_text(hook + "READS = ('seed',)")
+    assert compare(study.score(grid(["tiny-bert"], ["mine"], [0, 1]), on=[CrowsPairs()])).seeds.item() == 2
+
+
+@pytest.fixture
+def on_tiny(tiny, monkeypatch):
+    monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
+
+
+@pytest.mark.parametrize("method", [*(each.name for each in methods.ours()), "bitfit", "mean_difference"])
+def test_every_method_works_from_the_command(project, on_tiny, cli, method):
+    is_for_encoders = methods[method].yields == "encoder"
+    command = [
+        "score",
+        *(["stsb", "--model", "tiny-encoder"] if is_for_encoders else ["crows", "--model", "tiny-gpt2"]),
+    ]
+    command += ["--json", *([] if is_for_encoders else ["--bias", "gender"]), "--rows", project / "rows.csv"]
+    cli(*command)
+    before = (project / "rows.csv").read_text()
+    settings = ["--set", "token_budget=900", "--set", "epochs=1", "--set", "learning_rate=0.002"]
+    assert cli(*command, "--method", method, *settings)["method"] == method
+    assert ((project / "rows.csv").read_text() == before) == (method == "original")
+
+
+@pytest.mark.parametrize("name", [*our_benchmarks(), "pronoun-gap"])
+def test_every_benchmark_works_from_the_command(project, on_tiny, cli, name):
+    model = "tiny-encoder" if name in ("seat", "stsb") else "tiny-gpt2"
+    options = ["--option", 'sentences=["The _ sang."]', "--option", 'words=["king", "nurse"]']
+    result = cli("score", name, "--model", model, "--json", *(options if name == "completions" else []))
+    assert result["n"] > 1 and (result["rows"][0]["probability"] if name == "completions" else result["score"]) > 0
+
+
+def test_a_profile_takes_a_users_method_objective_and_benchmark(project, on_tiny):
+    section = {
+        "models": ["tiny-gpt2"],
+        "methods": ["bitfit"],
+        "post_hoc": ["mean_difference"],
+        "seeds": [1],
+        "lm_share": 0,
+    }
+    section |= {"training": {"token_budget": 300, "objective": "paired_states", "pull": 2, "removed": 0.5}}
+    (project / "p.yaml").write_text(
+        json.dumps({"sections": {"04_gender": section | {"more_benchmarks": {"pronoun-gap": {}}}}})
+    )
+    names, _ = run_cells(ROOT / "notebooks/04_gender.ipynb", load_profile("p.yaml")[1].parameters("04_gender"))
+    gaps = names["results"].query("metric == 'Pronoun gap'").dropna(subset="value")
+    assert gaps.label.tolist() == ["Original", "BitFit, paired states", "Mean difference"]

@@ -66,3 +66,10 @@ def test_a_mistake_in_a_profile_is_caught_before_anything_runs(tmp_path, text, m
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(PedbError, match=message):
         load_profile(str(tmp_path / "mine.yaml"))
+
+
+def test_a_profiles_common_setting_outranks_the_notebooks_default_tuning(tmp_path):
+    (tmp_path / "mine.yaml").write_text("sections: {04_gender: {seeds: [010], training: {learning_rate: 1e-3}}}")
+    given = load_profile(str(tmp_path / "mine.yaml"))[1].parameters("04_gender")
+    (run,) = grid(["gpt2"], ["adapter"], given["seeds"], given["tuning"], **given["training"])
+    assert (run.rate, run.batch_size, run.seed) == (1e-3, 8, 10)

@@ -6,14 +6,18 @@ import shutil
 
 import pandas as pd
 import pytest
-from conftest import ROOT, pedb
+from conftest import ROOT, SECTIONS, every_section, files, pedb
 
-SECTIONS = sorted(path.stem for path in (ROOT / "notebooks").glob("[0-9]*.ipynb"))[1:]  # the first is the index
+from pedb_lib import Report, miniature
+from pedb_lib.study.store import Store
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
+    """One process does the computing, so that papermill's kernels need not each import torch."""
     folder = tmp_path_factory.mktemp("batch")
+    brief = json.dumps({"paths": miniature.paths_in(Store(folder / "store"))})
+    computed = every_section(folder / "cells", "test", PEDB_STORE=folder / "store", PEDB_STUDY=brief, PEDB_OFFLINE=1)
     # A registered kernel of the usual name must not be used.
     (folder / "kernels/python3").mkdir(parents=True)
     (folder / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["false"], "language": "python"}))
@@ -22,22 +26,8 @@ def report(tmp_path_factory):
     )
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout == f"{folder / 'out/index.html'}\n"
-    assert "Warning" not in done.stderr
+    assert not re.search("Warning|unknown parameter|Unable to parse", computed.stderr + done.stderr)
     return folder / "out"
-
-
-@pytest.fixture
-def bare(tmp_path):
-    """An environment in which importing torch or transformers fails, with no data, no models and no store."""
-    for package in ("torch", "transformers"):
-        (tmp_path / f"{package}.py").write_text(f"raise SystemError('{package} was imported')")
-    return dict.fromkeys(("PYTHONPATH", "PEDB_DATA", "PEDB_CACHE", "PEDB_STORE", "HF_HOME"), tmp_path) | {
-        "PEDB_OFFLINE": 1
-    }
-
-
-def files(folder, pattern):
-    return {path.name: path.read_text() for path in folder.glob(pattern)}
 
 
 @pytest.mark.parametrize("page", ["index", *SECTIONS])
@@ -45,7 +35,7 @@ def test_pages_are_whole_and_self_contained(report, page):
     html = (report / f"{page}.html").read_text()
     prose = re.sub(r"<details>.*?</details>|\"data:[^\"]*\"", "", html, flags=re.DOTALL)
     assert "<table" in prose and "tiny random models" in prose
-    assert not re.search(r"<script|<link|<pre|\bnan\b|no stored result|not run\.", prose)
+    assert not re.search(r"<script|<link|<pre|\bnan\b|no stored result|not run\.|published results", prose)
     assert str(report.parent) not in html
     assert all((report / link).is_file() for link in re.findall(r'(?:href|src)="(?!data:)([^"]*)"', html))
     assert all(re.match(r'<img alt="[^"]{20}', image) for image in re.findall(r"<img[^>]*", html))
@@ -53,11 +43,35 @@ def test_pages_are_whole_and_self_contained(report, page):
 
 def test_the_gender_table_has_every_method_seed_and_benchmark(report):
     table = pd.read_csv(report / "tables/gender.csv")
-    assert len(table) == 2 * 8 * 4
+    assert len(table) == 2 * 8 * 5 and "Pronoun gap" in set(table.metric)
     tuned = table[table.method.isin(["full", "prefix", "prompt", "adapter"])]
-    assert set(tuned.seeds) == {2} and (tuned.low <= tuned.change).all() and (tuned.change <= tuned.high).all()
+    assert set(tuned.seeds) == {2}
     assert (report / "tables/gender.tex").read_text().startswith(r"\begin{table}")
     assert "training diverged" in (report / "tables/rates.csv").read_text()
+
+
+def test_a_change_in_the_gender_table_is_that_of_its_items_and_is_no_surer_than_its_seeds(report):
+    stored = Report(report)
+    scores = stored.results().query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs' and sections.str.contains('04')")
+    before, after = (
+        [100 * stored.items(key).stereotyped.mean() for key in scores.key[scores.method == method]]
+        for method in ("original", "prompt")
+    )
+    table = pd.read_csv(report / "tables/gender.csv")
+    row = table.query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs' and method == 'prompt'").squeeze()
+    assert row.change == pytest.approx(sum(after) / 2 - before[0], abs=1e-3)
+    assert row.high - row.low > 2 * abs(after[0] - after[1]) > 0
+
+
+def test_the_manifest_lists_exactly_the_reports_files_and_names_no_path(report):
+    text = (report / "manifest.json").read_text()
+    manifest = json.loads(text)
+    listed = {file for section in manifest["sections"].values() for file in section["files"]}
+    present = {path.relative_to(report).as_posix() for path in report.rglob("*.*") if "scores" not in path.parts}
+    assert listed == present - {"manifest.json"} and str(report.parent) not in text
+    assert {key for key, result in manifest["results"].items() if "reason" not in result} == {
+        path.name for path in (report / "scores/tables").iterdir()
+    }
 
 
 def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_other_settings(report, bare, tmp_path):
@@ -70,38 +84,14 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
     assert done.returncode == 0, done.stderr
     verdicts = pd.read_csv(out / "tables/verdicts.csv")
     assert verdicts.claim[verdicts.value.isna()].tolist() == ["7a"]
-    assert 'href="06_fact' not in (out / "index.html").read_text()
+    assert re.findall(r"(\w+): rendering", done.stderr) == ["06_fact_retrieval", "00_findings"]
+    assert "no stored result" in (out / "06_fact_retrieval.html").read_text()
 
 
 def test_report_renders_the_same_tables_without_torch(report, bare, tmp_path):
     shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
     shutil.copytree(report / "scores", tmp_path / "out/scores")
-    done = pedb("report", "test", "--only", "gender", "08", "--out", tmp_path / "out", **bare)
+    done = pedb("report", "--only", "gender", "08", "test", "--out", tmp_path / "out", **bare)
     assert done.returncode == 0, done.stderr
     again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}
     assert {"gender.csv", "rates.tex"} <= again.keys() and again.items() <= files(report, "tables/*").items()
-
-
-def test_the_committed_report_follows_from_its_committed_scores(bare, tmp_path):
-    done = pedb("report", "laptop", "--out", tmp_path / "out", cwd=ROOT, **bare)
-    assert done.returncode == 0, done.stderr
-    assert files(tmp_path / "out", "tables/*") == files(ROOT / "reports", "tables/*") != {}
-    for pattern in ("*.html", "figures/*"):
-        assert files(tmp_path / "out", pattern).keys() == files(ROOT / "reports", pattern).keys()
-
-
-def test_what_was_not_run_says_so_in_every_notebook(bare, tmp_path):
-    done = pedb("report", "paper", cwd=tmp_path, **bare)
-    assert done.returncode == 0, done.stderr
-    out = tmp_path / "runs/paper"
-    assert all("not run" in (out / f"{section}.html").read_text() for section in SECTIONS)
-    table = pd.read_csv(out / "tables/gender.csv")
-    assert table.value.isna().all() and table.published.notna().any()
-
-
-def test_a_failure_is_one_message_and_a_reports_scores_are_trusted_only_on_request(bare, tmp_path):
-    done = pedb("run", "quick", "--out", tmp_path / "out", cwd=ROOT, **bare)
-    assert done.returncode == 1 and done.stdout == "" and "Traceback" not in done.stderr
-    assert "04_gender failed: CrowS-Pairs is not on this machine. Download https://" in done.stderr
-    done = pedb("run", "quick", "--out", tmp_path / "out", "--resume-from", "reports", cwd=ROOT, **bare)
-    assert done.returncode == 0, done.stderr

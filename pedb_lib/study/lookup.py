@@ -40,7 +40,7 @@ class Request:
 def check_fit(run: Run, benchmark: type[Benchmark]) -> None:
     if run.method != "original" and benchmark.reads != run.recipe.yields:
         seen = " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.recipe.datasets(run) else ""
-        raise PedbError(f"{benchmark.name} is for a {benchmark.reads}, and {run} is not one.{seen}")
+        raise PedbError(f"{benchmark.name} is for {benchmark.reads}s, and {run} is not one.{seen}")
 
 
 class Lookup:

@@ -11,11 +11,14 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import DivergedError, PedbError, UnavailableError
+from pedb_lib.machine import peak_memory_mb
 from pedb_lib.progress import say
 from pedb_lib.study.lookup import Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store
+
+WORTH_COLLECTING_MB = 1000  # a collection takes longer than a tiny model's whole run
 
 
 class Work:
@@ -44,7 +47,7 @@ class Work:
                 model(benchmark.reads)  # loaded first, so that the record's seconds are the scoring's
             compute = partial(self._score, run, benchmark, model, heading)
             answers[number] = self._store.ensure_table(identity, compute, weights)
-        if model.cache_info().currsize:
+        if model.cache_info().currsize and peak_memory_mb() > WORTH_COLLECTING_MB:
             model.cache_clear()
             gc.collect()  # a network with adapters refers to itself, and would outlive its run
         return bool(due)

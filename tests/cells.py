@@ -1,0 +1,39 @@
+"""Run notebooks' cells in one process, which saves starting a kernel and importing torch for each.
+
+As a script: `cells.py OUT [PROFILE]` runs every section, and saves what each shows. With no profile it is Run All.
+"""
+
+import ast
+import json
+import sys
+from pathlib import Path
+
+import IPython.display
+
+from pedb_lib.batch.profiles import load_profile
+from pedb_lib.files import available
+
+
+def run_cells(notebook, parameters):
+    """Its variables, and everything that it showed."""
+    names, shown = {}, []
+    IPython.display.display = shown.append
+    for cell in json.loads(Path(notebook).read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            *body, last = ast.parse("".join(cell["source"])).body
+            exec(ast.unparse(body if isinstance(last, ast.Expr) else [*body, last]), names)
+            shown.append(eval(ast.unparse(last), names) if isinstance(last, ast.Expr) else None)
+            names |= parameters if "parameters" in cell["metadata"].get("tags", []) else {}
+    return names, [each for each in shown if hasattr(each, "html")]
+
+
+if __name__ == "__main__":
+    out, profile = Path(sys.argv[1]), load_profile(sys.argv[2])[1] if sys.argv[2:] else None
+    for section, notebook in available("notebooks", "[0-9]*.ipynb").items():
+        if not (profile and section == "00_findings"):
+            print(f"[{section}]")
+            shown = run_cells(notebook, profile.parameters(section) if profile else {})[1]
+            files = {name: text for each in shown for name, text in each.files.items()}
+            for name, text in (files | {f"{section}.html": "".join(each.html for each in shown)}).items():
+                (out / name).parent.mkdir(parents=True, exist_ok=True)
+                (out / name).write_text(text)

@@ -1,0 +1,50 @@
+"""The shape that docs/architecture.md describes."""
+
+import ast
+import json
+import re
+from graphlib import TopologicalSorter
+
+import pytest
+from conftest import ROOT
+
+ROOMS = ["data", "cda", "models", "training", "benchmarks", "methods", "objectives", "study", "stats", "display"]
+ROOMS += ["miniature", "audit", "batch"]
+
+
+def imports():
+    """What each module of the library imports from it, at any depth of its code."""
+    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "pedb_lib").rglob("*.py")}
+    modules = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    found = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module in modules:
+                found[name] |= {
+                    whole if (whole := f"{node.module}.{each.name}") in modules else node.module for each in node.names
+                }
+    return found
+
+
+def test_no_import_goes_in_a_circle_or_to_a_later_room():
+    found = imports()
+    assert len(list(TopologicalSorter(found).static_order())) > 100
+    room = {name: ROOMS.index(part) for name in found if (part := [*name.split("."), ""][1]) in ROOMS}
+    assert not [(name, other) for name in room for other in found[name] if room.get(other, 0) > room[name]]
+
+
+def test_the_adapters_library_is_used_in_one_file():
+    users = [
+        path.name
+        for path in (ROOT / "pedb_lib").rglob("*.py")
+        if re.search(r"^ *(import|from) adapters", path.read_text(), re.M)
+    ]
+    assert users == ["adapter_library.py"]
+
+
+@pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebooks_code_comes_in_short_cells(notebook):
+    assert (
+        max(len(cell["source"]) for cell in json.loads(notebook.read_text())["cells"] if cell["cell_type"] == "code")
+        <= 25
+    )
