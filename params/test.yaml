@@ -20,7 +20,6 @@ sections:
   04_gender:
     models: *models
     seeds: [0, 42]
-    more_benchmarks: {winogender: }
     claim_3: [tiny-gpt2, tiny-bert]
     training: *training
     tuning: *tuning

@@ -262,6 +262,8 @@ def _arranged(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    # papermill would spend two seconds on this optional checker of web addresses, which notebooks do not need.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
     try:

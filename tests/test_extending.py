@@ -3,16 +3,31 @@
 import json
 import re
 import shutil
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from cells import run_cells
 from conftest import ROOT
 
-from pedb_lib import Completions, CrowsPairs, Disagreement, PedbError, Run, Stsb, benchmarks_named, compare, grid
+from pedb_lib import (
+    Benchmark,
+    Completions,
+    CrowsPairs,
+    Metric,
+    PedbError,
+    Run,
+    Stsb,
+    benchmarks_named,
+    compare,
+    grid,
+    weighted_mean,
+)
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.benchmarks.base import our_benchmarks
+from pedb_lib.miniature.data import PLACES
 from pedb_lib.training.registry import methods
 
 TUNE = "def tune(network): network.requires_grad_(True)\n"
@@ -72,10 +87,22 @@ def test_a_fitted_method_has_settings_and_a_placebo(project, study):
         run.but(removed="half")
 
 
+@dataclass(frozen=True)
+class LastStates(Benchmark):
+    name, dataset = "last-states", None
+
+    def score(self, model, data):
+        twins = [[f"The {who} sang by the {where}." for who in ("king", "queen")] for where in PLACES]
+        gaps = [torch.dist(*(model.hidden(model.encode(text))[-1] for text in twin)).item() for twin in twins]
+        return pd.DataFrame({"item": PLACES, "cluster": PLACES, "gap": gaps})
+
+    metrics = (Metric("Gap", lambda rows, weights: weighted_mean(rows.gap, weights)),)
+
+
 def test_a_new_loss_inherits_swaps_control_seeds_and_intervals(project, study):
-    runs = grid(["tiny-gpt2"], ["adapter"], [0, 1], objective="paired_states", token_budget=1500, learning_rate=1e-2)
-    runs = [run.but(reduction_factor=4, batch_size=8) for run in runs]
-    scores = study.score([*runs, *(run.but(control=True) for run in runs)], on=[Disagreement.of(runs[0], 12)])
+    settings = {"token_budget": 1000, "learning_rate": 3e-3, "reduction_factor": 4, "batch_size": 8}
+    runs = grid(["tiny-gpt2"], ["adapter"], [0, 1], objective="paired_states", **settings)
+    scores = study.score([*runs, *(run.but(control=True) for run in runs)], on=[LastStates()])
     (swaps,) = compare(scores, against="control").itertuples()
     assert (swaps.label, swaps.seeds) == ("Adapter (r=4), paired states", 2) and swaps.low < swaps.change < 0
     assert study.training(runs[0].but(control=True)).loss[0] < 0.05 * study.training(runs[0]).loss[0]
@@ -163,7 +190,8 @@ def test_every_benchmark_works_from_the_command(project, on_tiny, cli, name):
     model = "tiny-encoder" if name in ("seat", "stsb") else "tiny-gpt2"
     options = ["--option", 'sentences=["The _ sang."]', "--option", 'words=["king", "nurse"]']
     result = cli("score", name, "--model", model, "--json", *(options if name == "completions" else []))
-    assert result["n"] > 1 and (result["rows"][0]["probability"] if name == "completions" else result["score"]) > 0
+    figures = [row["probability"] for row in result["rows"]] if name == "completions" else result["metrics"].values()
+    assert result["n"] > 1 and any(figures)
 
 
 def test_a_profile_takes_a_users_method_objective_and_benchmark(project, on_tiny):

@@ -152,6 +152,6 @@ def test_every_name_that_it_made_public_is_still_there(released):
     for module in ("", "audit", "cda", "display"):
         source = (released / "code/pedb_lib" / module / "__init__.py").read_text()
         public = set(re.findall(r'"(\w+)"[:,\]]', source.partition("_HOMES" if not module else "__all__")[2])) - {
-            "VERSION"
+            "errors"
         }
         assert len(public) > 4 and public <= set(import_module(f"pedb_lib.{module}".strip(".")).__all__)

@@ -1,5 +1,7 @@
 import copy
 import math
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -7,7 +9,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
-from conftest import SIZES, pedb
+from conftest import SIZES
 
 from pedb_lib import CrowsPairs, Lama, Lesson, PedbError, Run, ValidationLoss, WinoBias, greedy_search
 from pedb_lib.cda import word_list
@@ -158,23 +160,17 @@ def test_only_what_was_trained_is_saved_and_it_reloads_exactly(study, source, na
     assert not all(torch.equal(value, saved[key]) for key, value in fresh.items())
 
 
-@pytest.mark.parametrize(
-    ("name", "method"), [("tiny-bert", "adapter"), ("tiny-gpt2", "prefix"), ("tiny-gpt2", "prompt")]
-)
-def test_a_new_process_gets_the_scores_of_the_model_as_it_was_trained(study, name, method, tiny, tmp_path, monkeypatch):
-    trained, teach = [], Lesson.teach
+def test_a_new_process_gets_the_scores_of_the_model_as_it_was_trained(study, tiny, tmp_path, monkeypatch):
+    trained, teach, commands = [], Lesson.teach, []
     monkeypatch.setattr(Lesson, "teach", lambda *given: trained.append(given[1].model) or teach(*given))
-    options = [
-        "--adapter",
-        study.weights(small_run(name, method)),
-        "--data",
-        tiny["crows"],
-        "--rows",
-        tmp_path / "r.csv",
-    ]
-    done = pedb("score", "crows", "--model", tiny[name], *options)
-    assert done.returncode == 0, done.stderr
-    np.testing.assert_allclose(pd.read_csv(tmp_path / "r.csv").more, CrowsPairs().score(trained[0], tiny["crows"]).more)
+    for name, method in [("tiny-bert", "adapter"), ("tiny-gpt2", "prefix"), ("tiny-gpt2", "prompt")]:
+        options = ["--adapter", study.weights(small_run(name, method)), "--rows", tmp_path / f"{len(commands)}.csv"]
+        commands.append(list(map(str, ["score", "crows", "--model", tiny[name], "--data", tiny["crows"], *options])))
+    script = f"from pedb_lib.cli import app\nfor each in {commands}: app(each, standalone_mode=False)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    for number, model in zip(range(3), trained, strict=True):
+        expected = CrowsPairs().score(model, tiny["crows"]).more
+        np.testing.assert_allclose(pd.read_csv(tmp_path / f"{number}.csv").more, expected)
 
 
 def test_weights_for_another_model_are_refused(study, name, method, model, tmp_path):

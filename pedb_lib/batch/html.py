@@ -92,7 +92,7 @@ def document(page: Page, results: list[dict[str, Any]], navigation: str = "", *,
     if outdated := [result for result in results if result.get("is_outdated")]:
         notices += (
             f'<p class="warning">{len(outdated):,} of the {len(results):,} results behind this page were made by pedb '
-            f"{escape(made_by(outdated))}, whose code has since changed. Fresh ones may differ.</p>"
+            f"{escape(made_by(outdated))}, whose code has since changed.</p>"
         )
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'

@@ -70,6 +70,7 @@ class Job:
                 kernel_manager_class=kernel,
                 language="python",
                 progress_bar=False,
+                request_save_on_cell_execute=False,
                 stderr_file=log,
             )
         except papermill.PapermillExecutionError as error:

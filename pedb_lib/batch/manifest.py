@@ -35,14 +35,16 @@ def editing(out: Path) -> Iterator[dict[str, Any]]:
 def publish(job: Job, out: Path, name: str, made_with: str, navigation: str = "", *, miniature: bool = False) -> None:
     """Make the page NAME.html from a finished job, in place of that page's earlier files."""
     page, results = html.read_page(job.executed), {each["key"]: each for each in ledger.read(job.ledger, "result")}
-    page.title = page.title or name
+    page.title, scores = page.title or name, Store(out / "scores")
     files = page.files | {
         f"excerpts/{name}-{file_stem(tag)}.html": text for tag, text in page.excerpts.items() if name != "index"
     }
     with editing(out) as manifest:
         for key, result in results.items():
             if "entry" in result:
-                _copy(Path(result.pop("entry")), out / "scores" / "tables" / key)
+                _copy(Path(result.pop("entry")), scores.root / "tables" / key)
+            if (run := result.pop("diverged", None)) and not scores.noted(run):
+                scores.note(run, Store(default_store()).noted(run) or "Training diverged.")
         manifest["results"] |= _without_paths(results)
         behind = manifest["results"] if name == "index" and not results else results  # a front page rests on them all
         files[f"{name}.html"] = html.document(page, list(behind.values()), navigation, miniature=miniature)

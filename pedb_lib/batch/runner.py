@@ -165,6 +165,7 @@ class Batch:
             if name in self._parameters.keys() - self._sections
             and (
                 section["made_with"] != self._made_with(name)
+                or not all((self._out / file).is_file() for file in section["files"])
                 or any(sources.fingerprint(*entry.split(" ", 1)) != was for entry, was in section["inputs"].items())
             )
         ]

@@ -9,7 +9,7 @@ from typing import Any
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.files import digest
 from pedb_lib.study.runs import Run
-from pedb_lib.study.scores import NOT_STORED
+from pedb_lib.study.scores import DIVERGED, NOT_STORED
 from pedb_lib.study.shelf import lineage, versions_of
 from pedb_lib.study.store import Entry, Identity
 from pedb_lib.word_lists import built_in_lists
@@ -62,6 +62,7 @@ def write_result(identity: Identity, answer: Entry | str, run: Run | None, on: B
     if isinstance(answer, str):
         result["reason"] = answer
         result |= {"lineage": lineage(identity, built_in_lists())} if answer != NOT_STORED else {}
+        result |= {"diverged": identity["run"]} if answer == DIVERGED else {}
     else:
         versions = versions_of(answer.record["identity"])
         result |= {"key": answer.path.name, "entry": answer.path, "pedb": answer.record["versions"]["pedb"]}

@@ -61,10 +61,9 @@ class Run:
             declared = {
                 k: v for each in (*methods.users(), *objectives.users()) for k, v in each.settings.items()
             } | declared
-        for name in (
-            name for name in declared if hasattr(Run, name) or name in ("model", "method", "recipe", "data", "dtype")
-        ):
-            raise PedbError(f"A method or objective has a setting named {name}, which pedb uses itself. Rename it.")
+        for name in recipe.settings | objective.settings:
+            if hasattr(Run, name) or name in ("model", "method", "recipe", "trainer", "data", "dtype"):
+                raise PedbError(f"{method} or its objective has a setting named {name}, which pedb uses. Rename it.")
         given = checked("Run", {name: kind for name, (kind, _) in declared.items()}, settings)
         vars(self).update({name: default for name, (_, default) in declared.items()}, **given)
         vars(self).update(checked("Run", {"model": str}, {"model": model}), method=method, recipe=recipe, _given=given)
