@@ -16,6 +16,10 @@ class DivergedError(PedbError):
     """The loss blew up, so there is no result."""
 
 
+class ChangedError(PedbError):
+    """A model or a file changed while it was in use, so there is no result."""
+
+
 def check_choice(what: str, name: object, choices: Iterable[object]) -> None:
     """Refuse a name that is not among the choices, suggesting the nearest spelling."""
     known = list(choices)

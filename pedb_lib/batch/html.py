@@ -91,14 +91,14 @@ def document(page: Page, results: list[dict[str, Any]], navigation: str = "", *,
     notices = _MINIATURE if miniature else ""
     if outdated := [result for result in results if result.get("is_outdated")]:
         notices += (
-            f'<p class="warning">{len(outdated):,} of the {len(results):,} results behind this page were made by pedb '
-            f"{escape(made_by(outdated))}, whose code has since changed.</p>"
+            f'<p class="warning">{len(outdated):,} of the {len(results):,} results behind this page were made by '
+            f"pedb {escape(made_by(outdated))}, whose code has since changed.</p>"
         )
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{re.sub('<.*?>', '', page.title)}</title><style>{style}</style></head>\n"
-        f"<body><main>{notices}{navigation}{page.body}\n<footer>Rendered by pedb {__version__}. Every figure not marked "
-        f"as published was computed from the {scores} in the folder <code>scores</code> beside this page. "
+        f"<body><main>{notices}{navigation}{page.body}\n<footer>Rendered by pedb {__version__}. Every figure not "
+        f"marked as published was computed from the {scores} in the folder <code>scores</code> beside this page. "
         "<code>manifest.json</code> lists them.</footer></main></body></html>\n"
     )

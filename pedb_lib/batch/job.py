@@ -14,7 +14,7 @@ from typing import Any
 from pedb_lib.files import atomically
 from pedb_lib.study import ledger
 
-USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError")
+USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError", "ChangedError")
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import format_of
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import ChangedError, PedbError, check_choice
 from pedb_lib.files import digest, fingerprint
 from pedb_lib.machine import gpus
 from pedb_lib.models.source import ModelSource, find_model
@@ -97,11 +97,11 @@ class Sources:
         path = self.data(name)  # the same bytes as plain text would give other texts
         return fingerprint(path) + (format_of(path) if format_of(path) in corpus.STRUCTURED else "")
 
-    def check_unchanged(self, model: str | None, data: Iterable[str]) -> None:
+    def check_unchanged(self, model: str, data: Iterable[str]) -> None:
         """A model and data are read from disk as they are used, so a result must not outlive a change to them."""
-        for kind, name in [*([("model", model)] if model else []), *(("data", name) for name in data)]:
+        for kind, name in [("model", model), *(("data", name) for name in data)]:
             if self.afresh().fingerprint(kind, name) != self.fingerprint(kind, name):
-                raise PedbError(f"{name} changed while it was in use, so that result was not kept. Run this again.")
+                raise ChangedError(f"{name} changed while it was in use, so that result was not kept. Run this again.")
 
     def identity(self, run: Run) -> Identity:
         """Everything that changes what the run yields, and nothing else: no names, paths or devices."""

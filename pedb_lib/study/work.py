@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
-from pedb_lib.errors import DivergedError, PedbError, UnavailableError
+from pedb_lib.errors import ChangedError, DivergedError, UnavailableError
 from pedb_lib.machine import peak_memory_mb
 from pedb_lib.progress import say
 from pedb_lib.study.lookup import Request
@@ -83,10 +83,9 @@ class Work:
             with context.open_files:
                 summary = run.recipe.fit(run, context, folder, start, checkpoints)
             self._sources.check_unchanged(run.model, run.recipe.datasets(run))
-        except PedbError as error:
+        except (DivergedError, ChangedError) as error:
             shutil.rmtree(checkpoints, ignore_errors=True)
-            if isinstance(error, DivergedError):
-                self._store.note(identity, str(error))
+            self._store.note(identity, str(error) if isinstance(error, DivergedError) else None)
             raise
         return summary | context.summary
 
