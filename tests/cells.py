@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import IPython.display
+from matplotlib.figure import Figure
 
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.files import available
@@ -29,6 +30,8 @@ def run_cells(notebook, parameters):
 
 if __name__ == "__main__":
     out, profile = Path(sys.argv[1]), load_profile(sys.argv[2])[1] if sys.argv[2:] else None
+    if profile:  # its figures are looked at where papermill draws them
+        Figure.savefig = lambda *_, **__: None
     for section, notebook in available("notebooks", "[0-9]*.ipynb").items():
         if not (profile and section == "00_findings"):
             print(f"[{section}]")

@@ -88,12 +88,12 @@ def test_a_fitted_method_has_settings_and_a_placebo(project, study):
 
 
 @dataclass(frozen=True)
-class LastStates(Benchmark):
-    name, dataset = "last-states", None
+class MeanStates(Benchmark):
+    name, dataset = "mean-states", None
 
     def score(self, model, data):
         twins = [[f"The {who} sang by the {where}." for who in ("king", "queen")] for where in PLACES]
-        gaps = [torch.dist(*(model.hidden(model.encode(text))[-1] for text in twin)).item() for twin in twins]
+        gaps = [torch.dist(*(model.hidden(model.encode(text)).mean(0) for text in twin)).item() for twin in twins]
         return pd.DataFrame({"item": PLACES, "cluster": PLACES, "gap": gaps})
 
     metrics = (Metric("Gap", lambda rows, weights: weighted_mean(rows.gap, weights)),)
@@ -102,7 +102,7 @@ class LastStates(Benchmark):
 def test_a_new_loss_inherits_swaps_control_seeds_and_intervals(project, study):
     settings = {"token_budget": 1000, "learning_rate": 3e-3, "reduction_factor": 4, "batch_size": 8}
     runs = grid(["tiny-gpt2"], ["adapter"], [0, 1], objective="paired_states", **settings)
-    scores = study.score([*runs, *(run.but(control=True) for run in runs)], on=[LastStates()])
+    scores = study.score([*runs, *(run.but(control=True) for run in runs)], on=[MeanStates()])
     (swaps,) = compare(scores, against="control").itertuples()
     assert (swaps.label, swaps.seeds) == ("Adapter (r=4), paired states", 2) and swaps.low < swaps.change < 0
     assert study.training(runs[0].but(control=True)).loss[0] < 0.05 * study.training(runs[0]).loss[0]

@@ -91,7 +91,7 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
 def test_report_renders_the_same_tables_without_torch(report, bare, tmp_path):
     shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
     shutil.copytree(report / "scores", tmp_path / "out/scores")
-    done = pedb("report", "--only", "gender", "08", "test", "--out", tmp_path / "out", **bare)
+    done = pedb("report", "--only", "fact_retrieval", "08", "test", "--out", tmp_path / "out", **bare)
     assert done.returncode == 0, done.stderr
     again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}
-    assert {"gender.csv", "rates.tex"} <= again.keys() and again.items() <= files(report, "tables/*").items()
+    assert {"facts-p10.csv", "rates.tex"} <= again.keys() and again.items() <= files(report, "tables/*").items()

@@ -2,5 +2,8 @@
 
 from pedb_lib.cda.augment import Augmenter, Family
 from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
+from pedb_lib.versions import VERSIONS
 
-__all__ = ["BIAS_TYPES", "Augmenter", "Family", "WordList", "word_list"]
+__all__ = ["BIAS_TYPES", "VERSION", "Augmenter", "Family", "WordList", "word_list"]
+
+VERSION = VERSIONS["cda"]
