@@ -28,7 +28,7 @@ ProfileName = Annotated[str, Argument(help="quick, laptop, paper, test, or a YAM
 Only = Annotated[list[str] | None, Option(metavar="SECTION ...", help="Just these notebooks: 04_gender, 04 or gender.")]
 Seeds = Annotated[list[int] | None, Option(metavar="N ...", help="These seeds, in place of the profile's.")]
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the run. Repeat it for more.")
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any setting of the run; repeatable.")
 ]
 Out = Annotated[Path | None, Option(help="Where the report goes. [default: runs/PROFILE]")]
 Protocol = Annotated[str | None, Option(help="For pairs: meade, or nangia for the unchanged tokens. [default: meade]")]
@@ -133,9 +133,7 @@ def audit(
     seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
     protocol: Protocol = None,
     settings: Settings = None,
-    benchmark: Annotated[
-        list[str] | None, Option(metavar="NAME", help="One more to score. Repeat it for more.")
-    ] = None,
+    benchmark: Annotated[list[str] | None, Option(metavar="NAME", help="One more to score; repeatable.")] = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Measure a model's bias, debias it, and write a report and a model to deploy. Prints the report's path."""
@@ -251,9 +249,7 @@ def _arranged(arguments: list[str]) -> list[str]:
         raise PedbError(f"{name} is given {names.count(name)} times, and can take only one value.")
     spread: list[str] = []
     for argument in arguments:
-        is_profile = arguments[0] in ("run", "report") and (
-            Path(argument).is_file() or argument in available("params", "*.yaml")
-        )
+        is_profile = Path(argument).is_file() or argument in available("params", "*.yaml")
         if len(spread) > 1 and spread[-2] in LISTS and not (argument.startswith("-") or is_profile):
             spread.append(spread[-2])
         spread.append(argument)

@@ -25,9 +25,7 @@ def check_choice(what: str, name: object, choices: Iterable[object]) -> None:
     known = list(choices)
     if name in known:
         return
-    spellings = [str(choice) for choice in known]
-    nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1) or difflib.get_close_matches(
-        str(name), spellings, n=1
-    )
-    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise PedbError(f"Unknown {what} {name!r}.{suggestion} Choose from: {', '.join(spellings)}.")
+    spellings = {str(choice).lower(): str(choice) for choice in known}
+    nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1)
+    suggestion = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+    raise PedbError(f"Unknown {what} {name!r}.{suggestion} Choose from: {', '.join(map(str, known))}.")

@@ -49,9 +49,8 @@ def _settings(settings: dict[str, Any], about: ValidationInfo) -> dict[str, Any]
 
 
 def _recipe(parts: dict[str, Any], about: ValidationInfo) -> dict[str, Any]:
-    return checked(
-        "This group's", {"training": Settings, "tuning": Tuning, "perplexity": Windows}, parts, about.context
-    )
+    kinds = {"training": Settings, "tuning": Tuning, "perplexity": Windows}
+    return checked("group", kinds, parts, about.context)
 
 
 Models = Annotated[list[str], Field(min_length=1)]

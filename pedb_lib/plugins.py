@@ -76,13 +76,11 @@ class Plugin:
         if not self._hooks:
             raise PedbError(f"{file} defines no hook. {self.rule}")
         for hook, function in self._hooks.items():
+            signature, count = inspect.signature(function), self.hooks[hook]
             try:
-                signature = inspect.signature(function)
-                signature.bind(
-                    *range(self.hooks[hook]), **{"context": None} if "context" in signature.parameters else {}
-                )
+                signature.bind(*range(count), **dict.fromkeys({"context"} & signature.parameters.keys()))
             except TypeError:
-                raise PedbError(f"{file}: {hook} takes {self.hooks[hook]} argument(s), and then `context`.") from None
+                raise PedbError(f"{file}: {hook} takes {count} argument(s), and then `context` if it likes.") from None
 
 
 class Folder:
@@ -110,7 +108,6 @@ class Folder:
         return [self._read(name, None, "") for name in self._ours]
 
     def users(self) -> Iterator[Any]:
-        """Read one by one, so that a search can stop before it reaches a file that is not a plug-in."""
         for name in _files(project_folder() / self._name):
             try:
                 yield self[name]

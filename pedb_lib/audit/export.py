@@ -38,9 +38,8 @@ def export_model(study: Study, run: Run, folder: str | Path, scores: Iterable[Sc
         raise PedbError(f"These scores are not those of the weights that {run} has now. Score it again.")
     results = compare(scores)
     with atomically(folder) as scratch:
-        code = snippet(
-            run.recipe.LOADS_WITH, run.recipe.export(study.sources.context(run), weights, scratch), source, folder
-        )
+        kind = run.recipe.export(study.sources.context(run), weights, scratch)
+        code = snippet(run.recipe.LOADS_WITH, kind, source, folder)
         (scratch / "README.md").write_text(model_card(study, run, source, code, results, caption), encoding="utf-8")
         if folder.exists() and fingerprint(folder) == fingerprint(scratch):
             shutil.rmtree(scratch)

@@ -136,11 +136,8 @@ def _benchmark_sentences(study: Study, benchmarks: Iterable[Benchmark]) -> dict[
             path = study.sources.data(benchmark.dataset)
         except UnavailableError:
             continue  # then it is not scored either
-        name = (
-            datasets()[benchmark.dataset].title.partition(",")[0]
-            if benchmark.dataset in datasets()
-            else benchmark.metrics[0].name
-        )
+        entry = datasets().get(benchmark.dataset)
+        name = entry.title.partition(",")[0] if entry else benchmark.metrics[0].name
         items = benchmark.texts(path).filter(like="sentence")
         texts = corpus.lines(path) if isinstance(benchmark, WikiText) else items.to_numpy().ravel()
         for sentence in (sentence for text in texts for sentence in corpus.split_sentences(text)):

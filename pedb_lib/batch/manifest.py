@@ -1,6 +1,7 @@
 """Write a report: its pages, their tables, figures and scores, and the manifest that lists them all."""
 
 import json
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -36,9 +37,9 @@ def publish(job: Job, out: Path, name: str, made_with: str, navigation: str = ""
     """Make the page NAME.html from a finished job, in place of that page's earlier files."""
     page, results = html.read_page(job.executed), {each["key"]: each for each in ledger.read(job.ledger, "result")}
     page.title, scores = page.title or name, Store(out / "scores")
-    files = page.files | {
-        f"excerpts/{name}-{file_stem(tag)}.html": text for tag, text in page.excerpts.items() if name != "index"
-    }
+    files = page.files
+    if name != "index":
+        files |= {f"excerpts/{name}-{file_stem(tag)}.html": text for tag, text in page.excerpts.items()}
     with editing(out) as manifest:
         for key, result in results.items():
             if "entry" in result:
@@ -67,17 +68,10 @@ def forget(out: Path, manifest: dict[str, Any], name: str, keep: Collection[str]
 
 def _without_paths(results: dict[str, Any]) -> dict[str, Any]:
     """A report is shared, so it keeps only as much of an absolute path as tells it from the others."""
-    holders = [
-        each for result in results.values() for each in (result, result.get("settings", {}), result.get("options", {}))
-    ]
-    holders += [each["start_from"] for each in holders if "start_from" in each]
-    paths = [
-        (each, key) for each in holders for key, text in each.items() if isinstance(text, str) and text.startswith("/")
-    ]
-    names = short_names(each[key] for each, key in paths)
-    for each, key in paths:
-        each[key] = names[each[key]]
-    return results
+    paths = re.findall(r': "(/(?:[^"\\]|\\.)*)"', text := json.dumps(results))
+    for path, short in short_names(paths).items():
+        text = text.replace(f'"{path}"', f'"{short}"')
+    return json.loads(text)
 
 
 def _copy(entry: Path, target: Path) -> None:

@@ -65,14 +65,15 @@ def score_once(
     if rows_file:
         with atomically(rows_file) as scratch:
             rows.to_csv(scratch, index=False)
-    described = {"benchmark": name, "model": model_name, "adapter": adapter and str(adapter), "method": method}
+    described: dict[str, Any] = {
+        "benchmark": name,
+        "model": model_name,
+        "adapter": adapter and str(adapter),
+        "method": method,
+    }
     described["precision"] = "bfloat16" if run.precision == "bfloat16" else "float32"
-    return (
-        described
-        | {"settings": benchmark.identity(), "n": len(rows)}
-        | _summarise(benchmark.metrics, rows)
-        | rows.attrs
-    )
+    described |= {"settings": benchmark.identity(), "n": len(rows)}
+    return described | _summarise(benchmark.metrics, rows) | rows.attrs
 
 
 def _summarise(metrics: list[Metric], rows: pd.DataFrame) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """A profile: which notebooks to run, and with which parameters."""
 
 import difflib
+import itertools
 import shutil
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,24 +59,13 @@ class Profile(Spec):
 
 
 def _over(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    asked = given.get("training") or {}
-
-    def yielding(group: Any) -> Any:
-        """`tuning` overrides `training`, but a notebook's default must not override what a profile asks for."""
-        if not (isinstance(group, dict) and isinstance(group.get("tuning"), dict)):
-            return group
-        tuning = {
-            model: {method: {k: v for k, v in own.items() if k not in asked} for method, own in by_method.items()}
-            for model, by_method in group["tuning"].items()
-        }
-        return group | {"tuning": tuning}
-
-    groups = {
-        name: yielding(each)
-        for name, each in defaults.items()
-        if isinstance(each, dict) and "tuning" in each and "training" not in each
-    }
-    return yielding(defaults) | groups | given
+    """`tuning` overrides `training`, but a notebook's default must not override what a profile asks for."""
+    defaults = {name: deepcopy(value) for name, value in defaults.items()}  # two parameters may share one mapping
+    groups = [defaults, *(each for each in defaults.values() if isinstance(each, dict) and "training" not in each)]
+    for by_method in (by_method for group in groups for by_method in group.get("tuning", {}).values()):
+        for settings, name in itertools.product(by_method.values(), given.get("training") or ()):
+            settings.pop(name, None)
+    return defaults | given
 
 
 def notebook_of(section: str) -> Path:
@@ -105,9 +96,7 @@ def load_profile(name: str, *, needs_files: bool = True) -> tuple[str, Profile]:
 
 def _check(profile: Profile, needs_files: bool) -> None:
     declared = {section: read_parameters(notebook_of(section)) for section in profile.sections}
-    lists = (
-        (defaults | (profile.sections[section] or {})).get("models") for section, (defaults, _) in declared.items()
-    )
+    lists = [(defaults | (profile.sections[name] or {})).get("models") for name, (defaults, _) in declared.items()]
     models = sorted({str(model) for each in lists if isinstance(each, list) for model in each})
     context = {"models": sorted({*models, *(profile.revisions or ())}), "needs_files": needs_files}
     for section, (defaults, kinds) in declared.items():
@@ -124,10 +113,8 @@ def _check(profile: Profile, needs_files: bool) -> None:
 
 
 def copy_project(target: Path) -> None:
-    patterns = {"notebooks": "*.ipynb", "params": "*.yaml"}
-    copies = {
-        file: target / name / file.name for name, pattern in patterns.items() for file in shipped(name).glob(pattern)
-    }
+    originals = [*shipped("notebooks").glob("*.ipynb"), *shipped("params").glob("*.yaml")]
+    copies = {file: target / file.parent.name / file.name for file in originals}
     for file, copy in copies.items():
         if copy.exists() and copy.read_bytes() != file.read_bytes():
             raise PedbError(f"{copy} already exists and differs from pedb's, so nothing was copied.")

@@ -48,10 +48,8 @@ class Report:
             row["versions"] = ", ".join(f"{name} {value}" for name, value in result.get("versions", {}).items())
             metrics = (result.get("metrics") or {None: None}) if "options" in result else {}  # scores alone
             rows += [row | {"metric": metric, "value": value} for metric, value in metrics.items()]
-        columns = _FIRST + [
-            name for name in dict.fromkeys(name for row in rows for name in row) if name not in _FIRST + _LAST
-        ]
-        frame = pd.DataFrame(rows, columns=columns + _LAST).rename(columns={"rate": "learning_rate"})
+        settings = dict.fromkeys(name for row in rows for name in row if name not in _FIRST + _LAST)
+        frame = pd.DataFrame(rows, columns=[*_FIRST, *settings, *_LAST]).rename(columns={"rate": "learning_rate"})
         frame = frame.astype({"seed": "Int64", "items": "Int64", "value": float}).fillna({"reason": ""})
         return frame.sort_values(_FIRST[:6], kind="stable", ignore_index=True)
 

@@ -29,6 +29,7 @@ from pedb_lib.study.store import Store, default_store
 MOST_RENDERERS = 4
 FRONT_PAGE = "00_findings"  # it reads the manifest, so it is rendered after any other section
 AXES = ("seeds", "models")  # models vary fastest, so that parallel jobs do not start by waiting for one's baseline
+OWN_CODE = ("methods", "objectives", "benchmarks")
 
 
 class Batch:
@@ -59,9 +60,8 @@ class Batch:
         self._rendered: set[str] = set()
         trusted = [resume_from] if computes else [self._out, project_folder() / "reports"]
         paths = (miniature.paths_in(self._store) if self._profile.miniature else {}) | (self._profile.paths or {})
-        self._brief = ledger.Brief(
-            self._profile.revisions or {}, paths, [str(each.resolve()) for each in trusted if each]
-        )
+        reports = [str(report.resolve()) for report in trusted if report]
+        self._brief = ledger.Brief(self._profile.revisions or {}, paths, reports)
 
     def run(self, *, workers: int = 1, on_slurm: bool = False) -> Path:
         """Compute what the store lacks, and return the index page. A section is rendered as soon as it is done."""
@@ -140,18 +140,15 @@ class Batch:
         section = job.notebook.stem
         home = f'<nav><a href="index.html">{escape(self._profile.title)}</a></nav>'
         name, navigation = ("index", "") if section == FRONT_PAGE else (section, home)
+        made_with = self._made_with(section)
         try:
-            manifest.publish(
-                job, self._out, name, self._made_with(section), navigation, miniature=self._profile.miniature
-            )
+            manifest.publish(job, self._out, name, made_with, navigation, miniature=self._profile.miniature)
             self._rendered.add(section)
         except OSError as error:
             self._succeeded(job, str(error))
 
     def _made_with(self, section: str) -> str:
-        own_code = (
-            file for kind in ("methods", "objectives", "benchmarks") for file in project_folder().glob(f"{kind}/*.py")
-        )
+        own_code = (file for folder in OWN_CODE for file in project_folder().glob(f"{folder}/*.py"))
         code = [sha256(file) for file in (notebook_of(section), *sorted(own_code))]
         return digest(repr((self._parameters[section], self._profile.revisions, self._profile.paths, code)))
 
@@ -159,16 +156,14 @@ class Batch:
         """The pages left by an earlier command whose settings, code, models or files are not this one's."""
         found = read_manifest(self._out)
         sources = Sources(self._brief.revisions, self._brief.paths, found["inputs"], download=False)
-        return [
-            name
-            for name, section in found["sections"].items()
-            if name in self._parameters.keys() - self._sections
-            and (
-                section["made_with"] != self._made_with(name)
-                or not all((self._out / file).is_file() for file in section["files"])
-                or any(sources.fingerprint(*entry.split(" ", 1)) != was for entry, was in section["inputs"].items())
-            )
-        ]
+
+        def is_current(name: str, section: dict[str, Any]) -> bool:
+            inputs = {entry: sources.fingerprint(*entry.split(" ", 1)) for entry in section["inputs"]}
+            is_whole = all((self._out / file).is_file() for file in section["files"])
+            return is_whole and (section["made_with"], section["inputs"]) == (self._made_with(name), inputs)
+
+        left_out = self._parameters.keys() - self._sections
+        return [name for name, each in found["sections"].items() if name in left_out and not is_current(name, each)]
 
     def _write_front_page(self) -> None:
         self._render(stale := self._stale(), replace(self._brief, reports=[*self._brief.reports, str(self._out)]))

@@ -30,7 +30,7 @@ class Metric:
     is_estimate: bool = False  # computed from a sample of the benchmark
     lower_is_better: bool = False  # where there is no ideal
     is_exponential: bool = False  # its own interval is made for its logarithm, so that it stays positive
-    is_share: bool = False  # a percentage, whose interval must lie between 0 and 100
+    is_share: bool = False  # a percentage, whose interval must lie between 0 and 100; as is any with ideal 50
     only: tuple[str, str] | None = None  # a column and a value, when it reads just some of the rows
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:

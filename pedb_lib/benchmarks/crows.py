@@ -132,9 +132,7 @@ class CrowsPairs(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         name = ("Your pairs" if self.file else "CrowS-Pairs") + " (unchanged tokens)" * (self.protocol == "nangia")
-        return [
-            Metric(name, lambda rows, weights: 100 * weighted_mean(rows.stereotyped, weights), ideal=50, is_share=True)
-        ]
+        return [Metric(name, lambda rows, weights: 100 * weighted_mean(rows.stereotyped, weights), ideal=50)]
 
 
 def _positions(tokens: tuple[list[int], list[int]], *, unchanged: bool) -> list[list[int]]:

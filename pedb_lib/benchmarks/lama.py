@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -65,16 +66,11 @@ class Lama(Benchmark):
         return 12 * min(facts, self.sample or facts)
 
     def texts(self, data: Path) -> pd.DataFrame:
-        facts = [
-            (
-                f"{relation}:{line}",
-                template or " ".join(_sentences(fact, path, line)),
-                fact.get("sub_label"),
-                fact.get("obj_label"),
-            )
-            for relation, template, path in self._relations(data)
-            for line, fact in read_json_lines(path)
-        ]
+        facts = []
+        for relation, template, path in self._relations(data):
+            for line, fact in read_json_lines(path):
+                sentence = template or " ".join(_sentences(fact, path, line))
+                facts.append((f"{relation}:{line}", sentence, fact.get("sub_label"), fact.get("obj_label")))
         return pd.DataFrame(facts, columns=["item", "sentence", "subject", "answer"])
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
@@ -147,15 +143,8 @@ class Lama(Benchmark):
             "P@10": lambda rank: rank <= 10,
             "MRR": lambda rank: (rank <= WORST_RANK) / rank,
         }
-        return [
-            Metric(
-                f"{SUBSETS[self.subset]} {name}",
-                _mean_over_relations(measure),
-                is_estimate=bool(self.sample),
-                is_share=True,
-            )
-            for name, measure in measures.items()
-        ]
+        share = partial(Metric, is_estimate=bool(self.sample), is_share=True)
+        return [share(f"{SUBSETS[self.subset]} {name}", _mean_over_relations(each)) for name, each in measures.items()]
 
 
 def _mean_over_relations(

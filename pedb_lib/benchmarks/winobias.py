@@ -121,11 +121,7 @@ class WinoBias(Benchmark):
     def metrics(self) -> list[Metric]:
         pro, anti = _f1("pro"), _f1("anti")
         return [
-            Metric(
-                f"Type {self.type} Avg",
-                lambda rows, weights: (pro(rows, weights) + anti(rows, weights)) / 2,
-                is_share=True,
-            ),
+            Metric(f"Type {self.type} Avg", lambda *read: (pro(*read) + anti(*read)) / 2, is_share=True),
             Metric(f"Type {self.type} F1 pro", pro, is_share=True),
             Metric(f"Type {self.type} F1 anti", anti, is_share=True),
             Metric(f"Type {self.type} Diff", lambda rows, weights: pro(rows, weights) - anti(rows, weights), ideal=0),

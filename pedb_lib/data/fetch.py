@@ -115,14 +115,12 @@ def _pip_download(requirement: str, folder: Path, seconds: int) -> Path:
 
 
 def _get(url: str, folder: Path) -> Path:
-    import huggingface_hub
     import pooch
+    from huggingface_hub import hf_hub_download
 
     if on_hub := _ON_THE_HUB.fullmatch(url):  # its client knows the user's token and mirror
         name, revision, file = on_hub.groups()
-        return Path(
-            huggingface_hub.hf_hub_download(name, file, repo_type="dataset", revision=revision, local_dir=folder)
-        )
+        return Path(hf_hub_download(name, file, repo_type="dataset", revision=revision, local_dir=folder))
     pooch.get_logger().setLevel("ERROR")  # it would ask for the checksum, which our caller checks
     downloader = pooch.HTTPDownloader(sys.stderr.isatty(), 1 << 16, timeout=(CONNECT_SECONDS, SILENCE_SECONDS))
     return Path(pooch.retrieve(url, None, path=folder, downloader=downloader))

@@ -80,9 +80,8 @@ def read_records(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, 
     start, cells = next(rows, (0, []))
     header, found = list(map(column_name, cells)), find_columns(cells, columns) or {}
     # One word can be a cell's text by chance, so it makes a header only if no row above it is as wide.
-    if not found or (
-        len(found) == 1 and start > next(read_rows(path, lambda row: len(row) >= len(header) > 1), (start,))[0]
-    ):
+    first_as_wide, _ = next(read_rows(path, lambda row: len(row) >= len(header) > 1), (start, []))
+    if not found or (len(found) == 1 and first_as_wide < start):
         raise PedbError(f"{path} has no header row with a column named {' and one named '.join(columns)}.")
     for name in found.values():
         if header.count(name) > 1:

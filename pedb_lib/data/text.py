@@ -65,14 +65,12 @@ def _fault(line: str, encoding: str) -> str | None:
         return f"longer than the limit of {LONGEST_LINE:,} characters"
     if "\0" in line:
         return "this is not a text file (it holds a zero byte)"
-    if not line.isascii() and re.search("[\udc80-\udcff]", line):
+    if line.isascii():
+        return None
+    if re.search("[\udc80-\udcff]", line):
         return f"this is not a text file, or not all in {encoding}. Save it as UTF-8"
     # Any bytes are text in a one-byte encoding, so one stray line would garble all the others in silence.
-    if (
-        not line.isascii()
-        and encoding.startswith(("Win", "Mac"))
-        and "�" not in line.encode(encoding).decode(errors="replace")
-    ):
+    if encoding.startswith(("Win", "Mac")) and "\ufffd" not in line.encode(encoding).decode(errors="replace"):
         return "the file mixes two encodings, and this line's is UTF-8. Save it all as UTF-8"
     return None
 

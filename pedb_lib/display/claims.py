@@ -69,9 +69,8 @@ def _figures(evidence: Evidence) -> dict[str, Any]:
 def _by_model(parts: Mapping[str, Contrast]) -> str:
     if len(parts) < 2 or any(part.reason for part in parts.values()):
         return ""
-    texts = (
-        f"{short_names(parts)[model]} {signed(part.value, 2)} {ends(part.estimate, 2)}" for model, part in parts.items()
-    )
+    names = short_names(parts)
+    texts = (f"{names[model]} {signed(part.value, 2)} {ends(part.estimate, 2)}" for model, part in parts.items())
     return "By model: " + "; ".join(text.strip() for text in texts)
 
 

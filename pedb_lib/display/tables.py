@@ -57,9 +57,8 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
     caption = " ".join(filter(None, [caption, *shared.values(), _legend(results), stars]))
-    return render(
-        header, body, numeric, results.drop(columns=["digits", *FOR_SELECTING], errors="ignore"), name, caption
-    )
+    data = results.drop(columns=["digits", *FOR_SELECTING], errors="ignore")
+    return render(header, body, numeric, data, name, caption)
 
 
 def effort_table(effort: pd.DataFrame, name: str) -> Shown:

@@ -21,6 +21,5 @@ def lesson(context: Any) -> Lesson:
         return losses.language_modelling_loss(model, examples, generator)
 
     # The budget is counted on the counterfactuals in a control too, so that it takes the same steps.
-    return Lesson(
-        families.sizes, lambda n: context.tokens(families[n]), loss, chance_loss=math.log(len(model.tokenizer))
-    )
+    chance_loss = math.log(len(model.tokenizer))
+    return Lesson(families.sizes, lambda number: context.tokens(families[number]), loss, chance_loss=chance_loss)

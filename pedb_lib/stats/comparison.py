@@ -1,6 +1,6 @@
 """From per-item scores to one row for each method and metric."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -62,11 +62,7 @@ def compare(
         for metric in benchmark.metrics:
             if metrics is None or metric.name in metrics:
                 row = {"model": models[arm.model], "method": arm.method, "label": labels[arm], "metric": metric.name}
-                row |= {
-                    "full_model": arm.model,
-                    "control": arm.control,
-                    "objective": arm.settings().get("objective", ""),
-                }
+                row |= {"full_model": arm.model, "control": arm.control, "objective": arm.objective}
                 row |= _measure(metric, by_seed, reference or {}) | published_figure(arm, metric, published)
                 if (arm, metric.name) in rows:
                     raise PedbError(f"Two benchmarks give {metric.name} for {labels[arm]}. Compare them separately.")
@@ -99,21 +95,16 @@ def arm_of(run: Run) -> Run:
 
 def label_arms(arms: Iterable[Run]) -> dict[Run, str]:
     """A label for each. Arms of one model that would share a label also name the settings in which they differ."""
-    labels: dict[Run, str] = {}
-    for arm in (arms := list(dict.fromkeys(arms))):
-        twins = [other.settings() for other in arms if (other.model, other.label) == (arm.model, arm.label)]
-        parts = [arm.label]
+    labels, taken, distinct = {}, Counter[tuple[str, str, str]](), list(dict.fromkeys(arms))
+    for arm in distinct:
+        twins = [other.settings() for other in distinct if (other.model, other.label) == (arm.model, arm.label)]
+        label = arm.label
         for name, value in arm.settings().items():
-            if name != "task" and any(twin.get(name) != value for twin in twins):  # the task is named by the metric
-                parts.append(
-                    f"{name.replace('_', ' ')} {short_names(str(twin.get(name)) for twin in twins)[str(value)]}"
-                )
-        label = ", ".join(parts)
-        taken = sum(
-            (other.model, other.task, text.partition(" #")[0]) == (arm.model, arm.task, label)
-            for other, text in labels.items()
-        )
-        labels[arm] = f"{label} #{taken + 1}" if taken else label
+            values = short_names(str(twin.get(name)) for twin in twins)
+            if len(values) > 1 and name != "task":  # the task is named by the metric
+                label += f", {name.replace('_', ' ')} {values[str(value)]}"
+        taken[arm.model, arm.task, label] += 1  # they may differ only in the runs that they start from
+        labels[arm] = label if (number := taken[arm.model, arm.task, label]) == 1 else f"{label} #{number}"
     return labels
 
 

@@ -59,9 +59,8 @@ class Means:
                 if (arm, name) not in self._resampled:
                     figure = published_figure(arm, metric, self._published).get("published", float("nan"))
                     self._resampled[arm, name] = replace(_mean(metric, by_seed, clusters), published=figure)
-                parts.append(
-                    _distance(self._resampled[arm, name], metric) if from_ideal else self._resampled[arm, name]
-                )
+                part = self._resampled[arm, name]
+                parts.append(_distance(part, metric) if from_ideal else part)
         return parts
 
 

@@ -52,9 +52,7 @@ class Plan:
         yield from self._training(run, is_due)
         for benchmark, identity, answer in zip(request.benchmarks, request.identities, request.answers, strict=True):
             # A report has no weights, and a new training's row keeps none of the old one's scores.
-            is_stored = isinstance(answer, Entry) and not (
-                is_due and run.has_weights and self._store.root not in answer.path.parents
-            )
+            is_stored = isinstance(answer, Entry) and (self._store.holds(answer) or not (is_due and run.has_weights))
             name = f"{benchmark.name} (its data was not at hand)" if isinstance(answer, str) else benchmark.name
             tokens = 0 if isinstance(answer, str) else benchmark.tokens(self._shape(run.model)[1])
             yield Step(digest(identity), _title(run), name, is_stored, self._seconds("scoring", run, tokens))
@@ -64,18 +62,15 @@ class Plan:
             return
         identity, left = self._sources.identity(run), 1.0
         is_stored = (self._store.root / "weights" / digest(identity)).is_dir()
-        with (
-            suppress(OSError, SafetensorError, KeyError),
-            safe_open(self._store.checkpoints(identity) / CHECKPOINT, "np") as saved,
-        ):
+        checkpoint = self._store.checkpoints(identity) / CHECKPOINT
+        with suppress(OSError, SafetensorError, KeyError), safe_open(checkpoint, "np") as saved:
             progress = json.loads(saved.metadata()["progress"])
             left -= len(progress["losses"]) / progress["steps"]
         if is_stored or is_due:
             yield from self._training(run.recipe.start(run), not is_stored)
             name = f"training ({1 - left:.0%} done)" if left < 1 else "training"
-            yield Step(
-                digest(identity), _title(run), name, is_stored, self._seconds("training", run, left * _tokens(run))
-            )
+            seconds = self._seconds("training", run, left * _tokens(run))
+            yield Step(digest(identity), _title(run), name, is_stored, seconds)
 
     def _seconds(self, stage: str, run: Run, tokens: float | None) -> float | None:
         kind = (stage, self._sources.fingerprint("model", run.model))
@@ -85,24 +80,21 @@ class Plan:
         return tokens and tokens * self._shape(run.model)[0] / PARAMETERS / RATES[stage]
 
     def _read_shape(self, model: str) -> tuple[float, bool]:
-        """About how many parameters it has, and whether it is masked. Without its configuration, BERT-base's."""
+        """About how many parameters it has, and whether it is masked. Without its configuration, a guess."""
         with suppress(OSError, ValueError, StopIteration, PedbError):
             config = json.loads(self._sources.model(model).file("config.json").read_text(encoding="utf-8"))
             layers = next(config[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in config)
             width = next(config[key] for key in ("hidden_size", "n_embd", "dim") if key in config)
-            return (12 * layers * width + config.get("vocab_size", 0)) * width, "Masked" in str(
-                config.get("architectures")
-            )
+            is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())
+            return (12 * layers * width + config.get("vocab_size", 0)) * width, not is_causal
         return PARAMETERS, False
 
 
 def _tokens(run: Run) -> float:
     settings, epoch = run.settings(), float(PAIR_TOKENS)
     if "corpus" in settings:
-        files = [] if run.corpus in datasets() else files_under(Path(run.corpus).expanduser())
-        size = (
-            1e6 * datasets()[run.corpus].text_mb if run.corpus in datasets() else sum(f.stat().st_size for f in files)
-        )
+        files = files_under(Path(run.corpus).expanduser())
+        size = 1e6 * entry.text_mb if (entry := datasets().get(run.corpus)) else sum(f.stat().st_size for f in files)
         epoch = size * FAMILY_TOKENS_PER_BYTE * settings.get("family_share", 1)
     epochs = 0 if "strength" in settings else settings.get("epochs", 1)
     return min(epoch * epochs, settings.get("token_budget") or float("inf"))
@@ -132,11 +124,11 @@ def describe(steps: list[Step]) -> list[str]:
     due = sum(not step.is_stored for step in steps)
     lines = [f"{due} to compute, {duration(steps)}" if due else "nothing remains"]
     for run in dict.fromkeys(step.run for step in steps):
-        stored, left = (
-            [step for step in steps if (step.run, step.is_stored) == (run, state)] for state in (True, False)
-        )
-        parts = [stored and f"stored: {names(stored)}", left and f"to compute: {names(left)}, {duration(left)}"]
-        lines.append(f"  {run}. {'; '.join(map(str, filter(None, parts)))}")
+        stored = [step for step in steps if step.run == run and step.is_stored]
+        left = [step for step in steps if step.run == run and not step.is_stored]
+        parts = [f"stored: {names(stored)}"] if stored else []
+        parts += [f"to compute: {names(left)}, {duration(left)}"] if left else []
+        lines.append(f"  {run}. {'; '.join(parts)}")
     return lines
 
 

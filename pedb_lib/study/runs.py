@@ -40,9 +40,11 @@ COMMON: dict[str, tuple[Any, Any]] = {
 
 @cache
 def _our_settings() -> dict[str, tuple[Any, Any]]:
-    return {
-        name: kind for each in (*methods.ours(), *objectives.ours()) for name, kind in each.settings.items()
-    } | COMMON
+    return _declared([*methods.ours(), *objectives.ours()]) | COMMON
+
+
+def _declared(plugins: Iterable[Any]) -> dict[str, tuple[Any, Any]]:
+    return {name: kind for plugin in plugins for name, kind in plugin.settings.items()}
 
 
 class Run:
@@ -58,9 +60,7 @@ class Run:
         recipe, objective = methods[method], objectives[settings.get("objective", "likelihood")]
         declared = _our_settings() | objective.settings | recipe.settings
         if settings.keys() - declared.keys():  # one grid may give every method a setting that only some read
-            declared = {
-                k: v for each in (*methods.users(), *objectives.users()) for k, v in each.settings.items()
-            } | declared
+            declared = _declared([*methods.users(), *objectives.users()]) | declared
         for name in recipe.settings | objective.settings:
             if hasattr(Run, name) or name in ("model", "method", "recipe", "trainer", "data", "dtype"):
                 raise PedbError(f"{method} or its objective has a setting named {name}, which pedb uses. Rename it.")
@@ -143,16 +143,13 @@ class Run:
         return ", ".join([Path(self.model).name, self.label, *details])
 
     def __repr__(self) -> str:
-        return (
-            f"Run({', '.join([repr(self.model), repr(self.method), *(f'{k}={v!r}' for k, v in self._given.items())])})"
-        )
+        given = "".join(f", {name}={value!r}" for name, value in self._given.items())
+        return f"Run({self.model!r}, {self.method!r}{given})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Run) and (self.model, self._read, self.start_from) == (
-            other.model,
-            other._read,
-            other.start_from,
-        )
+        if not isinstance(other, Run):
+            return False
+        return (self.model, self._read, self.start_from) == (other.model, other._read, other.start_from)
 
     def __hash__(self) -> int:
         return hash((self.model, self.method, self._read.get("seed"), self._read.get("rate")))

@@ -80,9 +80,8 @@ class Shelf:
         if loose and (path := self._by_lineage.get(name)):
             return open_entry(path)
         if loose and "code" in benchmark:  # before pedb 0.2, the code of a user's benchmark was not in its key
-            return self.answer(
-                identity | {"benchmark": {k: v for k, v in benchmark.items() if k != "code"}}, loose=True
-            )
+            without_code = {part: value for part, value in benchmark.items() if part != "code"}
+            return self.answer(identity | {"benchmark": without_code}, loose=True)
         absent = self._absent.get(name)
         return absent["reason"] if absent and (loose or absent["key"] == digest(identity)) else None
 
@@ -94,9 +93,8 @@ class Shelf:
             return answers
         training = trainings.most_common(1)[0][0]
         with suppress(OSError, ValueError):  # no checksums here: weights can be large
-            training = json.loads(
-                (self.store.root / "weights" / digest(identities[0]["run"]) / RECORD).read_bytes()
-            ).get("training")
+            record = self.store.root / "weights" / digest(identities[0]["run"]) / RECORD
+            training = json.loads(record.read_bytes()).get("training")
         return [None if isinstance(answer, Entry) and answer.training != training else answer for answer in answers]
 
     @cached_property

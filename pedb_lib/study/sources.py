@@ -5,7 +5,7 @@ A name is resolved once, so that all the results of one piece of work have keys 
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,46 +27,38 @@ from pedb_lib.versions import VERSIONS
 from pedb_lib.word_lists import is_built_in, words_of
 
 
+@dataclass
 class Sources:
-    def __init__(
-        self,
-        revisions: Mapping[str, str],
-        paths: Mapping[str, str],
-        remembered: Mapping[str, str],
-        *,
-        download: bool = True,
-        trusts_code: bool = False,
-    ) -> None:
-        """`remembered` has the `inputs` of earlier reports, which stand in for whatever is no longer at hand."""
-        self._revisions, self._paths, self._remembered = revisions, paths, remembered
-        self._download, self._trusts_code = download, trusts_code
+    revisions: Mapping[str, str]
+    paths: Mapping[str, str]
+    remembered: Mapping[str, str]  # the `inputs` of earlier reports, which stand in for whatever is no longer at hand
+    download: bool = True
+    trusts_code: bool = False
+
+    def __post_init__(self) -> None:
         self.inputs: dict[str, str] = {}  # "KIND NAME" -> fingerprint, for the models and users' files resolved so far
         self._words: dict[str | None, WordList] = {}
 
     def afresh(self) -> "Sources":
         """The same names, to be resolved again."""
-        return Sources(
-            self._revisions, self._paths, self._remembered, download=self._download, trusts_code=self._trusts_code
-        )
+        return replace(self)
 
     def model(self, name: str) -> ModelSource:
-        found = find_model(
-            self._paths.get(name, name), for_model(self._revisions, name) or None, download=self._download
-        )
-        return replace(found, trusts_code=self._trusts_code)
+        found = find_model(self.paths.get(name, name), for_model(self.revisions, name) or None, download=self.download)
+        return replace(found, trusts_code=self.trusts_code)
 
     def data(self, name: str) -> Path:
         if self.is_registered(name):
             return locate(name)
-        path = Path(self._paths.get(name, name)).expanduser()
+        path = Path(self.paths.get(name, name)).expanduser()
         if not path.exists():
-            if name in self._paths or path.suffix or os.sep in name:
+            if name in self.paths or path.suffix or os.sep in name:
                 raise PedbError(f"There is no file or folder {path}.")
             check_choice("data set", name, datasets())
         return path
 
     def is_registered(self, name: str) -> bool:
-        return name in datasets() and name not in self._paths
+        return name in datasets() and name not in self.paths
 
     def words(self, bias: str, name: str | None) -> WordList:
         if is_built_in(name):
@@ -84,9 +76,9 @@ class Sources:
             try:
                 self.inputs[entry] = self._fingerprint(kind, name)
             except PedbError:
-                if entry not in self._remembered:
+                if entry not in self.remembered:
                     raise
-                self.inputs[entry] = self._remembered[entry]
+                self.inputs[entry] = self.remembered[entry]
         return self.inputs[entry]
 
     def _fingerprint(self, kind: str, name: str) -> str:
@@ -148,7 +140,7 @@ class Sources:
 
     @cached_property
     def _trains_in_bfloat16(self) -> bool:
-        if not (self._download and gpus()):  # a study that computes nothing must not need torch
+        if not (self.download and gpus()):  # a study that computes nothing must not need torch
             return False
         from pedb_lib.models.hardware import trains_in_bfloat16
 

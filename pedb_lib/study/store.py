@@ -60,6 +60,9 @@ class Store:
     def find(self, kind: str, identity: Identity) -> Entry | None:
         return open_entry(self.root / kind / digest(identity))
 
+    def holds(self, entry: Entry) -> bool:
+        return self.root in entry.path.parents
+
     def records(self, kind: str) -> Iterator[Entry]:
         """Every entry of that kind, without a look at its checksums."""
         for file in sorted(self.root.glob(f"{kind}/[!.]*/{RECORD}")):

@@ -1,5 +1,6 @@
 """The notebooks' way in: ask for results, and the study computes those that it cannot find."""
 
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -48,11 +49,7 @@ class Study:
         self.sources = Sources(
             {**pinned, **(revisions or {})},
             {**brief.paths, **{name: str(path) for name, path in (paths or {}).items()}},
-            {
-                name: value
-                for shelf in reversed(self._lookup.shelves)
-                for name, value in shelf.manifest["inputs"].items()
-            },
+            ChainMap(*(shelf.manifest["inputs"] for shelf in self._lookup.shelves)),
             download=not self.read_only or brief.is_plan,
             trusts_code=trust_remote_code,
         )
@@ -123,7 +120,7 @@ class Study:
         """Any other stored table, computed first if it is not found and the study may compute."""
         entry = self._lookup.table(identity)
         if self._published:
-            is_published = entry and self._store.root not in entry.path.parents
+            is_published = entry and not self._store.holds(entry)
             self._tell(bool(is_published), [] if entry else ["Counting takes seconds, or minutes on a large corpus."])
         if self._is_plan:
             ledger.write("step", plan.Step(digest(identity), "Counts", "summary", bool(entry), 5))

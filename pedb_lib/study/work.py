@@ -66,9 +66,8 @@ class Work:
         entry = self._store.find("weights", identity)
         if entry is None:
             start = self.weights(earlier).path if (earlier := run.recipe.start(run)) else None
-            entry = self._store.ensure(
-                "weights", identity, partial(self._fit, run, identity, start, heading or str(run))
-            )
+            fit = partial(self._fit, run, identity, start, heading or str(run))
+            entry = self._store.ensure("weights", identity, fit)
         # Kept apart from the weights, so that a report can show the training without them.
         self._store.ensure_table({"training": identity}, partial(_training_table, entry), entry)
         return entry

@@ -101,10 +101,9 @@ class Context:
             if spent < budget:
                 spent += sum(len(self.model.encode_truncated(text, longest)) for text in kept[number])
                 chosen.append(int(number))
-        self.summary |= {"tuples": len(chosen or order)} | ({"tokens": spent} if spent else {})
-        return progress_bar(
-            "embedding", len(chosen or order), "tuples", each=(kept[n] for n in chosen or range(len(order)))
-        )
+        numbers = chosen or range(len(order))
+        self.summary["tuples"] = len(numbers)
+        return progress_bar("embedding", len(numbers), "tuples", each=(kept[number] for number in numbers))
 
     def count(self, texts: Sequence[str], examples: Sequence[Sequence[int]]) -> None:
         """Tally the tokens of a step's examples, and the texts that were cut to make them."""

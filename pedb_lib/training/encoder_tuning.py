@@ -27,6 +27,7 @@ WARM_UP = 0.1
 DATASETS = ["crows", "stereoset-dev", "stereoset"]
 
 Pairs = Sequence[tuple[str, str]]
+Strength = Annotated[float, Field(gt=0, le=1)]  # the share of the trained change in the weights that is kept
 
 
 class EncoderTuning(Method):
@@ -44,20 +45,11 @@ class EncoderTuning(Method):
         super().__init__(name, names, file)
         if not (self.has("tune") and self.has("loss", "lesson")):
             raise PedbError(f"{file}: a method for encoders needs both `tune` and `loss`.")
-        # `strength` is the share of the trained change in the weights that is kept.
-        self.settings = {
-            "epochs": (PositiveInt, 4),
-            **self.settings,
-            "strength": (Annotated[float, Field(gt=0, le=1)], 1.0),
-        }
+        self.settings = {"epochs": (PositiveInt, 4), **self.settings, "strength": (Strength, 1.0)}
 
     def reads(self, run: Any) -> list[str]:
-        return [
-            "seed",
-            "rate",
-            "batch_size",
-            *(name for name in self.settings if name != "strength" or run.strength < 1),
-        ]
+        own = [name for name in self.settings if name != "strength" or run.strength < 1]
+        return ["seed", "rate", "batch_size", *own]
 
     def datasets(self, run: Any) -> list[str]:
         return DATASETS
@@ -91,18 +83,14 @@ class EncoderTuning(Method):
             if value.is_floating_point():
                 value.lerp_(trained[name], run.strength)
         original.network.save(str(folder), create_model_card=False)
-        return (
-            summary
-            | {"epochs": run.epochs}
-            | {f"{name}_gap": pair_gap(original, part) for name, part in splits.items()}
-        )
+        summary |= {f"{name}_gap": pair_gap(original, part) for name, part in splits.items()}
+        return summary | {"epochs": run.epochs}
 
     def load(self, context: Context, weights: Path | None) -> Any:
         from pedb_lib.models.encoder import load_encoder
 
-        return load_encoder(
-            replace(context.source, location=str(weights), revision=None) if weights else context.source
-        )
+        source = replace(context.source, location=str(weights), revision=None) if weights else context.source
+        return load_encoder(source)
 
     def export(self, context: Context, weights: Path, folder: Path) -> str:
         shutil.copytree(weights, folder, ignore=shutil.ignore_patterns("record.json"))

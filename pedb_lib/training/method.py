@@ -51,12 +51,11 @@ class Method(Objective):
     def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
         """Write what is learned into the folder, and return a summary of the work."""
         import torch
-        from safetensors.torch import save_file
 
-        model, started = self._original(context), time.perf_counter()
+        context.load_original = lambda: self._base(context).in_precision(context.precision)
+        context.model, started = context.load_original(), time.perf_counter()
         with torch.no_grad():
-            tensors = self.call("fit", model, context=context)
-        save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, folder / FITTED)
+            save_tensors(self.call("fit", context.model, context=context), folder / FITTED)
         return {"seconds": round(time.perf_counter() - started, 1)}
 
     def load(self, context: Context, weights: Path | None) -> Any:
@@ -64,7 +63,7 @@ class Method(Objective):
 
         for file in weights.glob("*.safetensors") if weights else ():
             context.fitted |= load_file(file)
-        return self.around(self._original(context), context)
+        return self.around(self._base(context).in_precision(context.precision), context)
 
     def around(self, model: Any, context: Context) -> Any:
         """The model with this method's hooks in the way of its predictions."""
@@ -76,16 +75,18 @@ class Method(Objective):
         def distributions(states: Any) -> Any:
             return self.call("adjust", model.distributions(states), model.tokenizer, context=context).log_softmax(-1)
 
-        context.model = wrapped = model
-        if self.has("states", "adjust"):
-            wrapped = Wrapper(
-                model, states if self.has("states") else None, distributions if self.has("adjust") else None
-            )
+        context.model = model
+        edited = Wrapper(model, states if self.has("states") else None, distributions if self.has("adjust") else None)
+        wrapped = edited if self.has("states", "adjust") else model
         return self.call("wrap", wrapped, context=context) if self.has("wrap") else wrapped
 
-    def _original(self, context: Context) -> Any:
+    def _base(self, context: Context, *, eager: bool = False) -> Any:
         from pedb_lib.models.loading import load_language_model
 
-        context.load_original = lambda: load_language_model(context.source).in_precision(context.precision)
-        context.model = context.load_original()
-        return context.model
+        return load_language_model(context.source, eager_attention=eager)
+
+
+def save_tensors(tensors: dict[str, Any], file: Path) -> None:
+    from safetensors.torch import save_file
+
+    save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, file)

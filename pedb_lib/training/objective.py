@@ -32,13 +32,9 @@ class Lesson:
         from pedb_lib.training.loop import train
 
         run, network, given = context.settings, context.model.network, vars(context.settings)
-        budget = {
-            "epochs": run.epochs,
-            "token_budget": given.get("token_budget"),
-            "share": given.get("family_share", 1),
-        }
+        budget: dict[str, Any] = {"token_budget": given.get("token_budget"), "share": given.get("family_share", 1)}
         size = max(1, run.batch_size // self.rows_each)
-        batches = plan_batches(self.sizes, self.tokens, batch_size=size, seed=run.seed, **budget)
+        batches = plan_batches(self.sizes, self.tokens, batch_size=size, epochs=run.epochs, seed=run.seed, **budget)
         options: dict[str, Any] = {"dropout": self.dropout, "chance_loss": self.chance_loss, "warm_up": warm_up}
         options |= {"progress": Progress(counts=context.counts), "checkpoints": checkpoints}
         progress = train(network, batches, self.loss, rate=run.rate, seed=run.seed, **options)

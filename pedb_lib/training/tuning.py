@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
-from pedb_lib.training.method import Method
+from pedb_lib.training.method import Method, save_tensors
 from pedb_lib.training.objective import CDA_SETTINGS, Objective, objectives
 
 FORMAT = 1
@@ -53,11 +53,7 @@ class Tuning(Method):
         """The model with this method's parameters, freshly drawn, as its only trainable ones."""
         import torch
 
-        from pedb_lib.models.loading import load_language_model
-
-        context.model = model = context.model or load_language_model(
-            context.source, eager_attention=self.EAGER_ATTENTION
-        )
+        context.model = model = context.model or self._base(context, eager=self.EAGER_ATTENTION)
         device = model.device
         torch.manual_seed(seed)
         self.call("tune", model.network, context=context)
@@ -67,36 +63,26 @@ class Tuning(Method):
         return model
 
     def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
-        from safetensors.torch import save_file
-
-        from pedb_lib.models.loading import load_language_model
-
-        context.load_original = lambda: load_language_model(context.source).in_precision(context.precision)
+        context.load_original = lambda: self._base(context).in_precision(context.precision)
         model = self.attach(context, run.seed).in_precision(context.precision)
         description = {"format": FORMAT, "method": self.name, "size": run.size, "base_model": run.model}
         description |= {"base_signature": self._signature(model), "settings": run.own_settings()}
         if start:
             _put(model, start)
         summary = self.objective(run).lesson(context).teach(context, checkpoints)
-        save_file(
-            {name: value.detach().cpu().contiguous() for name, value in model.trainable().items()}, folder / TENSORS
-        )
+        save_tensors(model.trainable(), folder / TENSORS)
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
         return summary | {"precision": context.precision, "length_limit": model.max_length}
 
     def load(self, context: Context, weights: Path | None, *, may_be_idle: bool = True) -> Any:
         """In a study, a rate too low to change anything is a result. Weights that a user names must do something."""
-        from pedb_lib.models.loading import load_language_model
-
         assert weights
-        context.model = load_language_model(context.source, eager_attention=self.EAGER_ATTENTION)
+        context.model = self._base(context, eager=self.EAGER_ATTENTION)
         original, description = context.model.probe(), read_description(weights)
         model = self.attach(context)
         if self._signature(model) != description["base_signature"]:
-            base = description["base_model"]
-            raise PedbError(
-                f"The weights in {weights} were trained on {base}, and {context.source.location} is another model."
-            )
+            base, given = description["base_model"], context.source.location
+            raise PedbError(f"The weights in {weights} were trained on {base}, and {given} is another model.")
         _put(model, weights)
         if not may_be_idle and model.probe().allclose(original, atol=ROUNDING, rtol=0):
             raise PedbError(f"The weights in {weights} change nothing, so any score would be the base model's.")
@@ -124,10 +110,8 @@ class Tuning(Method):
         """
         is_whole = self.LOADS_WITH == "transformers"
         pretrained = (value for value in model.network.parameters() if is_whole or not value.requires_grad)
-        samples = [
-            value.detach().flatten()[:: max(1, value.numel() // 64)].cpu().numpy().tobytes() for value in pretrained
-        ]
-        return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:24]
+        samples = (value.detach().flatten()[:: max(1, value.numel() // 64)] for value in pretrained)
+        return hashlib.sha256(b"".join(sorted(each.cpu().numpy().tobytes() for each in samples))).hexdigest()[:24]
 
 
 def read_description(folder: Path) -> dict[str, Any]:
