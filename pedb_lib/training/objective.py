@@ -51,6 +51,7 @@ class Objective(Plugin):
     hooks: ClassVar[dict[str, int]] = {"loss": 2, "lesson": 0, "check": 1}
 
     DATASET: str | None = None  # what it trains on, if not the run's corpus and its counterfactuals
+    DROPOUT = True
 
     def lesson(self, context: Context) -> Lesson:
         if self.has("lesson"):
@@ -66,7 +67,8 @@ class Objective(Plugin):
             yield from parts if isinstance(parts, Iterator) else [parts]
 
         rows_each = int(families.sizes.max()) if "token_budget" in vars(context.settings) else 1  # encoders count pairs
-        return Lesson(np.ones_like(families.sizes), lambda number: context.tokens(families[number]), loss, rows_each)
+        sizes = np.ones_like(families.sizes)
+        return Lesson(sizes, lambda number: context.tokens(families[number]), loss, rows_each, self.DROPOUT)
 
 
 objectives = Folder("objectives", Objective)
