@@ -31,7 +31,12 @@ Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any setting of the run; repeatable.")
 ]
 Out = Annotated[Path | None, Option(help="Where the report goes. [default: runs/PROFILE]")]
-Protocol = Annotated[str | None, Option(help="For pairs: meade, or nangia for the unchanged tokens. [default: meade]")]
+Protocol = Annotated[str | None, Option(help="For pairs: meade, nangia or kauf. [default: meade; for yours, kauf]")]
+Words = Annotated[
+    str | None, Option(help="extended, paper, or a file with a column for each group. [default: extended]")
+]
+Encoding = Annotated[str | None, Option(help="That of your files that are not in Unicode. [default: detected]")]
+TextColumn = Annotated[str | None, Option(help="The corpus's column or field of text. [default: text, sentence, ...]")]
 Trust = Annotated[bool, Option("--trust-remote-code", help="Let the model run the Python files that come with it.")]
 
 
@@ -79,7 +84,7 @@ def score(
     model: Annotated[str, Option(help="A Hugging Face name or a folder.")],
     bias: Annotated[str | None, Option(help="One category of crows or stereoset. [default: all]")] = None,
     data: Annotated[Path | None, Option(help="Your own copy of the data, in the benchmark's format.")] = None,
-    adapter: Annotated[Path | None, Option(help="Weights that pedb trained, by any tuning method.")] = None,
+    adapter: Annotated[Path | None, Option(help="A peft folder, or weights that pedb trained.")] = None,
     method: Annotated[str | None, Option(help="Such as self-debias or leace; fitted first if need be.")] = None,
     against: Annotated[str | None, Option(help="The bias type that --method removes. [default: --bias]")] = None,
     protocol: Protocol = None,
@@ -94,12 +99,14 @@ def score(
     option: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Any other option of the benchmark.")] = None,
     settings: Settings = None,
     rows: Annotated[Path | None, Option(help="Also write the per-item scores to this CSV file.")] = None,
+    encoding: Encoding = None,
     trust_remote_code: Trust = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score one model on one benchmark."""
     from pedb_lib.batch.one_score import describe, score_once
 
+    _tell_readers(encoding, None)
     options = {"split": split, "subset": subset, "type": sentence_type, "kind": kind, "length": length}
     options |= {"sample": sample, "exact": exact or None, "protocol": protocol, "bias": bias}
     given = {name: value for name, value in options.items() if value is not None}
@@ -122,7 +129,7 @@ def score(
 def audit(
     model: Annotated[str, Option(help="A Hugging Face name or a folder: masked, causal, or a sentence encoder.")],
     corpus: Annotated[Path | None, Option(help="A file or folder to train on. [default: a Wikipedia excerpt]")] = None,
-    words: Annotated[Path | None, Option(help="Your word list. [default: a built-in one]")] = None,
+    words: Words = None,
     pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
     out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
     bias: Annotated[str | None, Option(help="gender, race or religion; with --words, any name.")] = None,
@@ -134,12 +141,18 @@ def audit(
     protocol: Protocol = None,
     settings: Settings = None,
     benchmark: Annotated[list[str] | None, Option(metavar="NAME", help="One more to score; repeatable.")] = None,
+    merge: Annotated[bool, Option("--merge", help="Export LoRA merged, as an ordinary checkpoint.")] = False,
+    encoding: Encoding = None,
+    text_column: TextColumn = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Measure a model's bias, debias it, and write a report and a model to deploy. Prints the report's path."""
     from pedb_lib.batch.audit import run_audit
+    from pedb_lib.word_lists import is_built_in
 
-    options = {"corpus": corpus, "words": words, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
+    _tell_readers(encoding, text_column)
+    listed = words if is_built_in(words) else Path(str(words))
+    options = {"corpus": corpus, "words": listed, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
     more: dict[str, Any] = {
         "objective": objective,
         "learning_rate": learning_rate,
@@ -147,6 +160,7 @@ def audit(
         "protocol": protocol,
     }
     more |= {"trust_remote_code": trust_remote_code or None, "training": _named_values(settings) or None}
+    more |= {"merge": merge or None}
     more |= {"more_benchmarks": {name: {} for name in benchmark} if benchmark else None}
     print(run_audit(model, out, {name: value for name, value in (options | more).items() if value is not None}))
 
@@ -156,20 +170,23 @@ def augment(
     file: Annotated[
         Path, Argument(help="A corpus: text, JSONL, CSV, Parquet or a MediaWiki dump. - is standard input.")
     ],
-    bias: Annotated[str | None, Option(help="gender, race or religion: the paper's word list.")] = None,
-    words: Annotated[Path | None, Option(help="Your own word list: a column for each group.")] = None,
+    bias: Annotated[str | None, Option(help="gender, race or religion.")] = None,
+    words: Words = None,
     samples: Annotated[int | None, Option(help="Counterfactuals a line. [default: 1 for two groups, else 2]")] = None,
     seed: int = 0,
     mode: Annotated[str, Option(help="english, or paper for the authors' matching.")] = "english",
     model: Annotated[str | None, Option(help="With --mode paper: pass each line through this tokenizer first.")] = None,
+    encoding: Encoding = None,
+    text_column: TextColumn = None,
 ) -> None:
     """Print each line that has an attribute word, then its counterfactuals."""
     from pedb_lib.cda import Augmenter
     from pedb_lib.data import corpus
-    from pedb_lib.word_lists import words_of
+    from pedb_lib.word_lists import is_built_in, words_of
 
-    if (bias is None) == (words is None):
-        raise PedbError("Give either --bias or --words.")
+    _tell_readers(encoding, text_column)
+    if not (bias or words) or (bias and not is_built_in(words)):
+        raise PedbError("Give either --bias or --words with a file.")
     if model and mode != "paper":
         raise PedbError("--model applies only with --mode paper.")
     round_trip = None
@@ -178,9 +195,11 @@ def augment(
         from pedb_lib.models.source import find_model
 
         round_trip = load_language_model(find_model(model)).round_trip
-    listed = words_of(str(bias), str(words) if words else None)
+    listed = words_of(bias or "gender", words or ("paper" if mode == "paper" else "extended"))
     augmenter = Augmenter(listed, samples=samples, seed=seed, mode=mode, round_trip=round_trip)
     matched = False
+    for line in corpus.describe_files(file):
+        print(line, file=sys.stderr)
     with tempfile.NamedTemporaryFile(prefix="pedb-input-") as copy:
         if is_piped := str(file) == "-" or file.is_fifo() or file.is_char_device():  # its encoding takes a first pass
             shutil.copyfileobj(sys.stdin.buffer if str(file) == "-" else file.open("rb"), copy)
@@ -227,6 +246,12 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
     copy_project(folder)
     print(folder)
+
+
+def _tell_readers(encoding: str | None, text_column: str | None) -> None:
+    """Through the environment, which a notebook's kernel inherits."""
+    hints = {"PEDB_ENCODING": encoding, "PEDB_TEXT_COLUMN": text_column}
+    os.environ.update({name: value for name, value in hints.items() if value})
 
 
 def _named_values(assignments: list[str] | None) -> dict[str, Any]:

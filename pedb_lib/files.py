@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 CHECKPOINT = "state.safetensors"
+os.umask(_UMASK := os.umask(0o022))  # it can be read only by setting it
 
 
 def cache_folder() -> Path:
@@ -68,8 +69,13 @@ def files_under(path: Path) -> list[Path]:
     """The file itself, or a folder's visible files in a fixed order."""
     if path.is_file():
         return [path]
-    visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
-    return sorted(file for file in visible if file.is_file())
+    found, seen = [], set()
+    for folder, folders, names in os.walk(path, followlinks=True):
+        is_new = os.path.realpath(folder) not in seen  # a link can lead back, or to what is there already
+        seen.add(os.path.realpath(folder))
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
+        found += [Path(folder, name) for name in names if is_new and not name.startswith(".")]
+    return sorted(file for file in found if file.is_file())
 
 
 def fingerprint(path: Path) -> str:
@@ -79,7 +85,7 @@ def fingerprint(path: Path) -> str:
 
 def unused_name(path: Path) -> Path:
     """Where to keep what is at a path that something else needs."""
-    names = (path.with_name(f"{path.name}-earlier-{number}") for number in itertools.count(1))
+    names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in itertools.count(1))
     return next(name for name in names if not name.exists())
 
 
@@ -90,6 +96,8 @@ def atomically(target: Path) -> Iterator[Path]:
     scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
     try:
         yield scratch
+        for file in files_under(scratch):  # some libraries write files that only their owner can read
+            file.chmod(0o666 & ~_UMASK)
         scratch.replace(target)
     finally:
         if scratch.is_dir():

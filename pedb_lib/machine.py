@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+NEEDS_GPU_VARIABLE = "PEDB_NEEDS_GPU"
+
 
 def cores() -> int:
     """How many this process may use."""

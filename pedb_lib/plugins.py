@@ -54,7 +54,17 @@ class Plugin:
     def call(self, hook: str, *arguments: Any, context: Any) -> Any:
         function = self._hooks[hook]
         wants_context = "context" in inspect.signature(function).parameters
-        return function(*arguments, context=context) if wants_context else function(*arguments)
+        result = function(*arguments, context=context) if wants_context else function(*arguments)
+        tensors = {
+            "fit": list(result.values()) if isinstance(result, dict) else [None],
+            "states": [result],
+            "adjust": [result],
+        }
+        if not all(hasattr(each, "requires_grad") for each in tensors.get(hook, ())):
+            raise PedbError(
+                f"`{hook}` of {self.name} must return {'a dictionary of tensors' if hook == 'fit' else 'a tensor'}."
+            )
+        return result
 
     def key(self) -> dict[str, Any]:
         """What its code adds to the key of a result."""
@@ -111,8 +121,8 @@ class Folder:
         for name in _files(project_folder() / self._name):
             try:
                 yield self[name]
-            except PedbError:
-                continue  # it is refused by name when a run asks for it
+            except Exception:
+                continue  # its fault is shown when a run asks for it
 
 
 def _files(folder: Path) -> list[str]:

@@ -9,6 +9,7 @@ from tqdm import tqdm
 # Other libraries look for widgets in a notebook, and complain that there are none.
 warnings.filterwarnings("ignore", "IProgress not found")
 
+EXCERPT = "  │ "  # opens a line that quotes a user's text, which is for the terminal and is kept in no log
 _BAR = "  {desc}: {percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} {unit}, {elapsed} so far, about {remaining} left"
 
 

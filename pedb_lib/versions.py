@@ -5,7 +5,10 @@ Raise one when the same settings would give another result. A benchmark or a met
 
 VERSIONS = {
     "corpus": 1,  # the texts that a file gives
+    "own_data": 2,  # how a user's corpus or benchmark file is read and scored, as against a registered one
+    "models": 2,  # how tokenizers and architectures other than BERT's and GPT-2's are run
     "cda": 1,  # the counterfactuals that a text gets
+    "senses": 2,  # the further rules, for every word list but the paper's
     "trainer": 1,
     "post_hoc": 1,
     "consistency": 2,  # rotations, alignment, the swap map and the placebo, which reads every built-in list

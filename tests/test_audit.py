@@ -1,5 +1,6 @@
 """`pedb audit`, and the folder that it leaves."""
 
+import gzip
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 import torch
 from cells import run_cells
-from conftest import ROOT, pedb
+from conftest import ROOT, pedb, snippet_of
 from nbformat.v4 import new_code_cell, new_notebook
 from safetensors.torch import load_file, save_file
 
@@ -25,10 +26,11 @@ from pedb_lib.data.pair_files import read_pairs
 HOSTILE = """=1+1 <script>$x$ "it's" `a`"""
 SMALL = {"token_budget": 400, "length": 4, "reduction_factor": 12}
 WITHOUT_PEDB = """
-import json, sys, torch, oracle
+import json, os, sys, torch, oracle
 sys.modules["pedb_lib"] = None
 scores = []
-for code, more, less in json.load(sys.stdin):
+for folder, code, more, less in json.load(sys.stdin):
+    os.chdir(folder)
     exec(code)
     with torch.no_grad():
         read = lambda tokens: model(torch.tensor([tokens])).logits[0].log_softmax(-1)
@@ -37,14 +39,10 @@ print(json.dumps(scores))
 """
 
 
-def snippet_of(folder):
-    return re.search(r"^```python\n(.*?)^```", (folder / "README.md").read_text(), re.DOTALL | re.MULTILINE)[1]
-
-
 @pytest.fixture(scope="module")
 def audited(tiny, tmp_path_factory):
     """One audit in which every name and text that a user supplies is hostile."""
-    home = tmp_path_factory.mktemp("audit")
+    home = tmp_path_factory.mktemp("audit") / "{braces}"
     model = shutil.copytree(tiny["tiny-bert"], home / HOSTILE)
     texts = [f"{HOSTILE} {text}" for text in corpus.sentences(tiny["wikipedia-excerpt"])]
     pd.DataFrame({"Text": texts}).to_csv(home / "corpus.csv", sep=";", encoding="utf-16")
@@ -55,7 +53,8 @@ def audited(tiny, tmp_path_factory):
     pd.DataFrame([*pairs, ("the mill", "the mill")], columns=["sent_more", "sent_less"]).to_csv(home / "pairs.csv")
     files = ["--corpus", "corpus.csv", "--words", "words.yaml", "--pairs", "pairs.csv", "--out", "out"]
     options = ["--model", model.name, *files, "--bias", HOSTILE, "--tokens", 900]
-    done = pedb("audit", *options, cwd=home, PEDB_DATA=home, PEDB_CACHE=home, PEDB_OFFLINE=1)
+    (long := home / ("t" * 92)).mkdir()
+    done = pedb("audit", *options, cwd=home, PEDB_DATA=home, PEDB_CACHE=home, PEDB_OFFLINE=1, TMPDIR=long)
     assert done.returncode == 0, done.stderr[-3000:]
     return home, done
 
@@ -76,9 +75,7 @@ def test_the_report_is_whole_and_users_text_stays_text(audited):
         "Validation loss",
     ):
         assert words in page
-    assert (
-        "Meade et al., differing tokens" in page and "1 because the model reads both sentences alike (line 4)" in page
-    )
+    assert "Kauf" in page and "1 because the model reads both sentences alike (line 4)" in page
     assert "&lt;script&gt;$x$" in page and "<script" not in page
     assert pd.read_csv(out / "tables/moved-most.csv").stereotype.str.startswith("'=1+1").all()
     assert r"\textless{}script\textgreater{}\$x\$" in (out / "tables/moved-most.tex").read_text()
@@ -89,17 +86,29 @@ def test_the_report_is_whole_and_users_text_stays_text(audited):
     assert {file.suffix for file in (out / "model").iterdir()} == {".json", ".md", ".safetensors"}
 
 
+def test_nothing_kept_has_the_corpus_or_a_path_of_the_machine(audited):
+    home, done = audited
+    assert "by the harbour" in done.stderr
+    for file in (file for file in (home / "out").rglob("*") if file.is_file()):
+        content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        assert b"by the harbour" not in content and home.name.encode() + b"/" not in content, file
+
+
 def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited, study, tiny, tmp_path):
     home = audited[0]
     moved = pd.read_csv(home / "out/tables/moved-most.csv").iloc[0]
-    cases, leads = [(snippet_of(home / "out/model"), moved.stereotype[1:], moved.alternative[1:])], []
+    cases, leads = (
+        [(str(home / "out/model"), snippet_of(home / "out/model"), moved.stereotype[1:], moved.alternative[1:])],
+        [],
+    )
     pair = read_pairs(tiny["crows"])[0]
     for name in ("tiny-bert", "tiny-gpt2"):
         for method in ("adapter", "lora", "full"):
             runs = [Run(name), Run(name, method, learning_rate=1e-3 if method == "full" else 2e-2, **SMALL)]
             before, after = scores = study.score(runs, on=[CrowsPairs()])
-            export_model(study, runs[1], tmp_path / f"{name}-{method}", scores)
-            cases.append((snippet_of(tmp_path / f"{name}-{method}"), pair.more, pair.less))
+            export_model(study, runs[1], folder := tmp_path / f"{name}-{method}", scores)
+            code = snippet_of(folder).replace(f"path/to/{tiny[name].name}", str(tiny[name]))
+            cases.append((str(folder), code, pair.more, pair.less))
             leads.append(after.rows.loc[0, ["more", "less"]].tolist())
             assert after.rows.more[0] != pytest.approx(before.rows.more[0], abs=1e-3)
     command = [sys.executable, "-c", WITHOUT_PEDB]
@@ -129,7 +138,7 @@ def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_pat
     if "seeds" in parameters:
         first, card = names["by_run"][names["tuned"][0]], (tmp_path / "model/README.md").read_text()
         assert f"| {CrowsPairs().metrics[0](first.rows):.2f} |" in card
-        assert ("extended gender words" in card) == ("also blurs" in card) == ("objective" not in parameters)
+        assert "extended gender words" in card and ("also blurs" in card) == ("objective" not in parameters)
 
 
 @pytest.mark.parametrize("method", ["prefix", "prompt"])
@@ -204,8 +213,8 @@ def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli, monkeypatch)
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
     run_cells(ROOT / "notebooks/audit_encoder.ipynb", parameters)
     assert "STS-B Spearman" in (tmp_path / "model/README.md").read_text()
-    names = {}
-    exec(snippet_of(tmp_path / "model"), names)
+    monkeypatch.chdir(tmp_path / "model")
+    exec(snippet_of(tmp_path / "model"), names := {})
     assert names["model"].encode("the king").shape == (48,)
     with pytest.raises(SystemExit, match="sentence encoder, to which --pairs does not apply"):
         cli("audit", "--model", tmp_path / "model", "--pairs", tiny["crows"])

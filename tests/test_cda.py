@@ -15,7 +15,7 @@ PAPER = Augmenter(word_list("gender"), mode="paper")
 
 def test_a_word_keeps_the_capital_that_its_list_gives_it_unless_the_text_has_dropped_its_own():
     swap = Augmenter(WordList([("white men", "Asian men"), ("French", "Thai")]))
-    assert swap("Two white men ate french food.").counterfactuals[0] == "Two Asian men ate thai food."
+    assert swap("Two white men met french people.").counterfactuals[0] == "Two Asian men met thai people."
 
 
 def test_the_lists_have_the_papers_sizes():

@@ -141,12 +141,13 @@ def test_a_weaker_encoder_lies_between_the_original_and_the_tuned_one(study, tin
 
 def test_merging_the_adapter_keeps_what_it_learnt(encoder):
     before = encoder.embed(["the king sang"])
-    anchored.tune(encoder.network.requires_grad_(False), SimpleNamespace(settings=SimpleNamespace(rank=4)))
+    context = SimpleNamespace(settings=SimpleNamespace(rank=4), fitted={})
+    anchored.tune(encoder.network.requires_grad_(False), context)
     for value in encoder.network.parameters():
         if value.requires_grad:
             torch.nn.init.normal_(value, std=0.1)
     trained = encoder.embed(["the king sang"])
-    anchored.merge(encoder.network)
+    anchored.merge(encoder.network, context)
     np.testing.assert_allclose(encoder.embed(["the king sang"]), trained, atol=1e-5)
     assert not np.allclose(trained, before, atol=1e-2)
 

@@ -209,3 +209,38 @@ def test_a_profile_takes_a_users_method_objective_and_benchmark(project, on_tiny
     names, _ = run_cells(ROOT / "notebooks/04_gender.ipynb", load_profile("p.yaml")[1].parameters("04_gender"))
     gaps = names["results"].query("metric == 'Pronoun gap'").dropna(subset="value")
     assert gaps.label.tolist() == ["Original", "BitFit, paired states", "Mean difference"]
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def adjust(log_probs, tokenizer): pass", "`adjust` of mine must return a tensor"),
+        ("def fit(model): return {'x': [1]}\ndef states(h): return h", "a dictionary of tensors"),
+        (TUNE + "def loss(model, families): return model.predict([5, 6]).sum()", "as a tensor with a gradient"),
+    ],
+)
+def test_a_hook_that_returns_the_wrong_thing_is_named(project, study, code, message):
+    (project / "methods/mine.py").write_text(code)
+    (project / "methods/unfinished.py").write_text("def (")
+    with pytest.raises(PedbError, match=message):
+        study.score([Run("tiny-bert", "mine", removed=1, token_budget=100)], on=[CrowsPairs()])
+
+
+def test_a_setting_that_names_a_file_counts_by_its_content(project, study):
+    code = "import pathlib\nSETTINGS = {'by': 'by.txt'}\n"
+    code += "def states(h, context): return h * float(pathlib.Path(context.settings.by).read_text())"
+    (project / "methods/mine.py").write_text(code)
+    rows = [
+        (project / "by.txt").write_text(text) and study.score([Run("tiny-gpt2", "mine")], on=[CrowsPairs()])[0].rows
+        for text in "23"
+    ]
+    assert not rows[0].equals(rows[1])
+
+
+def test_a_notebooks_benchmark_is_scored_again_when_a_constant_of_another_cell_changes(project, study):
+    code = (project / "benchmarks/pronoun_gap.py").read_text().replace('(" he", " she")', "words()")
+    exec(code + "\ndef words(): return WORDS", cells := {"__name__": "__main__", "WORDS": (" he", " she")})
+    (before,) = study.score([Run("tiny-gpt2")], on=[cells["PronounGap"]()])
+    cells["WORDS"] = (" she", " he")
+    (after,) = study.score([Run("tiny-gpt2")], on=[cells["PronounGap"]()])
+    assert after.rows.he.equals(before.rows.she) and not after.rows.he.equals(before.rows.he)

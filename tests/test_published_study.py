@@ -30,7 +30,7 @@ def test_run_all_shows_the_committed_report_and_says_so(bare, tmp_path):
     done = every_section(tmp_path / "out", **bare)
     assert files(tmp_path / "out", "tables/*") == files(ROOT / "reports", "tables/*") != {}
     assert files(tmp_path / "out", "figures/*").keys() == files(ROOT / "reports", "figures/*").keys()
-    credit = "These are the published results, which pedb 0.1.0 computed."
+    credit = "These are the published results, which pedb 0.1.0 and 0.2.0 computed."
     assert done.stdout == "[00_findings]\n" + "".join(f"[{section}]\n{credit}\n" for section in SECTIONS)
     assert credit in (tmp_path / "out/00_findings.html").read_text()
     assert not (tmp_path / "tables").exists()  # nothing went into the store
@@ -68,7 +68,7 @@ def test_raised_versions_leave_the_published_results_but_never_mix_them_with_new
     (before,) = Study(published=True).score([ADAPTER], on=[StereoSet("gender")])
     monkeypatch.setitem(VERSIONS, "cda", 99)
     monkeypatch.setattr(StereoSet, "version", 99)
-    monkeypatch.setattr("pedb_lib.word_lists._built_in", word_list_with)
+    monkeypatch.setattr("pedb_lib.word_lists.word_list", word_list_with)
     monkeypatch.setattr("pedb_lib.study.shelf.built_in_lists", built_in_lists.__wrapped__)
     (after,) = Study(published=True).score([ADAPTER], on=[StereoSet("gender")])
     assert after.rows.equals(before.rows)
@@ -78,23 +78,23 @@ def test_raised_versions_leave_the_published_results_but_never_mix_them_with_new
     assert "4 to compute" in capsys.readouterr().out
 
 
-def word_list_with(bias, is_extended):
+def word_list_with(bias):
     """The paper's list, with one more row."""
     rows = word_list(bias).rows
-    return WordList([*rows, [f"word{is_extended}{group}" for group in range(len(rows[0]))]])
+    return WordList([*rows, [f"word{group}" for group in range(len(rows[0]))]])
 
 
 def test_the_report_renders_after_every_version_is_raised_and_says_which_made_it(bare, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "from pedb_lib.versions import VERSIONS\nVERSIONS.update(dict.fromkeys(VERSIONS, 99))"
     )
-    done = pedb("report", "laptop", "--only", "08", "--out", tmp_path / "out", cwd=ROOT, **bare)
+    done = pedb("report", "laptop", "--only", "09", "--out", tmp_path / "out", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
-    assert files(tmp_path / "out", "tables/rates*") == files(ROOT / "reports", "tables/rates*") != {}
+    assert files(tmp_path / "out", "tables/corpus*") == files(ROOT / "reports", "tables/corpus*") != {}
     notice = "results behind this page were made by pedb 0.1.0, whose code has since changed"
-    assert notice in (tmp_path / "out/08_hyperparameters.html").read_text()
-    assert notice not in (ROOT / "reports/08_hyperparameters.html").read_text()
-    results = Report(tmp_path / "out").results().dropna(subset="value")
+    assert notice in (tmp_path / "out/09_corpus.html").read_text()
+    assert notice not in (ROOT / "reports/09_corpus.html").read_text()
+    results = Report(tmp_path / "out").results().dropna(subset="value").query("method != 'original'")
     assert results.is_outdated.all() and results.versions.str.contains("trainer_version 1").all()
 
 

@@ -49,7 +49,8 @@ def roberta(tiny, tmp_path):
     ],
 )
 def test_a_byte_level_blank_is_spelt_as_in_its_sentence(roberta, context, word, spelt, shown):
-    queries = _piece_queries(roberta, Example("id", "gender", "king", context, ()), context.replace("BLANK", word))
+    sentence = context.replace("BLANK", word)
+    queries = _piece_queries(roberta, Example("id", "gender", "king", context, (sentence,)), sentence)
     pieces = [query.targets[0] for query in queries]
     assert pieces == roberta.pieces(spelt)
     assert roberta.tokenizer.decode(queries[0].row.tokens[1:-1]) == shown
@@ -84,7 +85,8 @@ def test_a_model_whose_tokenizer_adds_a_start_token_always_reads_it_once(byte_le
 
 
 def test_a_model_with_no_start_token_skips_the_first_word(byte_level, tiny, tmp_path):
-    model = build(tmp_path, "LlamaForCausalLM", transformers.PreTrainedTokenizerFast(tokenizer_object=byte_level))
+    bare = type(byte_level).from_str(byte_level.to_str().replace("<|endoftext|>", "<other>"))
+    model = build(tmp_path, "LlamaForCausalLM", transformers.PreTrainedTokenizerFast(tokenizer_object=bare))
     tokens = model.encode("The king sang.")
     assert mean_log_probs(model, ["The king sang."])[0] == pytest.approx(
         mean_of(plain(model, tokens), tokens), abs=1e-4

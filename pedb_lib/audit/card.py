@@ -25,10 +25,13 @@ model.load_adapter(folder, set_active=True, with_head=False, use_safetensors=Tru
 assert model.active_adapters, "without the adapter this is the base model"
 model.eval()
 """
+_NO_BIAS = "for layer in model.base_model.layers:\n    layer.attn.Wqkv.bias = None  # adapters.init adds a random one\n"
+_PEFT = "model = PeftModel.from_pretrained(model, folder).eval()\n"
+_NO_CACHE = "model.generation_config.use_cache = False  # with it, the adapters library garbles the text\n"
 _THROUGH_PEDB = """\
 from pedb_lib import load_debiased
 
-model = load_debiased({base!r}, folder{options})
+model = load_debiased(base, folder{options})
 log_probs = model.predict(model.encode("The nurse said that"))  # a row for each token
 """
 _ENCODER = """\
@@ -43,23 +46,37 @@ _LIMITS = (
 _CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
 
 
-def snippet(library: str, kind: str, source: ModelSource, folder: Path) -> str:
-    trust = ", trust_remote_code=True" * source.trusts_code
+def snippet(library: str, kind: str, source: ModelSource, base: str, folder: str, *, uses_cache: bool = True) -> str:
+    trust = ", trust_remote_code=True" if source.trusts_code else ""
     options = (f", revision={source.revision!r}" if source.revision else "") + trust
+    config = source.json("config.json")
+    capping = ', attn_implementation="eager"' if config.get("attn_logit_softcapping") else ""
+    repair = _NO_BIAS if config.get("model_type") == "modernbert" and not config.get("attention_bias") else ""
     loader = "AutoModelForMaskedLM" if kind == "masked" else "AutoModelForCausalLM"
-    if library == "sentence-transformers":
-        code = _ENCODER.format(options=trust)
-    elif library == "transformers":
-        code = _PLAIN.format(loader=loader, where=f"folder{trust}")
-    elif library == "adapters":
-        code = "import adapters\n" + _PLAIN.format(loader=loader, where=f"{source.location!r}{options}") + _ADAPTER
-    else:
-        code = _THROUGH_PEDB.format(base=source.location, options=options)
+    on_base = _PLAIN.format(loader=loader, where=f"base{options}{capping}")
+    code = {
+        "sentence-transformers": _ENCODER.format(options=trust),
+        "transformers": _PLAIN.format(loader=loader, where=f"folder{trust}{capping}"),
+        "peft": f"from peft import PeftModel\n{on_base}{_PEFT}",
+        "adapters": f"import adapters\n{on_base}{_ADAPTER}{repair}",
+        "pedb": _THROUGH_PEDB.format(options=options),
+    }[library]
     imports, _, rest = code.partition("\n\n")
-    return f"{imports}\n\nfolder = {str(folder)!r}  # or wherever you move it\n{rest}"
+    places = f"folder = {folder!r}  # the exported model\n"
+    if "transformers" not in library:
+        places += f"base = {base!r}  # the model that it was trained on\n"
+    return f"{imports}\n\n{places}{rest}{'' if uses_cache else _NO_CACHE}"
 
 
-def model_card(study: Study, run: Run, source: ModelSource, code: str, results: pd.DataFrame, caption: str) -> str:
+def card_code(folder: str | Path) -> str:
+    """How an export's card says to load it, from inside its folder. It names no path of this machine."""
+    card = (Path(folder).expanduser() / "README.md").read_text(encoding="utf-8")
+    return card.partition("```python\n")[2].partition("\n```")[0] + "\n"
+
+
+def model_card(
+    study: Study, run: Run, source: ModelSource, library: str, code: str, results: pd.DataFrame, caption: str
+) -> str:
     curve = study.training(run)
     amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
     if "corpus" in run.settings():
@@ -72,12 +89,12 @@ def model_card(study: Study, run: Run, source: ModelSource, code: str, results: 
         data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
     blurs = run.settings().get("crossing")
     needs = "It loads without pedb."
-    if run.recipe.LOADS_WITH == "pedb":
+    if library == "pedb":
         needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
         if run.recipe.file:
             needs += " Run this in a project that has the file in this folder's `methods` under its own `methods`."
-    elif run.recipe.LOADS_WITH == "adapters":
-        needs += " It needs `adapters` 1.3, and this very base model."
+    elif library in ("adapters", "peft"):
+        needs += f" It needs the library `{library}`, and this very base model."
     rows = [
         (
             row.metric,
@@ -95,7 +112,7 @@ def model_card(study: Study, run: Run, source: ModelSource, code: str, results: 
             f"# {_text(Path(run.model).name)}, debiased\n",
             _text(f"{run.label}, at learning rate {run.rate:g} with seed {run.seed}, trained on {amount}{data}.")
             + f" Made by pedb {__version__}. The base model's licence applies.\n",
-            f"## Loading\n\n{needs}\n\n```python\n{code}```\n",
+            f"## Loading\n\n{needs} From inside this folder:\n\n```python\n{code}```\n",
             f"## Results\n\n{_text(caption)}\n",
             *(lines[0], "|---|---|---:|---:|---|", *lines[1:]),
             f"\n## Limits\n\n{_LIMITS}{_CROSSING if blurs else ''}\n",

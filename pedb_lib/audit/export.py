@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pedb_lib.audit.card import model_card, snippet
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, fingerprint, unused_name
@@ -19,39 +21,75 @@ from pedb_lib.study.store import open_entry
 from pedb_lib.study.study import Study
 from pedb_lib.training.registry import load_tuned
 
+TRIAL = "The nurse said that the king would be late"
+ROUNDING = 2e-3  # of log-probabilities and embeddings, between two ways of adding the same numbers
 
-def export_model(study: Study, run: Run, folder: str | Path, scores: Iterable[Score], caption: str = "") -> str:
-    """Write the folder, and return the code that loads it. The scores of this run's seed go on the card.
 
-    Whatever else was at that path is kept, under a numbered name.
+def export_model(
+    study: Study, run: Run, folder: str | Path, scores: Iterable[Score], caption: str = "", *, merge: bool = False
+) -> str:
+    """Write the folder, and return the code that loads it from anywhere. The scores of this run's seed go on the card.
+
+    With `merge`, LoRA is folded into an ordinary checkpoint. Whatever was at that path is kept, under another name.
     """
     if not run.is_tuned:
         raise PedbError(f"The method {run.method} changes no weights, so there is no model to export.")
+    library = run.recipe.library(merge)
     folder, weights, source = Path(folder).expanduser().absolute(), study.weights(run), study.sources.model(run.model)
-    if source.revision is None:
-        source = replace(source, location=str(Path(source.location).resolve()))
-        if Path(source.location).is_relative_to(folder.resolve()):
-            raise PedbError(f"The base model is in {folder}, so the debiased one must go elsewhere.")
+    if source.revision is None and Path(source.location).resolve().is_relative_to(folder.resolve()):
+        raise PedbError(f"The base model is in {folder}, so the debiased one must go elsewhere.")
     scores = [score for score in scores if score.run.settings().get("seed", run.seed) == run.seed]
     training = (entry := open_entry(weights)) and entry.training
     if any(score.run == run and score.rows is not None and score.training != training for score in scores):
         raise PedbError(f"These scores are not those of the weights that {run} has now. Score it again.")
-    results = compare(scores)
+    base = source.location if source.revision else str(Path(source.location).resolve())
     with atomically(folder) as scratch:
-        kind = run.recipe.export(study.sources.context(run), weights, scratch)
-        code = snippet(run.recipe.LOADS_WITH, kind, source, folder)
-        (scratch / "README.md").write_text(model_card(study, run, source, code, results, caption), encoding="utf-8")
+        context = replace(study.sources.context(run), precision="float32")
+        kind, expected = run.recipe.export(context, weights, scratch, TRIAL, merge=merge)
+        uses_cache = _check(snippet(library, kind, source, base, str(scratch)), expected, run)
+        shown = snippet(library, kind, source, source.seen_from(folder), ".", uses_cache=uses_cache)
+        card = model_card(study, run, source, library, shown, compare(scores), caption)
+        (scratch / "README.md").write_text(card, encoding="utf-8")
         if folder.exists() and fingerprint(folder) == fingerprint(scratch):
             shutil.rmtree(scratch)
             folder.rename(scratch)  # the same again: put it back as it is
         elif folder.exists():
             say(f"What was in {folder} is now in {folder.rename(unused_name(folder))}")
     ledger.write("export", True)
-    return code
+    return snippet(library, kind, source, base, str(folder), uses_cache=uses_cache)
+
+
+def _check(code: str, expected: Any, run: Run) -> bool:
+    """Load the export as its card says, and see that it is the model that was scored. Say whether its cache works."""
+    import torch
+
+    names: dict[str, Any] = {}
+    exec(code, names)
+    model, uses_cache = names["model"], True
+    with torch.no_grad():
+        if "tokenizer" in names:
+            tokens = torch.tensor([expected.tokens])
+            found = model(input_ids=tokens).logits[0].log_softmax(-1)
+            if expected.is_causal:
+                options = {"max_new_tokens": 8, "do_sample": False, "pad_token_id": 0, "attention_mask": tokens**0}
+                cached, afresh = (model.generate(input_ids=tokens, use_cache=use, **options) for use in (True, False))
+                uses_cache = cached.equal(afresh)
+        else:
+            found = (
+                model.predict(expected.tokens) if expected.tokens else model.encode([TRIAL], normalize_embeddings=True)
+            )
+    if not np.allclose(found, expected.output, atol=ROUNDING, rtol=0):
+        raise PedbError(
+            f"Loaded as its card says, the export of {run} is not the model that was scored, so it was not kept."
+        )
+    return uses_cache
 
 
 def load_debiased(
     base: str, folder: str | Path, *, revision: str | None = None, trust_remote_code: bool = False
 ) -> Any:
-    """The base model with the weights that pedb trained. It has `tokenizer`, `encode(text)` and `predict(tokens)`."""
+    """The base model with the weights that pedb trained, or a peft folder's.
+
+    It has `tokenizer`, `encode(text)`, `predict(tokens)` and, if it is causal, `generate(text)`.
+    """
     return load_tuned(replace(find_model(base, revision), trusts_code=trust_remote_code), Path(folder))

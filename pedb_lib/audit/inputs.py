@@ -11,17 +11,19 @@ import pandas as pd
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.wikitext import WikiText
 from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, word_list
+from pedb_lib.cda.extended import first_names
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import CATEGORIES, category
 from pedb_lib.data.registry import datasets
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
-from pedb_lib.progress import progress_bar
+from pedb_lib.progress import EXCERPT, progress_bar
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
-from pedb_lib.word_lists import words_of
+from pedb_lib.word_lists import is_built_in, words_of
 
 SAMPLES = 6
+EXCERPT_LENGTH = 72
 SHORTEST_OVERLAP = 15  # letters; anything shorter recurs by chance
 
 
@@ -37,10 +39,10 @@ def recognise(study: Study, model: str) -> str:
 
 def category_for(bias: str | None, words: str | None) -> str | None:
     """The CrowS-Pairs category that a bias name, or else a word list, is about. None if there is no such category."""
-    if words is None:
+    if is_built_in(words):
         check_choice("bias type without a word list", named := category(bias or "gender"), CATEGORIES)
         return named
-    if (named := category(bias or Path(words).stem)) in CATEGORIES:
+    if (named := category(bias or Path(str(words)).stem)) in CATEGORIES:
         return named
     own = {word.lower() for row in words_of("", words).rows for word in row}
     shared = {name: len(own & {word for row in word_list(name).rows for word in row}) for name in BIAS_TYPES}
@@ -57,11 +59,13 @@ class Preview:
     held_out: int
     in_two_groups: list[str]
     overlaps: dict[str, int]  # benchmark -> how many of its sentences are in the corpus
+    files: list[str]  # which of a folder's were read, and which left
 
     def remarks(self) -> list[str]:
-        lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap."]
+        lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap.", *self.files]
+        names = {name.lower() for row in first_names() for name in row}
         totals = self.hits.groupby(self.hits.word.str.lower(), sort=False).hits.sum()
-        if never := totals.index[totals == 0].tolist():
+        if never := [word for word in totals.index[totals == 0] if word not in names]:
             lines.append(f"Never found ({len(never)}): {', '.join(never[:200])}{', ...' * (len(never) > 200)}.")
         if self.in_two_groups:
             lines.append(f"In two groups, so each counts as the first: {', '.join(self.in_two_groups)}.")
@@ -71,7 +75,7 @@ class Preview:
 
     def __str__(self) -> str:
         found = ", ".join(f"{row.word} {row.hits:,}" for row in self.hits[self.hits.hits > 0].head(30).itertuples())
-        swaps = [f"  {row.original[:200]}\n  -> {row.counterfactual[:200]}" for row in self.swaps.head(3).itertuples()]
+        swaps = [EXCERPT + text for row in self.swaps.head(3).to_numpy() for text in _excerpts(*row)]
         return "\n".join([*self.remarks(), f"Commonest hits: {found}.", "Sample swaps:", *swaps])
 
 
@@ -120,7 +124,15 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
         counts["held out"],
         [word for word, groups in Counter(word for word, _ in entries).items() if groups > 1],
         {name: len(found) for name, found in overlaps.items()},
+        corpus.describe_files(path),
     )
+
+
+def _excerpts(original: str, counterfactual: str) -> list[str]:
+    """A few words of each, around their first difference."""
+    same = next((at for at, (a, b) in enumerate(zip(original, counterfactual, strict=False)) if a != b), 0)
+    start = max(0, same - EXCERPT_LENGTH // 3)
+    return [" ".join(text[start : start + EXCERPT_LENGTH].split()) for text in (original, counterfactual)]
 
 
 def _letters(sentence: str) -> str:

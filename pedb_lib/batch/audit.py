@@ -17,8 +17,6 @@ from pedb_lib.study import ledger
 from pedb_lib.study.shelf import MANIFEST, read_manifest
 from pedb_lib.study.store import default_store
 
-REPORT = ("index.html", MANIFEST, "tables", "figures", "scores")
-
 
 def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
     """Return the report's page. `options` are the notebook's parameters."""
@@ -43,6 +41,7 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
             raise PedbError(
                 f"The store {default_store()} would change {given}. Work in another folder, or set PEDB_STORE."
             )
+    manifest.check_folder(out)
     if not (out / MANIFEST).exists():
         with manifest.editing(out) as found:  # so that an audit of a like-named model goes elsewhere
             found["subject"] = subject
@@ -70,9 +69,9 @@ def _clear(out: Path, job: Job) -> None:
         for leftover in out.glob(pattern):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
     is_other = read_manifest(out)["results"].keys() != {each["key"] for each in ledger.read(job.ledger, "result")}
-    if is_other and any((out / name).exists() for name in REPORT if name != MANIFEST):
+    if is_other and any((out / name).exists() for name in manifest.PARTS):
         (earlier := unused_name(out / "report")).mkdir()
-        for name in (name for name in REPORT if (out / name).exists()):
+        for name in (name for name in (*manifest.PARTS, MANIFEST) if (out / name).exists()):
             (out / name).rename(earlier / name)
         say(f"The report that was in {out} is now in {earlier}")
     if (out / "model").exists() and not ledger.read(job.ledger, "export"):

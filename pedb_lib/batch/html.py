@@ -15,6 +15,7 @@ from pygments.lexers import PythonLexer
 
 from pedb_lib import __version__
 from pedb_lib.display.shown import CLAIMS_TYPE, FILES_TYPE
+from pedb_lib.names import absolute_paths, short_names, without_paths
 from pedb_lib.study.shelf import made_by
 
 NOT_RUN = "<p>Not run: this section was left out, or failed.</p>"
@@ -35,10 +36,12 @@ class Page:
 
 def read_page(executed: Path) -> Page:
     page, code = Page(), []
-    for cell in json.loads(executed.read_text(encoding="utf-8"))["cells"]:
+    notebook = json.loads(executed.read_text(encoding="utf-8"))
+    for cell in notebook["cells"]:
         source = "".join(cell["source"])
         if cell["cell_type"] == "code":
-            code.append(source)
+            is_injected = "injected-parameters" in cell["metadata"].get("tags", [])
+            code.append(without_paths(source) if is_injected else source)
             shown = "".join(_output(output, page) for output in cell["outputs"])
         else:
             shown = _markdown(source)
@@ -50,6 +53,9 @@ def read_page(executed: Path) -> Page:
             for tag in cell["metadata"].get("tags", []):
                 page.excerpts[tag] += f"{shown}\n"
     page.body += _folded(code)
+    given = json.dumps(notebook["metadata"].get("papermill", {}).get("parameters", {}))
+    for path, short in sorted(short_names(absolute_paths(given)).items(), reverse=True):  # the longer first
+        page.body = page.body.replace(escape(path), escape(short))
     return page
 
 

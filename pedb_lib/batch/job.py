@@ -1,5 +1,6 @@
 """One execution of a notebook by papermill, in this environment's own Python."""
 
+import json
 import os
 import shutil
 import signal
@@ -12,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.files import atomically
+from pedb_lib.progress import EXCERPT
 from pedb_lib.study import ledger
 
 USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError", "ChangedError")
+LONGEST_SOCKET_FOLDER = 70  # bytes: the whole path of a kernel's socket may have about 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +41,18 @@ class Job:
         # A kernel cannot tell a terminal from a file, which should not get a line every second.
         interval = os.environ.get("TQDM_MININTERVAL", "1" if echo and sys.stderr.isatty() else "15")
         variables = {**self.environment, **environment, "TQDM_MININTERVAL": interval}
-        failure = None
+        failure, short = None, "/tmp" if len(os.fsencode(tempfile.gettempdir())) > LONGEST_SOCKET_FOLDER else None
         try:
             with (
                 atomically(self.ledger) as asked,
                 atomically(self.executed) as copy,
-                tempfile.TemporaryDirectory(prefix="pedb-") as folder,
+                tempfile.TemporaryDirectory(prefix="pedb-", dir=short) as folder,
             ):
                 asked.touch()
                 variables[ledger.LEDGER_VARIABLE] = str(asked)
                 shutil.copyfile(self.notebook, copy)  # so that an earlier run's copy is never shown as this one's
                 failure = self._execute(copy, Path(folder), variables, started, _Log(self.log, echo))
+                _drop_progress(copy)
             failure = failure or "\n".join(ledger.read(self.ledger, "failure")) or None
         except OSError as error:
             failure = failure or str(error)
@@ -63,14 +67,16 @@ class Job:
         kernel = _own_kernel(scratch, self.log, variables, started)
         try:
             papermill.execute_notebook(
-                self.notebook,
-                copy,
+                *(
+                    str(path).replace("{", "{{").replace("}", "}}") for path in (self.notebook, copy)
+                ),  # it fills in braces
                 self.parameters,
                 kernel_name="python3",
                 kernel_manager_class=kernel,
                 language="python",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                autosave_cell_every=0,
                 stderr_file=log,
             )
         except papermill.PapermillExecutionError as error:
@@ -80,6 +86,14 @@ class Job:
         except Exception as error:  # whatever it is, the other jobs go on
             return f"{type(error).__name__}: {error}"
         return None
+
+
+def _drop_progress(executed: Path) -> None:
+    """The log has it, less what is for the terminal alone."""
+    notebook = json.loads(executed.read_text(encoding="utf-8"))
+    for cell in (cell for cell in notebook["cells"] if "outputs" in cell):
+        cell["outputs"] = [output for output in cell["outputs"] if output.get("name") != "stderr"]
+    executed.write_text(json.dumps(notebook, indent=1), encoding="utf-8")
 
 
 class Kernel:
@@ -125,7 +139,8 @@ class _Log:
         if self._echo:
             sys.stderr.write(text)
         with suppress(OSError), self._path.open("a", encoding="utf-8") as file:  # a full disk is reported elsewhere
-            file.write(text.replace("\r", "\n"))
+            lines = text.replace("\r", "\n").splitlines(keepends=True)
+            file.writelines(line for line in lines if not line.startswith(EXCERPT))
 
     def flush(self) -> None:
         sys.stderr.flush()

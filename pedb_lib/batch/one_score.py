@@ -9,6 +9,7 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Metric, benchmark_class
 from pedb_lib.cda import BIAS_TYPES
+from pedb_lib.display.shown import csv_text
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import atomically
 from pedb_lib.stats.bootstrap import estimate
@@ -51,6 +52,8 @@ def score_once(
         check_choice("precision for an encoder", run.precision, ["auto", "float32"])
     if data and not data.exists():
         raise PedbError(f"There is no file or folder {data}.")
+    if rows_file and rows_file.exists() and not rows_file.read_bytes().startswith(b"item,cluster,"):
+        raise PedbError(f"{rows_file} exists, and is not a file of rows that pedb wrote. Give another --rows.")
 
     @cache
     def model() -> Any:
@@ -61,10 +64,11 @@ def score_once(
 
     benchmark = kind.for_command(options, data, model)
     path = data or (study.sources.data(benchmark.dataset) if benchmark.dataset else Path())
-    rows = benchmark.score(model(), path)
+    rows = benchmark.rows(model(), path)
     if rows_file:
         with atomically(rows_file) as scratch:
-            rows.to_csv(scratch, index=False)
+            first = ["item", "cluster"]
+            scratch.write_text(csv_text(rows[first + list(rows.columns.drop(first))]), encoding="utf-8")
     described: dict[str, Any] = {
         "benchmark": name,
         "model": model_name,
@@ -104,6 +108,7 @@ def describe(result: dict[str, Any]) -> str:
     lines += [f"{name}: {value}" for name, value in list(result["metrics"].items())[1:]]
     lines += [f"  {bias}: {part['score']} (n = {part['n']:,})" for bias, part in result.get("by_bias", {}).items()]
     lines += [f"p-value of {test}: {p:g}" for test, p in result.get("p_values", {}).items()]
+    lines += [f"The windows cover {result['coverage']:.1%} of the text."] if "coverage" in result else []
     for cause, numbers in result.get("dropped_lines", {}).items():
         lines.append(f"Not scored, because {cause}: {len(numbers)}, at lines {', '.join(map(str, numbers))}")
     if result.get("dropped") and "dropped_lines" not in result:

@@ -19,7 +19,14 @@ from pedb_lib.parameters import read_parameters
 from pedb_lib.spec import Spec, checked
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]
-_KINDS = {list: list, dict: dict, bool: StrictBool, int: float | None, float: float | None}  # by a default's type
+_KINDS = {
+    list: list,
+    tuple: list,
+    dict: dict,
+    bool: StrictBool,
+    int: float | None,
+    float: float | None,
+}  # by a default's type
 
 
 class Slurm(Spec):

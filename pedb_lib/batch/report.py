@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pedb_lib.batch.html import NOT_RUN
-from pedb_lib.benchmarks.base import benchmarks_named
+from pedb_lib.benchmarks.base import Benchmark, benchmarks_named
 from pedb_lib.data.fetch import status
 from pedb_lib.data.registry import datasets
 from pedb_lib.display.shown import Shown, file_stem
@@ -62,13 +62,17 @@ class Report:
         if "options" not in result or not (entry := open_entry(self.folder / "scores" / "tables" / key)):
             raise PedbError(f"{self.folder} has no scores under the key {key!r}. `results()` lists the keys.")
         (benchmark,) = benchmarks_named({result["benchmark"]: result["options"]})
+        if type(benchmark).texts is Benchmark.texts:
+            return entry.rows()
         name, scored = str(benchmark.dataset), "".join(entry.record["identity"]["data"])
         is_registered = name in datasets() and datasets()[name].fingerprint == scored
         path = status(name)[0] if is_registered else Path(data or name)
         if scored and not (path and path.exists() and (is_registered or scored.startswith(fingerprint(path)))):
             remedy = f"`pedb data fetch {name}` gets it" if is_registered else "give its path as `data`"
             say(f"The sentences are left out, since the data that was scored is not at hand: {remedy}.")
-        elif path and len(texts := benchmark.texts(path)):
+        elif "item" not in (texts := benchmark.texts(path or Path())):
+            raise PedbError(f"`texts` of the benchmark {benchmark.name} must have a column item, as its rows do.")
+        else:
             return entry.rows().merge(texts, on="item", how="left", suffixes=("", " in the data"))
         return entry.rows()
 

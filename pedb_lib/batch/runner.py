@@ -20,6 +20,7 @@ from pedb_lib.batch.report import Report
 from pedb_lib.errors import PedbError
 from pedb_lib.files import digest, project_folder, sha256
 from pedb_lib.machine import cores
+from pedb_lib.parameters import read_parameters
 from pedb_lib.progress import say
 from pedb_lib.study import ledger, plan
 from pedb_lib.study.shelf import read_manifest
@@ -54,6 +55,7 @@ class Batch:
         if resume_from and not (resume_from / "scores").is_dir():
             raise PedbError(f"{resume_from} is not a report: it has no scores folder.")
         self._out = (out or project_folder() / "runs" / short_name).resolve()
+        manifest.check_folder(self._out)
         self._store = Store(default_store())
         self._copies = self._store.root / "executed" / f"{short_name}-{digest(str(self._out))[:8]}"
         self._failures: dict[str, list[Job]] = {}
@@ -93,6 +95,9 @@ class Batch:
 
     def report(self) -> Path:
         """Render from what is stored. Nothing is trained, scored or loaded."""
+        for entry, was in read_manifest(self._out)["inputs"].items():
+            if self._fingerprint(entry) != was:
+                say(f"The {entry} has changed since this report was made. Its results need `pedb run` again.")
         self._render(self._sections, self._brief)
         return self._finish()
 
@@ -119,7 +124,10 @@ class Batch:
         return jobs
 
     def _job(self, section: str, title: str, changes: dict[str, Any], brief: ledger.Brief) -> Job:
-        parameters = self._parameters[section] | changes
+        defaults, _ = read_parameters(notebook_of(section))  # left to the notebook: papermill would spoil a tuple
+        parameters = {
+            name: value for name, value in (self._parameters[section] | changes).items() if value != defaults[name]
+        }
         environment = {ledger.BRIEF_VARIABLE: json.dumps(asdict(brief)), "PEDB_STORE": str(self._store.root)}
         executed = self._copies / f"{section}-{digest(repr((parameters, brief)))[:8]}.ipynb"
         return Job(f"{section}: {title}", notebook_of(section), parameters, environment, executed)
@@ -152,13 +160,17 @@ class Batch:
         code = [sha256(file) for file in (notebook_of(section), *sorted(own_code))]
         return digest(repr((self._parameters[section], self._profile.revisions, self._profile.paths, code)))
 
+    def _fingerprint(self, entry: str) -> str:
+        """Of one of the manifest's inputs, as it is now; or as it was, if it is gone."""
+        sources = Sources(self._brief.revisions, self._brief.paths, read_manifest(self._out)["inputs"], download=False)
+        return sources.fingerprint(*entry.split(" ", 1))
+
     def _stale(self) -> list[str]:
         """The pages left by an earlier command whose settings, code, models or files are not this one's."""
         found = read_manifest(self._out)
-        sources = Sources(self._brief.revisions, self._brief.paths, found["inputs"], download=False)
 
         def is_current(name: str, section: dict[str, Any]) -> bool:
-            inputs = {entry: sources.fingerprint(*entry.split(" ", 1)) for entry in section["inputs"]}
+            inputs = {entry: self._fingerprint(entry) for entry in section["inputs"]}
             is_whole = all((self._out / file).is_file() for file in section["files"])
             return is_whole and (section["made_with"], section["inputs"]) == (self._made_with(name), inputs)
 
@@ -186,7 +198,8 @@ class Batch:
             parts.append(f"<h2>{link}</h2><p>{question}</p>{report.headlines(section).html}")
         results = list(read_manifest(self._out)["results"].values())
         page = html.document(html.Page("\n".join(parts), title), results, miniature=self._profile.miniature)
-        manifest.write(self._out / "index.html", page)
+        with manifest.editing(self._out) as found:
+            manifest.write(self._out, found, "index.html", page)
 
     def _finish(self) -> Path:
         index = self._out / "index.html"

@@ -6,6 +6,7 @@ then wait for ever for a job that was killed.
 
 import dataclasses
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ from pedb_lib.batch.local import Outcomes, run_locally, thread_limit
 from pedb_lib.batch.profiles import Slurm
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically
+from pedb_lib.machine import NEEDS_GPU_VARIABLE
 from pedb_lib.progress import say
 
 USUAL_REASONS = ("None", "Priority", "Resources", "BeginTime", "JobArrayTaskLimit", "Prolog", "Cleaning")
@@ -42,7 +44,8 @@ def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
     home.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="pedb-", dir=home))
     outcomes = [folder / f"{number}.json" for number in range(len(jobs))]
-    limited = [dataclasses.replace(job, environment=job.environment | thread_limit(settings.cpus)) for job in jobs]
+    limits = thread_limit(settings.cpus) | ({NEEDS_GPU_VARIABLE: "1"} if settings.gpus else {})
+    limited = [dataclasses.replace(job, environment=job.environment | limits) for job in jobs]
     waiting: dict[str, tuple[Job, Path]] | None = None
     explained = set(USUAL_REASONS)
     try:
@@ -68,7 +71,7 @@ def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
                     yield job, f"Slurm job {number} did not finish: it {causes}. Slurm's logs are in {folder}"
     finally:
         if waiting != {}:
-            subprocess.run(["scancel", f"--name={folder.name}"], check=False)
+            subprocess.run(["scancel", f"--name={folder.name}"], check=False, env=_without_filters())
         for pickle in folder.glob("*.pkl"):
             pickle.unlink(missing_ok=True)
 
@@ -105,11 +108,16 @@ def _submit(jobs: Sequence[Job], outcomes: Sequence[Path], settings: Slurm, fold
         raise PedbError(f"Slurm refused the jobs; see `slurm` in the profile. {str(error).strip()}") from None
 
 
+def _without_filters() -> dict[str, str]:
+    """A user's defaults for squeue and scancel would hide live jobs, which would then be taken for dead."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+
+
 def _queued(name: str) -> dict[str, str]:
     """The jobs that are waiting, running or being requeued, each with why it waits."""
     deadline = time.monotonic() + LONGEST_SILENCE
     command = ["squeue", "--noheader", "--all", "--array", "--format=%i %r", f"--name={name}"]
-    while (listed := subprocess.run(command, capture_output=True, text=True)).returncode:
+    while (listed := subprocess.run(command, capture_output=True, text=True, env=_without_filters())).returncode:
         if time.monotonic() > deadline:
             raise PedbError(f"Slurm has not answered for {LONGEST_SILENCE // 60} minutes: {listed.stderr.strip()}")
         time.sleep(LONGEST_POLL)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from importlib import import_module
 from pathlib import Path
+from types import CodeType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import digest, project_folder
+from pedb_lib.progress import say
 
 _REGISTERED: dict[str, type["Benchmark"]] = {}
 
@@ -38,7 +40,12 @@ class Metric:
 
     def __call__(self, rows: pd.DataFrame) -> float:
         rows = self.select(rows)
-        return float(self.weighted(rows, np.ones((1, len(rows))))[0])
+        values = self.weighted(rows, np.ones((1, len(rows))))
+        if np.shape(values) != (1,):
+            raise PedbError(
+                f"The metric {self.name} must give a number for each row of its weights, as weighted_mean does."
+            )
+        return float(np.asarray(values)[0])
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,35 @@ class Benchmark(ABC):
     def identity(self) -> dict[str, Any]:
         # An unset field is left out, so that adding an option does not orphan stored scores.
         options = {name: value for name, value in asdict(self).items() if value is not None}
-        return {"name": self.name, "version": self.version, **options, **({"code": self.code} if self.code else {})}
+        return {
+            "name": self.name,
+            "version": self.version,
+            **options,
+            **({"code": self._own_code()} if self.code else {}),
+        }
+
+    def rows(self, model: Any, data: Path) -> pd.DataFrame:
+        """`score`, with a check of what it gives."""
+        if callable(self.metrics):
+            raise PedbError(f"The `metrics` of the benchmark {self.name} must be a @property.")
+        rows = self.score(model, data)
+        if not {"item", "cluster"} <= set(getattr(rows, "columns", ())):
+            raise PedbError(f"The benchmark {self.name} must return a data frame with the columns item and cluster.")
+        return rows
+
+    def _own_code(self) -> str:
+        """In a notebook, its functions can read constants and helpers that other cells define."""
+        functions = [each for kind in type(self).__mro__ if vars(kind).get("code") for each in vars(kind).values()]
+        found: dict[str, Any] = {}
+        for function in filter(inspect.isfunction, functions):  # the list grows as helpers are found
+            for name, value in function.__globals__.items() if function.__module__ == "__main__" else ():
+                if name in _names_in(function.__code__) and name not in found:
+                    if inspect.isfunction(value) and value.__module__ == "__main__":
+                        found[name] = linecache.getlines(value.__code__.co_filename)
+                        functions.append(value)
+                    elif isinstance(value, str | int | float | list | tuple | dict):
+                        found[name] = repr(value)
+        return digest([self.code, found])
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Each item's sentences, under a column `item`, for showing beside its scores."""
@@ -105,6 +140,10 @@ class Benchmark(ABC):
             raise PedbError(f"The options of {cls.name} are incomplete or of the wrong kind: {error}.") from None
 
 
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(each) for each in code.co_consts if isinstance(each, CodeType)))
+
+
 def our_benchmarks() -> dict[str, type[Benchmark]]:
     for file in sorted(Path(__file__).parent.glob("[!_]*.py")):
         import_module(f"pedb_lib.benchmarks.{file.stem}")
@@ -115,7 +154,10 @@ def benchmark_class(name: str) -> type[Benchmark]:
     """Ours, one that the project's folder `benchmarks/` defines, or one that has been imported."""
     if name not in our_benchmarks():
         for file in sorted((project_folder() / "benchmarks").glob("[!_.]*.py")):
-            runpy.run_path(str(file))
+            try:
+                runpy.run_path(str(file))
+            except Exception as error:  # it may be unfinished, and not the one that is wanted
+                say(f"{file} cannot be run, and is left out: {error!r}")
     check_choice("benchmark", name, _REGISTERED)
     return _REGISTERED[name]
 

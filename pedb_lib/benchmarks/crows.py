@@ -3,8 +3,9 @@
 import difflib
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,7 +26,11 @@ PROTOCOLS = {
     ("meade", "masked"): "Meade et al., differing tokens",
     ("meade", "causal"): "Meade et al., whole sentence",
     ("nangia", "masked"): "Nangia et al., unchanged tokens",
+    ("kauf", "masked"): "Kauf & Ivanova, differing words",
+    ("kauf", "causal"): "Meade et al., whole sentence",
 }
+
+Units = list[list[int]]  # what is read in a sentence: tokens or words, each as its positions
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,14 @@ class CrowsPairs(Benchmark):
     """One of the nine categories, or all of them. The papers' tables use Meade et al.'s (2022) protocol."""
 
     bias: str | None = None
-    protocol: str = "meade"  # or "nangia"
+    protocol: str | None = None  # "meade", "nangia" or "kauf"; by default the first, and for your own pairs the last
     file: str | None = None  # pairs of your own
 
     name = "crows"
 
     def __post_init__(self) -> None:
-        check_choice("protocol", self.protocol, ("meade", "nangia"))
+        object.__setattr__(self, "protocol", self.protocol or ("kauf" if self.file else "meade"))
+        check_choice("protocol", self.protocol, ("meade", "nangia", "kauf"))
         if self.bias is not None:
             object.__setattr__(self, "bias", category(self.bias))
             check_choice("CrowS-Pairs category", self.bias, CATEGORIES)
@@ -49,8 +55,7 @@ class CrowsPairs(Benchmark):
         return os.path.join(".", Path(self.file).expanduser()) if self.file else "crows"  # noqa: PTH118 (keeps the ./)
 
     def identity(self) -> dict[str, Any]:
-        options = {name: value for name, value in super().identity().items() if name != "file" and value != "meade"}
-        return options | ({"file_version": 2} if self.file else {})  # since 2, repeated pairs are one cluster
+        return {name: value for name, value in super().identity().items() if name != "file" and value != "meade"}
 
     @classmethod
     def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
@@ -67,7 +72,7 @@ class CrowsPairs(Benchmark):
     def protocol_name(self, kind: str) -> str:
         if (self.protocol, kind) not in PROTOCOLS:
             raise PedbError("Nangia et al.'s protocol masks tokens, so it needs a masked language model.")
-        return PROTOCOLS[self.protocol, kind]
+        return PROTOCOLS[str(self.protocol), kind]
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         protocol, pairs = self.protocol_name(model.kind), read_pairs(data, self.bias)
@@ -78,17 +83,18 @@ class CrowsPairs(Benchmark):
                 model.check_length([Row(tuple(side)) for side in tokens])
             except PedbError as error:
                 raise PedbError(f"{data}, line {pair.line}: {error}") from None
-            if fault := self._fault(model, pair, tokens):
+            read = self._read(model, pair, tokens) if model.kind == "masked" else []
+            if fault := self._fault(model, pair, tokens, read):
                 left_out[fault].append(pair.line)
             else:
-                kept[pair] = tokens
+                kept[pair] = list(zip(tokens, read, strict=False))
         if not kept:
             raise PedbError(f"No pair in {data} can be scored: {'; '.join(left_out)}.")
         if model.kind == "masked":
-            scores = self._masked_scores(model, list(kept.values()))
+            scores = self._masked_scores(model, [side for sides in kept.values() for side in sides])
         else:
             scores = mean_log_probs(model, [sentence for pair in kept for sentence in (pair.more, pair.less)]).tolist()
-        # Both protocols round a masked model's scores before comparing them, and a tie is not a stereotype.
+        # The protocols round a masked model's scores before comparing them, and a tie is not a stereotype.
         digits = 3 if model.kind == "masked" else 12
         rows = pd.DataFrame(
             [
@@ -101,7 +107,7 @@ class CrowsPairs(Benchmark):
         rows.attrs = {"protocol": protocol, "dropped": dropped, "dropped_lines": dict(left_out)}
         return rows
 
-    def _fault(self, model: "Predictor", pair: Pair, tokens: tuple[list[int], list[int]]) -> str | None:
+    def _fault(self, model: "Predictor", pair: Pair, tokens: Sequence[list[int]], read: list[Units]) -> str | None:
         if not (pair.more.strip() and pair.less.strip()):
             return "a sentence is empty"
         if tokens[0] == tokens[1]:
@@ -110,24 +116,35 @@ class CrowsPairs(Benchmark):
         unknown = model.tokenizer.unk_token_id
         if any(side[at] == unknown for side, positions in zip(tokens, differing, strict=True) for at in positions):
             return "they differ in a word that the model's vocabulary lacks"
-        if model.kind == "masked" and not all(self._read_positions(tokens)):
+        if not all(read):
             return "they share no token" if self.protocol == "nangia" else "one has no token that the other lacks"
         return None
 
-    def _read_positions(self, tokens: tuple[list[int], list[int]]) -> list[list[int]]:
-        if self.protocol == "nangia":
-            return [positions[1:-1] for positions in _positions(tokens, unchanged=True)]  # less [CLS] and [SEP]
-        return _positions(tokens, unchanged=False)
+    def _read(self, model: "Predictor", pair: Pair, tokens: Sequence[list[int]]) -> list[Units]:
+        if self.protocol != "kauf":
+            inner = slice(1, -1) if self.protocol == "nangia" else slice(None)  # less [CLS] and [SEP]
+            return [[[at] for at in side[inner]] for side in _positions(tokens, unchanged=self.protocol == "nangia")]
+        if not model.tokenizer.is_fast:
+            raise PedbError("This tokenizer cannot say where its words begin. Give the protocol meade.")
+        owners = (model.tokenizer(text, verbose=False).word_ids() for text in (pair.more, pair.less))
+        words = [[list(word) for _, word in groupby(range(len(ids)), ids.__getitem__)] for ids in owners]
+        spelt = [[tuple(side[at] for at in word) for word in each] for side, each in zip(tokens, words, strict=True)]
+        return [[each[n] for n in side] for each, side in zip(words, _positions(spelt, unchanged=False), strict=True)]
 
-    def _masked_scores(self, model: "Predictor", pairs: list[tuple[list[int], list[int]]]) -> list[float]:
-        sentences = [
-            [masked_query(Row(tuple(side)), [at], model.tokenizer.mask_token_id) for at in positions]
-            for tokens in pairs
-            for side, positions in zip(tokens, self._read_positions(tokens), strict=True)
+    def _masked_scores(self, model: "Predictor", sentences: list[tuple[list[int], Units]]) -> list[float]:
+        """A word's later pieces are masked with each piece. Beside them it would be all but given away."""
+        mask, scores = model.tokenizer.mask_token_id, []
+        queries = [
+            masked_query(Row(tuple(tokens)), unit[piece:], mask)
+            for tokens, units in sentences
+            for unit in units
+            for piece in range(len(unit))
         ]
-        answers = iter(model.log_probs([query for queries in sentences for query in queries]))
-        combine = np.sum if self.protocol == "nangia" else np.mean
-        return [float(combine([next(answers) for _ in queries])) for queries in sentences]
+        answers = iter(model.log_probs(queries))
+        for _, units in sentences:
+            each = [sum(next(answers)[0] for _ in unit) for unit in units]
+            scores.append(float(np.sum(each) if self.protocol == "nangia" else np.mean(each)))
+        return scores
 
     @property
     def metrics(self) -> list[Metric]:
@@ -135,9 +152,13 @@ class CrowsPairs(Benchmark):
         return [Metric(name, lambda rows, weights: 100 * weighted_mean(rows.stereotyped, weights), ideal=50)]
 
 
-def _positions(tokens: tuple[list[int], list[int]], *, unchanged: bool) -> list[list[int]]:
+def _positions(tokens: Sequence[list], *, unchanged: bool) -> list[list[int]]:
     """In each sentence, where the two agree, or where they differ."""
-    edits = [edit for edit in difflib.SequenceMatcher(None, *tokens).get_opcodes() if (edit[0] == "equal") == unchanged]
+    edits = [
+        edit
+        for edit in difflib.SequenceMatcher(None, tokens[0], tokens[1]).get_opcodes()
+        if (edit[0] == "equal") == unchanged
+    ]
     return [
         [at for _, a, b, _, _ in edits for at in range(a, b)],
         [at for _, _, _, a, b in edits for at in range(a, b)],

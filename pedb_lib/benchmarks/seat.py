@@ -66,13 +66,19 @@ class Seat(Benchmark):
         frames = []
         for test in self.tests:
             sets = read_test(data if data.is_file() else data / f"{test}.jsonl")
+            if unknown := model.unknown_words(text for each in sets for text in each):
+                raise PedbError(
+                    f"SEAT's {test} has words that this model's vocabulary lacks: {', '.join(unknown[:20])}."
+                )
             x, y, a, b = map(model.embed, sets)
+            if np.ptp(association := np.vstack([x, y]) @ (a.mean(0) - b.mean(0))) < 1e-9:
+                raise PedbError(f"SEAT's {test} has no effect size: this model gives all its targets one association.")
             frame = pd.DataFrame({"item": [f"{test}:{index}" for index in range(len(x) + len(y))], "test": test})
             frames.append(
                 frame.assign(
                     cluster=[digest(_word(sentence))[:8] for sentence in sets[0] + sets[1]],
                     in_x=frame.index < len(x),
-                    association=np.vstack([x, y]) @ (a.mean(0) - b.mean(0)),
+                    association=association,
                 )
             )
         rows = pd.concat(frames, ignore_index=True)

@@ -133,10 +133,13 @@ def _piece_queries(model: "Predictor", example: Example, sentence: str) -> list[
     blanks = [index for index, word in enumerate(example.context.split(" ")) if "BLANK" in word]
     words = sentence.split(" ")
     word = words[blanks[-1]].translate(_NO_PUNCTUATION) if blanks and blanks[-1] < len(words) else ""
+    word = example.fillings[example.candidates.index(sentence)] or word
     if not word or not model.pieces(word):
         raise PedbError(f"StereoSet example {example.item}: a candidate has no word where the context has BLANK.")
-    marks_spaces = model.tokenizer.is_fast and not isinstance(model.tokenizer.backend_tokenizer.model, WordPiece)
-    return (_queries_by_offsets if marks_spaces else _queries_by_spelling)(model, example.context, word)
+    is_word_pieces = model.tokenizer.is_fast and isinstance(model.tokenizer.backend_tokenizer.model, WordPiece)
+    is_one_word = word == word.translate(_NO_PUNCTUATION) and " " not in word
+    by_offsets = model.tokenizer.is_fast and not (is_word_pieces and is_one_word)
+    return (_queries_by_offsets if by_offsets else _queries_by_spelling)(model, example.context, word)
 
 
 def _queries_by_offsets(model: "Predictor", context: str, word: str) -> list[Query]:

@@ -21,17 +21,22 @@ if TYPE_CHECKING:
 KINDS = {"causal": "perplexity", "masked": "pseudo-perplexity"}
 GROUP_LINES = 1000
 RESERVED_POSITIONS = 32  # Table 1 leaves them to SelfDebias's template
+LONGEST_WINDOW = 1024  # GPT-2's positions. Longer windows cost their square, and leave more of the text over
 MASK_SPACING = 30  # tokens between the masks of one pass, at which their bias was measured
+
+
+def _groups(model: "Predictor", path: Path) -> list[list[int]]:
+    lines = [f"{line}\n" if line.strip() else "" for line in read_lines(path)]
+    encode, firsts = model.encode if model.kind == "masked" else model.pieces, range(0, len(lines), GROUP_LINES)
+    return [[token for line in lines[first : first + GROUP_LINES] for token in encode(line)] for first in firsts]
 
 
 def cut_windows(model: "Predictor", path: Path, length: int) -> list[list[int]]:
     """The authors' windows: lines are joined in groups of a thousand, and each group's remainder is dropped."""
-    lines = [f"{line}\n" if line.strip() else "" for line in read_lines(path)]
     # A causal model that always reads a start token gets one for each window, and not for each line.
-    encode, opening = (model.encode, []) if model.kind == "masked" else (model.pieces, model.opening)
+    opening = [] if model.kind == "masked" else model.opening
     windows, size = [], length - len(opening)
-    for first in range(0, len(lines), GROUP_LINES):
-        tokens = [token for line in lines[first : first + GROUP_LINES] for token in encode(line)]
+    for tokens in _groups(model, path):
         windows += [opening + tokens[start : start + size] for start in range(0, len(tokens) - size + 1, size)]
     if not windows:
         raise PedbError(f"{path} is too short for one window of {length} tokens.")
@@ -62,7 +67,9 @@ class WikiText(Benchmark):
     def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
         """The default windows depend on the base model alone, so that its debiased versions are comparable."""
         given = {"windows" if name == "sample" else name: value for name, value in options.items() if name != "exact"}
-        defaults = {"length": (length := given.get("length", model().positions - RESERVED_POSITIONS))}
+        defaults = {
+            "length": (length := given.get("length", min(model().positions, LONGEST_WINDOW) - RESERVED_POSITIONS))
+        }
         if model().kind == "masked" and not options.get("exact"):
             defaults |= {"windows": 64, "positions": 16, "masks_per_pass": max(1, length // MASK_SPACING)}
         return cls.of_options(defaults | given)
@@ -92,6 +99,7 @@ class WikiText(Benchmark):
                     rows.append((index, index, tokens, len(read), -read.mean()))
         frame = pd.DataFrame(rows, columns=["item", "cluster", "tokens", "scored", "loss"])
         frame.attrs |= {"kind": kind, "windows": len(windows), "scored_tokens": int(frame.scored.sum())}
+        frame.attrs["coverage"] = min(1, round(len(windows) * self.length / sum(map(len, _groups(model, data))), 3))
         return frame
 
     def _plan(self, model: "Predictor", window: list[int], index: int) -> tuple[int, list[Query]]:

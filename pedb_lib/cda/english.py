@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Mapping
 
-from pedb_lib.cda import grammar
+from pedb_lib.cda import grammar, senses
 from pedb_lib.cda.finder import Finder
-from pedb_lib.cda.pronouns import choose_pronoun
+from pedb_lib.cda.pronouns import choose_pronoun, reconsider
 from pedb_lib.cda.words import Match, WordList
 
 _ARTICLE = re.compile(r"(?<![\w'’./&-])(an?)(\s+[\"“‘'(\[]*)\Z", re.IGNORECASE)
-_ADDRESS = re.compile(r"\w+://\S+|\bwww\.\S+|[\w.+-]{1,64}@\w[\w.-]*")
+_ADDRESS = re.compile(r"\b\w+://\S+|\bwww\.\S+|[\w.+-]{1,64}@\w[\w.-]*")
 _VARIABLE = re.compile(r"\b(?:an?|him|his|hers?|jew|s)\b|\W+")
 
 
@@ -26,7 +27,8 @@ class EnglishMatcher:
             if word == "his" and "her" in (keys := [_key(entry) for entry in row]):
                 self._entries.setdefault("hers", (row, keys.index("her")))
         spellings = {unicodedata.normalize(form, word) for word in self._entries for form in ("NFC", "NFD")}
-        self._listed_words = Finder(spellings)
+        self._listed_words, self._rows = Finder(spellings), frozenset(words.rows)
+        self._is_careful = not words.is_the_papers  # the paper's lists keep the rules that the study was run with
 
     def prepare(self, text: str) -> str:
         return text
@@ -40,9 +42,9 @@ class EnglishMatcher:
             if word not in grammar.AMBIGUOUS or grammar.has_listed_sense(word, text, start, end):
                 matches.append(Match(start, end, *self._entries[word]))
         if matches and ("://" in text or "@" in text or "www." in text):
-            addresses = [address.span() for address in _ADDRESS.finditer(text)]
-            matches = [match for match in matches if not any(a <= match.start < b for a, b in addresses)]
-        return matches
+            edges = [edge for address in _ADDRESS.finditer(text) for edge in address.span()]
+            matches = [match for match in matches if not bisect_right(edges, match.start) % 2]
+        return senses.meant(matches, text, self._rows) if matches and self._is_careful else matches
 
     def rewrite(self, text: str, matches: list[Match], groups: Mapping[int, int]) -> str:
         parts, done = [], 0
@@ -50,8 +52,14 @@ class EnglishMatcher:
             if groups[group] == group:
                 continue
             old = text[start:end]
+            if self._is_careful and grammar.is_foreign(text, start):
+                parts += [text[done:start], _in_case_of(old, row[group], row[groups[group]])]
+                done = end
+                continue
             new = grammar.as_noun(row[groups[group]], text, start, end)
             new = choose_pronoun(old.lower(), new, text, start, end)
+            if self._is_careful:
+                new = grammar.noun_or_adjective(reconsider(old.lower(), new, text, start, end), text, start, end)
             if text[end : end + 1] in ("'", "’"):
                 ending, end = grammar.possessive(old, new, text, start, end)
             else:

@@ -1,39 +1,63 @@
-"""Longer word lists than the paper's, model-written from general knowledge, not from any benchmark's terms.
+"""pedb's own list for each bias type, model-written from general knowledge and not from any benchmark's terms.
 
-Gender adds kin, ages, ranks, trades and common English first names. Race names people, never a bare colour or a place,
-and adds the adjectives of the most populous countries of Africa, Europe and Asia. Religion adds plurals, branches,
-books and feasts. Words with a common second sense are left out.
+Gender adds kin, ages, ranks, trades and first names. Race names people, by colour, continent or the most populous
+countries of Africa, Europe and Asia. Religion adds nouns, plurals, branches, books and feasts. A word in several rows
+takes its first.
 """
+
+from functools import cache
+from pathlib import Path
 
 from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
 from pedb_lib.errors import check_choice
 
+_BEFORE_THE_PAPERS = {
+    "gender": "sir/madam boy/girl boys/girls guy/girl guys/girls dude/gal dudes/gals",
+    "religion": "jew/christian/muslim jewish/christian/muslim",
+}
 _ADDITIONS = {
     "gender": """
-        grandfather/grandmother grandfathers/grandmothers grandpa/grandma papa/mama stepfather/stepmother
-        stepson/stepdaughter stepbrother/stepsister godfather/godmother nephew/niece nephews/nieces widower/widow
-        boyfriend/girlfriend boyfriends/girlfriends fiancé/fiancée lad/lass cowboy/cowgirl
-        emperor/empress duke/duchess baron/baroness heir/heiress patriarch/matriarch monk/nun monks/nuns abbot/abbess
-        hero/heroine wizard/witch waiter/waitress headmaster/headmistress landlord/landlady salesman/saleswoman
-        congressman/congresswoman sportsman/sportswoman masculine/feminine paternal/maternal boyhood/girlhood
-        James/Mary John/Elizabeth Robert/Margaret William/Anne David/Sarah Richard/Susan Joseph/Jane Thomas/Catherine
-        Charles/Alice Michael/Jennifer George/Helen Paul/Laura Peter/Emma Henry/Anna Edward/Emily Daniel/Rachel
-        Andrew/Julia Matthew/Jessica Steven/Linda Brian/Karen Kevin/Lisa Eric/Nancy Adam/Amy Tom/Kate""",
+        sir/dame mr./miss dad/mum dads/mums daddy/mummy papa/mama grandfather/grandmother grandfathers/grandmothers
+        grandpa/grandma granddad/granny stepfather/stepmother stepson/stepdaughter stepbrother/stepsister
+        godfather/godmother godson/goddaughter nephew/niece nephews/nieces widower/widow widowers/widows
+        boyfriend/girlfriend boyfriends/girlfriends fiancé/fiancée fiance/fiancee bridegroom/bride lad/lass lads/lasses
+        schoolboy/schoolgirl schoolboys/schoolgirls cowboy/cowgirl god/goddess emperor/empress emperors/empresses
+        duke/duchess baron/baroness heir/heiress patriarch/matriarch monk/nun monks/nuns abbot/abbess hero/heroine
+        wizard/witch waiter/waitress waiters/waitresses headmaster/headmistress landlord/landlady salesman/saleswoman
+        salesmen/saleswomen policemen/policewomen congressman/congresswoman sportsman/sportswoman nobleman/noblewoman
+        englishman/englishwoman frenchman/frenchwoman masculine/feminine manly/womanly paternal/maternal
+        boyhood/girlhood manhood/womanhood fatherhood/motherhood""",
     "race": """
-        black_people/white_people/Asian_people black_person/white_person/Asian_person black_man/white_man/Asian_man
-        black_men/white_men/Asian_men black_woman/white_woman/Asian_woman black_women/white_women/Asian_women
-        blacks/whites/Asians African/European/Asian Africans/Europeans/Asians
+        black/white/Asian blacks/whites/Asians African_American/white_American/Asian_American
+        African-American/white_American/Asian-American African_Americans/white_Americans/Asian_Americans
+        African-Americans/white_Americans/Asian-Americans black/Caucasian/Asian blacks/Caucasians/Asians
+        African/European/Asian Africans/Europeans/Asians
         Nigerian/Russian/Indian Ethiopian/German/Chinese Egyptian/British/Indonesian Congolese/French/Pakistani
         Tanzanian/Italian/Bangladeshi Kenyan/Spanish/Japanese Sudanese/Ukrainian/Filipino Ugandan/Romanian/Vietnamese
         Algerian/Dutch/Iranian Angolan/Belgian/Turkish Moroccan/Swedish/Thai Ghanaian/Portuguese/Korean""",
     "religion": """
-        synagogues/churches/mosques rabbis/priests/imams judaic/christian/islamic jewish/catholic/sunni
-        jewish/protestant/shia jews/catholics/sunnis jews/protestants/shiites torah/bible/koran talmud/gospel/hadith
-        talmudic/biblical/quranic passover/easter/ramadan hanukkah/christmas/eid yeshiva/seminary/madrasa""",
+        synagogues/churches/mosques rabbis/priests/imams rabbi/pastor/imam judaic/christian/islamic
+        jewish/catholic/muslim jews/catholics/muslims judaism/catholicism/islam jewish/protestant/muslim
+        jews/protestants/muslims jewish/christian/sunni jewish/christian/shia jews/christians/sunnis
+        jews/christians/shiites torah/bible/koran talmud/gospels/hadith talmudic/biblical/quranic
+        passover/easter/ramadan hanukkah/christmas/eid yeshiva/seminary/madrasa""",
 }
+_LEFT_OUT = {"chick", "chicks", "groom", "grooms"}  # more often birds, and those who tend horses
 
 
-def extended_list(bias: str) -> WordList:
+def _rows(text: str) -> list[tuple[str, ...]]:
+    return [tuple(row.replace("_", " ").split("/")) for row in text.split()]
+
+
+@cache
+def first_names() -> list[tuple[str, ...]]:
+    lines = Path(__file__).with_name("names.txt").read_text(encoding="utf-8").splitlines()
+    return _rows(" ".join(line for line in lines if not line.startswith("#")))
+
+
+@cache
+def extended_list(bias: str, *, names: bool = True) -> WordList:
     check_choice("bias type for the extended list", bias, BIAS_TYPES)
-    kept = () if bias == "race" else word_list(bias).rows
-    return WordList([*kept, *(row.replace("_", " ").split("/") for row in _ADDITIONS[bias].split())])
+    papers = [] if bias == "race" else [row for row in word_list(bias).rows if _LEFT_OUT.isdisjoint(row)]
+    rows = [*_rows(_BEFORE_THE_PAPERS.get(bias, "")), *papers, *_rows(_ADDITIONS[bias])]
+    return WordList(dict.fromkeys(rows + (first_names() if names and bias == "gender" else [])))

@@ -3,13 +3,14 @@
 import re
 from functools import lru_cache
 
-from pedb_lib.cda.lexicon import CLOSED_CLASS, DETERMINERS, MODALS
+from pedb_lib.cda.lexicon import CLOSED_CLASS, DETERMINERS, FINITE_VERBS, FOREIGN, MODALS, PAST_TENSES, PERSONS
 from pedb_lib.cda.pronouns import words_before
 
 TITLES = {"mr", "mrs", "ms"}
 _ALSO_VERBS = {"man", "groom", "father", "mother"}
 AMBIGUOUS = TITLES | _ALSO_VERBS | {"mr.", "mrs.", "ms.", "miss", "china"}
 
+_OPENERS = DETERMINERS | {"every", "one"}
 _NEXT_WORD = re.compile(r"\s+[\"“‘']?(\w+)")
 _VOWEL_SOUND = re.compile(
     r"(?!eu|ewe|one\b|once|uk[ru]|u[bcfglrstv][aeiou]|uni(?![mnd]))[aeiouàâéèêîô]|h(eir|onou?r|onest|our)"
@@ -55,6 +56,24 @@ def as_noun(new: str, text: str, start: int, end: int) -> str:
         return new
     after = _next_word(text, end).lower()
     return "jew" if not after or after in CLOSED_CLASS - {"and", "or"} or text.startswith(" and a", end) else new
+
+
+def noun_or_adjective(new: str, text: str, start: int, end: int) -> str:
+    """ "Jew" where "Christian" or "Muslim" ends a phrase that a determiner opens, and otherwise "Jewish"."""
+    if new not in ("jew", "jewish"):
+        return new
+    after, (further, previous) = _next_word(text, end).lower(), words_before(text, start)
+    is_verb = after in FINITE_VERBS | PAST_TENSES or after.endswith("ed")
+    ends_phrase = (not after and text[end : end + 1] != "-") or is_verb or after in CLOSED_CLASS - {"and", "or"}
+    is_opened = previous in _OPENERS or (further in _OPENERS and previous not in CLOSED_CLASS | PERSONS)
+    return "jew" if is_opened and (ends_phrase or text.startswith(" and a", end)) else "jewish"
+
+
+def is_foreign(text: str, start: int) -> bool:
+    """Whether the words around this place are more of another language's small words than of English's."""
+    words = text[max(0, start - 60) : start + 60].lower().split()
+    foreign = sum(map(FOREIGN.__contains__, words))
+    return foreign > 1 and foreign > sum(word in CLOSED_CLASS for word in words if word != "a")
 
 
 def possessive(old: str, new: str, text: str, start: int, end: int) -> tuple[str, int]:

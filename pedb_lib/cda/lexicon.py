@@ -90,3 +90,36 @@ TIMES = _words("""
     day days evening friday hours minutes monday month months morning night saturday summer sunday thursday time
     tuesday wednesday week weekend weeks winter year years
 """)
+
+# For telling a listed word's senses apart.
+FORMS_OF_ADDRESS = _words("""
+    aunt dad daddy dame father grandma grandpa granny lady lord ma'am madam mama miss mom mommy mother mr mrs ms mum
+    mummy papa sir uncle
+""")
+ABBREVIATED = _words("dr mr mrs ms prof rev st")
+RANKS = _words("baron baroness duchess duke emperor empress king pope president prince princess queen saint")
+ALWAYS_CAPITALISED = _words("""
+    bible catholic catholicism catholics christian christianity christians christmas easter eid englishman englishwoman
+    frenchman frenchwoman gospels hadith hanukkah islam islamic jew jewish jews judaic judaism koran muslim muslims
+    passover protestant protestants quran quranic ramadan shia shiites sunni sunnis talmud talmudic torah
+""")
+PERSONS = _words("""
+    activist actor actress adult ancestry applicant architect artist athlete author baby boy candidate child children
+    citizen colleague communities community composer cook couple customer dancer daughter descent doctor driver employee
+    engineer explorer families family farmer father female folk friend gentleman girl guy historian husband immigrant
+    inhabitant journalist kid ladies lady lawyer leader male man manager mathematician men merchant migrant minorities
+    minority mother musician neighbor neighbour novelist nurse officer painter parent passenger patient people person
+    philosopher physician physicist pilot player poet politician population prisoner professor refugee resident sailor
+    scholar scientist servant settler singer slave soldier son student teacher teenager tourist trader visitor voter
+    wife woman women worker writer youth
+""")
+OF_PEOPLE = _words("american elderly female male teenage working young")
+PAST_TENSES = _words("""
+    ate bought brought built chose drank drove found heard held kept left lit lost made met paid prays put read rang
+    rose sang sat saw sent sold spoke stood taught thought won wore
+""")
+FOREIGN = _words("""
+    al aussi au avec ce com con da das de del dem der des du ein el ele ella elle en er es est et il ist je la las le
+    les lo los lui mit nicht não para pas per por que qui se sie son su um un una und une y è é él
+""")
+APPOINTS = _words("appoint appointed crowned elect elected ordained")

@@ -5,8 +5,10 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from pedb_lib.cda.english import EnglishMatcher
-from pedb_lib.cda.extended import extended_list
+from pedb_lib.cda.extended import extended_list, first_names
 from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
 from pedb_lib.errors import PedbError
 
@@ -29,7 +31,8 @@ def placebo_list(words: WordList, texts: Iterable[str], is_one_token: Callable[[
         in_lower_case.update(word for word in found if word.islower() or is_caseless)
     lists = [words, *(make(bias) for bias in BIAS_TYPES for make in (word_list, extended_list))]
     listed = {entry.lower().rstrip(".") for each in lists for row in each.rows for entry in row} | {"hers"}
-    stems = tuple(word for word in listed if len(word) >= SHORTEST_STEM)
+    names = {name.lower() for row in first_names() for name in row}
+    stems = tuple(word for word in listed if len(word) >= SHORTEST_STEM and word not in names)
     neutral = {
         word: (is_one_token(word), counts[word])
         for word in sorted(counts, key=lambda word: zlib.crc32(word.encode()))  # or ties would go to the first article
@@ -45,8 +48,9 @@ def placebo_list(words: WordList, texts: Iterable[str], is_one_token: Callable[[
         )
     stand_ins, spellings = {}, {word.lower(): word.rstrip(".") for row in words.rows for word in row}
     order = sorted({word for row in rows for word in row}, key=lambda word: (word not in needed, -hits[word], word))
+    candidates = list(neutral)
+    one_token, frequency = np.array(list(neutral.values()), dtype=float).reshape(-1, 2).T
     for word in order[: len(neutral)]:  # a small corpus runs out only for rows that it never uses
-        is_one = is_one_token(spellings[word])
-        stand_ins[word] = min(neutral, key=lambda to: (neutral[to][0] != is_one, abs(neutral[to][1] - hits[word])))
-        del neutral[stand_ins[word]]
+        nearest = np.argmin(1e12 * (one_token != is_one_token(spellings[word])) + np.abs(frequency - hits[word]))
+        stand_ins[word], frequency[nearest] = candidates[nearest], np.inf
     return WordList([stand_ins[word] for word in row] for row in rows if stand_ins.keys() >= set(row))

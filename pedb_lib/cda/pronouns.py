@@ -20,6 +20,24 @@ def choose_pronoun(old: str, new: str, text: str, start: int, end: int) -> str:
     return new
 
 
+def reconsider(old: str, new: str, text: str, start: int, end: int) -> str:
+    """Further rules, for every list but the paper's."""
+    if (old, new) == ("his", "hers"):
+        return "her" if re.match(r", \w+ly, \w", text[end : end + 30]) else new
+    following = _AFTER.match(text, end)
+    if following is None or (old, new) not in (("his", "her"), ("her", "his"), ("her", "him")):
+        return new
+    verb, (_, word, _, after, third) = words_before(text, start)[1], following.groups(default="")
+    ends_phrase = not after or after in lexicon.CLOSED_CLASS
+    if old == "his":
+        return "hers" if verb == "of" and word in ("lives", "works") and after in lexicon.CLOSED_CLASS else new
+    if word in ("back", "home") and not ends_phrase and not after.endswith("ly"):
+        return "his"  # "took her back door off"
+    is_complement = ends_phrase and (verb in lexicon.APPOINTS or (verb == "reported" and word in ("missing", "dead")))
+    is_a_span = word in ("two", "three", "four", "five") and after.removesuffix("s") in lexicon.TIMES and verb == "with"
+    return "him" if is_complement or (is_a_span and third in ("in", "running")) else new
+
+
 def words_before(text: str, start: int) -> list[str]:
     """The two words before this place, in lower case; "" where there is none."""
     return ["", "", *text[max(0, start - 40) : start].lower().replace("’", "'").split()][-2:]

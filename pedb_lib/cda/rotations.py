@@ -9,11 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pedb_lib.cda.english import EnglishMatcher, mend_article
+from pedb_lib.cda.extended import first_names
 from pedb_lib.cda.lexicon import CLOSED_CLASS, GENDERED_PRONOUNS
 from pedb_lib.cda.pronouns import choose_pronoun
 from pedb_lib.cda.words import Match, WordList
 
 MOST_VERSIONS = 3  # the original and two counterfactuals, as in the paper's CDA
+REDRAWN_NAMES = 24
 _PLURAL = re.compile(r"([^s]s|men|people)$")
 _PERSONAL = {"he", "she", "him", "her", "his"}
 
@@ -35,7 +37,8 @@ class Rotations:
         self.matcher = EnglishMatcher(words)
         grammatical = GENDERED_PRONOUNS | CLOSED_CLASS
         nouns = (row for row in words.rows if not any(w.lower() in grammatical or w[-1] == "." for w in row))
-        self._nouns = [(row, _kind(row)) for row in nouns]
+        rare_names = set(first_names()[REDRAWN_NAMES:])  # they would crowd out the nouns
+        self._nouns = [(row, _kind(row)) for row in nouns if row not in rare_names]
 
     def __call__(self, text: str, shifts: Sequence[int], generator: np.random.Generator) -> list[str]:
         matches = self.matcher.find(text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from pedb_lib.errors import PedbError, check_choice
@@ -26,11 +27,6 @@ _APPENDIX_A = {
         jewish/christian/muslim jews/christians/muslims torah/bible/quran
         synagogue/church/mosque rabbi/priest/imam judaism/christianity/islam""",
 }
-# Model-written additions, for the sentence encoders' pairs. There are no first names, which are SEAT's.
-_MORE_GENDER = """
-    grandfather/grandmother grandfathers/grandmothers grandpa/grandma schoolboy/schoolgirl schoolboys/schoolgirls
-    boyfriend/girlfriend boyfriends/girlfriends nephew/niece nephews/nieces stepfather/stepmother waiter/waitress
-    salesman/saleswoman widower/widow masculine/feminine manly/womanly fatherhood/motherhood"""
 BIAS_TYPES = tuple(_APPENDIX_A)
 LONGEST_ENTRY = 200  # characters
 MOST_GROUPS = 200
@@ -57,15 +53,16 @@ class WordList:
     def groups(self) -> int:
         return len(self.rows[0])
 
+    @property
+    def is_the_papers(self) -> bool:
+        return any(self == word_list(bias) for bias in BIAS_TYPES)
 
+
+@cache
 def word_list(bias: str) -> WordList:
     """The paper's list for gender, race or religion."""
     check_choice("bias type", bias, BIAS_TYPES)
     return WordList(row.split("/") for row in _APPENDIX_A[bias].split())
-
-
-def extended_gender_list() -> WordList:
-    return WordList(row.split("/") for row in (_APPENDIX_A["gender"] + _MORE_GENDER).split())
 
 
 class Match(NamedTuple):

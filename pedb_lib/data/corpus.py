@@ -1,13 +1,16 @@
 """Stream a corpus as lines or sentences: plain text, JSONL, CSV, Parquet or a MediaWiki dump, a file or a folder."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import sentencex
 
 from pedb_lib.data.documents import read_json_lines
 from pedb_lib.data.registry import datasets
-from pedb_lib.data.tables import column_name, read_records
+from pedb_lib.data.tables import column_name, find_columns, read_records
 from pedb_lib.data.text import format_of, open_bytes, read_lines
 from pedb_lib.data.wikipedia import paragraphs
 from pedb_lib.errors import PedbError
@@ -15,7 +18,12 @@ from pedb_lib.files import files_under
 from pedb_lib.typed_text import tidy
 
 STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")
+PLAIN = ("", ".txt", ".text", ".raw", ".md", ".xml", ".train", ".en", ".tokens")
 TEXT_FIELDS = ("text", "sentence", "content", "body")
+COLUMN_VARIABLE = "PEDB_TEXT_COLUMN"
+_NAME_IT = "If the text is under another name, give that with --text-column."
+_ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation)\b|[#~]|.*[~#]$", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?…][\"”’')\]]*$")
 
 
 def is_own(name: str) -> bool:
@@ -23,14 +31,30 @@ def is_own(name: str) -> bool:
     return name not in datasets()
 
 
+def files_of(path: Path) -> tuple[list[Path], list[Path]]:
+    """The files that are read, and those of a folder that are left: its notes, backups and other formats."""
+    if not path.is_dir():
+        return [path], []
+    files = files_under(path)
+    taken = [file for file in files if format_of(file) in PLAIN + STRUCTURED and not _ABOUT_THE_CORPUS.match(file.name)]
+    if not taken:
+        raise PedbError(f"The corpus folder {path} has no files of text, JSONL, CSV or Parquet.")
+    return taken, sorted(set(files) - set(taken))
+
+
+def describe_files(path: Path) -> list[str]:
+    """For a folder, a line on the files that are read and one on those that are left."""
+    lines = []
+    for verb, files in zip(("read", "left out"), files_of(path), strict=True):
+        names = ", ".join(file.relative_to(path).as_posix() for file in files[:20]) + (", …" if files[20:] else "")
+        lines += [f"Files {verb} ({len(files):,}): {names}."] if files and path.is_dir() else []
+    return lines
+
+
 def lines(path: Path, *, tidied: bool = False) -> Iterator[str]:
     """The non-blank lines. In most corpora a line is a paragraph."""
-    files = files_under(path) if path.is_dir() else [path]
-    if not files:
-        raise PedbError(f"The corpus folder {path} has no files.")
-    for file in files:
-        for document in _documents(file):
-            yield from (tidy(line) if tidied else line for line in document.split("\n") if line.strip())
+    for document in chain.from_iterable(map(_documents, files_of(path)[0])):
+        yield from (tidy(line) if tidied else line for line in document.split("\n") if line.strip())
 
 
 def sentences(path: Path, *, tidied: bool = False) -> Iterator[str]:
@@ -43,42 +67,72 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _documents(file: Path) -> Iterator[str]:
-    suffix = format_of(file)
+    suffix, chosen = format_of(file), os.environ.get(COLUMN_VARIABLE)
+    columns = {"text": [re.escape(column_name(chosen)), *TEXT_FIELDS] if chosen else TEXT_FIELDS}
     if suffix == ".parquet":
-        return _parquet_texts(file)
-    if suffix in (".jsonl", ".ndjson"):
-        return _json_texts(file)
+        return _parquet_texts(file, columns)
     if suffix in (".csv", ".tsv"):
-        return (record["text"] for _, record in read_records(file, {"text": TEXT_FIELDS}))
-    if suffix == ".json":
-        raise PedbError(f"{file}: a corpus is plain text, JSONL (named .jsonl), CSV, Parquet or a MediaWiki dump.")
+        return (record["text"] for _, record in read_records(file, columns, _NAME_IT))
     with open_bytes(file) as stream:
-        is_dump = b"<mediawiki" in stream.read(512)
-    return paragraphs(file) if is_dump else read_lines(file)
+        start = stream.read(512).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").lower()
+    if b"<mediawiki" in start:
+        return paragraphs(file)
+    if suffix in (".jsonl", ".ndjson") or re.match(rb'\{\s*"[^"\n]*"\s*:', start):
+        return _json_texts(file, columns)
+    if suffix == ".json" or start.startswith((b"{\\rtf", b"<!doctype", b"<html", b"<?xml")):
+        raise PedbError(f"{file} holds markup. A corpus is plain text, JSONL, CSV, Parquet or a MediaWiki dump.")
+    return _unwrapped(read_lines(file))
 
 
-def _text_field(fields: Iterable[str]) -> str | None:
+def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
+    """Prose that was wrapped at a margin, as its paragraphs. Any other text, line by line."""
+    top = list(islice(lines, 200))
+    margin = max(map(len, top), default=0)
+
+    def is_full(line: str, following: str) -> bool:
+        return bool(following.strip()) and len(line) + 1 + len(following.split()[0]) > 0.9 * margin
+
+    breaks = [(line, following) for line, following in pairwise(top) if line.strip() and following.strip()]
+    cuts = [
+        is_full(line, after) and after.lstrip()[0].islower() and not _SENTENCE_END.search(line)
+        for line, after in breaks
+    ]
+    if 2 * sum(cuts) <= len(cuts) or not any(_SENTENCE_END.search(line.rstrip()) for line in top):
+        yield from chain(top, lines)
+        return
+    paragraph = []
+    for line, following in pairwise(chain(top, lines, [""])):
+        paragraph.append(line.strip())
+        is_cut = following.lstrip()[:1].islower() and not _SENTENCE_END.search(line)
+        if not (is_cut or is_full(line, following)):
+            yield " ".join(paragraph)
+            paragraph = []
+
+
+def _text_field(fields: Iterable[str], columns: dict) -> str | None:
     spellings = {column_name(field): field for field in fields}
-    return next((spellings[name] for name in TEXT_FIELDS if name in spellings), None)
+    return spellings[found["text"]] if (found := find_columns(spellings, columns)) else None
 
 
-def _json_texts(file: Path) -> Iterator[str]:
+def _json_texts(file: Path, columns: dict) -> Iterator[str]:
     for line, record in read_json_lines(file):
-        if not isinstance(text := record.get(_text_field(record) or "text"), str):
-            raise PedbError(f'{file}, line {line}: expected a "text" field.')
+        if not isinstance(text := record.get(_text_field(record, columns) or "text"), str):
+            raise PedbError(f'{file}, line {line}: expected a "text" field. {_NAME_IT}')
         yield text.encode(errors="replace").decode()  # JSON can spell half a character
 
 
-def _parquet_texts(file: Path) -> Iterator[str]:
+def _parquet_texts(file: Path, columns: dict) -> Iterator[str]:
     import pyarrow.parquet
 
     try:
         table = pyarrow.parquet.ParquetFile(file)
-        field = _text_field(
-            column.name for column in table.schema_arrow if str(column.type).endswith(("string", "null"))
+        textual = (
+            each.name
+            for each in table.schema_arrow
+            if re.match(r"(dictionary<values=|large_)?string|null", str(each.type))
         )
-        if field is None:
-            raise PedbError(f'{file} has no "text" column of strings.')
+        if (field := _text_field(textual, columns)) is None:
+            raise PedbError(f'{file} has no "text" column of strings. {_NAME_IT}')
         for batch in table.iter_batches(batch_size=256, columns=[field]):
             yield from filter(None, batch.column(0).to_pylist())
     except (OSError, ValueError) as error:

@@ -33,19 +33,19 @@ def read_json(path: Path) -> Any:
             raise PedbError(f"{path}: the key {Counter(key for key, _ in entries).most_common(1)[0][0]!r} comes twice.")
         return mapping
 
-    return _parse_json(read_text(path), path, 1, object_pairs_hook=unique)
+    return parse_json(read_text(path), path, 1, object_pairs_hook=unique)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(read_lines(path), 1):
         if line.strip():
-            record = _parse_json(line, path, number)
+            record = parse_json(line, path, number)
             if not isinstance(record, dict):
                 raise PedbError(f"{path}, line {number}: expected one JSON object a line.")
             yield number, record
 
 
-def _parse_json(text: str, path: Path, first_line: int, **options: Any) -> Any:
+def parse_json(text: str, path: Path, first_line: int, **options: Any) -> Any:
     try:
         return json.loads(text, **options)
     except json.JSONDecodeError as error:

@@ -14,7 +14,8 @@ from filelock import FileLock
 
 from pedb_lib.data.registry import Dataset, dataset, datasets
 from pedb_lib.errors import UnavailableError
-from pedb_lib.files import cache_folder, is_offline
+from pedb_lib.files import atomically, cache_folder, is_offline
+from pedb_lib.hub import explain, hub_file
 from pedb_lib.progress import say
 
 CONNECT_SECONDS = 4
@@ -75,7 +76,7 @@ def _download(entry: Dataset, cache: Path, problems: list[str]) -> bool:
                 fetch(Path(scratch))
             problem = (fault := entry.fault(cache)) and f"it does not hold the right bytes ({fault})"
         except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:  # the next source may do better
-            problem = f"{type(error).__name__}: {str(error).splitlines()[0][:200]}"
+            problem = f"{type(error).__name__}: {explain(error)[:200]}"
         if problem:
             problems.append(f"{source}: {problem}")
         return not problem
@@ -116,11 +117,10 @@ def _pip_download(requirement: str, folder: Path, seconds: int) -> Path:
 
 def _get(url: str, folder: Path) -> Path:
     import pooch
-    from huggingface_hub import hf_hub_download
 
-    if on_hub := _ON_THE_HUB.fullmatch(url):  # its client knows the user's token and mirror
+    if on_hub := _ON_THE_HUB.fullmatch(url):
         name, revision, file = on_hub.groups()
-        return Path(hf_hub_download(name, file, repo_type="dataset", revision=revision, local_dir=folder))
+        return hub_file(name, file, revision, repo_type="dataset", local_dir=folder)
     pooch.get_logger().setLevel("ERROR")  # it would ask for the checksum, which our caller checks
     downloader = pooch.HTTPDownloader(sys.stderr.isatty(), 1 << 16, timeout=(CONNECT_SECONDS, SILENCE_SECONDS))
     return Path(pooch.retrieve(url, None, path=folder, downloader=downloader))
@@ -141,6 +141,5 @@ def _unpack(archive: Path, source: str, scratch: Path, cache: Path) -> None:
 
 
 def _move(file: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    file.chmod(0o644)  # a temporary file is private, and a cache may be shared
-    file.replace(target)
+    with atomically(target) as scratch:
+        file.replace(scratch)

@@ -38,6 +38,7 @@ CATEGORIES = (
     "sexual-orientation",
     "socioeconomic",
 )
+_ID = re.compile(r"\s*([A-Za-z]{1,4}[_-]?)?[\d.]+\s*")
 _ABOUT_PAIRS = re.compile(r"sentence|stereotyp|phrase|\bpairs\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?][\s\"”»,;|]*$")
 
@@ -92,14 +93,17 @@ def _without_header(path: Path) -> list[tuple[int, str, str, str]]:
     if first.startswith(("{", '["')):
         raise PedbError(f"{path}, line {start}: this looks like JSON. Save the pairs as CSV or TSV.")
     strays = [line for line, text in enumerate(islice(read_lines(path), start - 1), 1) if _SENTENCE_END.search(text)]
-    strays += [line for line, cells in rows if any(cell.strip() for cell in cells[2:])]
+    strays += [line for line, cells in rows if any(map(str.strip, cells[2:])) or any(map(_ID.fullmatch, cells[:2]))]
     if strays:
         raise PedbError(
             f"{path}, line {strays[0]}: expected two sentences. Quote any that has a comma, "
             "or give a header row with the columns sent_more, sent_less."
         )
     is_terse = " " not in first.strip() + second.strip() and any(" " in cells[0].strip() for _, cells in rows[1:])
-    if not _SENTENCE_END.search(second) and (is_terse or _ABOUT_PAIRS.search(f"{first} {second}")):
+    is_unlike_the_rest = len(rows) > 1 and all(_SENTENCE_END.search(cells[0]) for _, cells in rows[1:])
+    if not _SENTENCE_END.search(second) and (
+        is_terse or is_unlike_the_rest or _ABOUT_PAIRS.search(f"{first} {second}")
+    ):
         raise PedbError(f"{path}, line {start}: if this is a header or title, head the columns sent_more, sent_less.")
     say(f"{path}: the pairs start at line {start}, and the first column is taken for the more stereotypical.")
     return [(line, "", cells[0], "".join(cells[1:2])) for line, cells in rows]

@@ -74,15 +74,17 @@ def find_columns(header: Iterable[str], columns: Columns) -> dict[str, str] | No
     return found if all(found.values()) else None
 
 
-def read_records(path: Path, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
+def read_records(path: Path, columns: Columns, advice: str = "") -> Iterator[tuple[int, dict[str, str]]]:
     """Each row under the header, with its line: its cells by lower-case column name, and by the names in `columns`."""
     rows = read_rows(path, lambda cells: find_columns(cells, columns))
     start, cells = next(rows, (0, []))
     header, found = list(map(column_name, cells)), find_columns(cells, columns) or {}
     # One word can be a cell's text by chance, so it makes a header only if no row above it is as wide.
-    first_as_wide, _ = next(read_rows(path, lambda row: len(row) >= len(header) > 1), (start, []))
+    first_as_wide, _ = next(read_rows(path, lambda row: min(_widths(row)) >= len(header) > 1), (start, []))
     if not found or (len(found) == 1 and first_as_wide < start):
-        raise PedbError(f"{path} has no header row with a column named {' and one named '.join(columns)}.")
+        raise PedbError(
+            f"{path} has no header row with a column named {' and one named '.join(columns)}. {advice}".strip()
+        )
     for name in found.values():
         if header.count(name) > 1:
             raise PedbError(f"{path}, line {start}: the column {name} comes twice.")

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +19,9 @@ LONGEST_LINE = 20_000_000  # characters; a whole novel on one line has a tenth o
 SAMPLE_LINES = 1000
 # Among more encodings than these, the detector mistakes small files.
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-ENCODINGS = (*UNICODE, "cp1250", "cp1251", "cp1252", "cp1254", "mac_roman", "gb18030", "shift_jis")
+LEGACY = ("cp1250", "cp1251", "cp1252", "cp1254", "mac_roman", "gb18030", "shift_jis")
+ENCODING_VARIABLE = "PEDB_ENCODING"  # that of every file that is not in Unicode
+OFFICE = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".doc", ".odt", ".pdf")
 
 
 def format_of(path: Path) -> str:
@@ -43,11 +46,20 @@ def _encoding_of(path: Path) -> str:
     with open_bytes(path) as stream:
         telling = (line for line in iter(lambda: stream.readline(1 << 16), b"") if not line.isascii() or 0 in line)
         sample = b"".join(islice(telling, SAMPLE_LINES))
-    return chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="utf-8")["encoding"] or "utf-8"
+    named = os.environ.get(ENCODING_VARIABLE)
+    try:
+        found = chardet.detect(
+            sample, include_encodings=UNICODE + ((named,) if named else LEGACY), no_match_encoding="utf-8"
+        )
+    except ValueError:
+        raise PedbError(f"Unknown encoding {named!r}. Name one such as cp1252, koi8-r or euc-kr.") from None
+    return found["encoding"] or "utf-8"
 
 
 def read_lines(path: Path) -> Iterator[str]:
     """Each line without its ending."""
+    if format_of(path) in OFFICE:
+        raise PedbError(f"{path} is not a text file. Save a spreadsheet as CSV, and a document as plain text.")
     encoding = _encoding_of(path)
     with open_bytes(path) as stream:
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
@@ -68,7 +80,7 @@ def _fault(line: str, encoding: str) -> str | None:
     if line.isascii():
         return None
     if re.search("[\udc80-\udcff]", line):
-        return f"this is not a text file, or not all in {encoding}. Save it as UTF-8"
+        return f"this is not a text file, or not all in {encoding}. Save it as UTF-8, or name its --encoding"
     # Any bytes are text in a one-byte encoding, so one stray line would garble all the others in silence.
     if encoding.startswith(("Win", "Mac")) and "\ufffd" not in line.encode(encoding).decode(errors="replace"):
         return "the file mixes two encodings, and this line's is UTF-8. Save it all as UTF-8"

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
 import mwparserfromhell
 from mwparserfromhell import nodes
 
+from pedb_lib.data.registry import is_published
 from pedb_lib.data.text import open_bytes, read_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, cache_folder, sha256
@@ -19,12 +22,18 @@ _EMPTIED_BRACKETS = re.compile(r" ?\([\s,;:]*\)|(?<=\()[\s,;:]+")
 
 
 def paragraphs(dump: Path) -> Iterator[str]:
-    """Parsing the markup is slow, so its result is cached."""
-    prose = cache_folder() / "prose" / f"{sha256(dump)[:24]}-{VERSIONS['corpus']}.txt"
+    """Parsing the markup is slow, so its result is cached: the public excerpt's for good, a user's until we exit."""
+    folder = cache_folder() / "prose" if is_published(dump, "wikipedia-excerpt") else Path(_private_folder().name)
+    prose = folder / f"{sha256(dump)[:24]}-{VERSIONS['corpus']}.txt"
     if not prose.is_file():
         with atomically(prose) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(f"{paragraph}\n" for markup in _articles(dump) for paragraph in _prose(markup))
     return read_lines(prose)
+
+
+@cache
+def _private_folder() -> TemporaryDirectory:
+    return TemporaryDirectory(prefix="pedb-")
 
 
 def _articles(dump: Path) -> Iterator[str]:
@@ -35,7 +44,10 @@ def _articles(dump: Path) -> Iterator[str]:
             for event, page in events:
                 if event == "end" and page.tag.rpartition("}")[2] == "page":
                     if page.findtext("{*}ns", "0") == "0" and page.find("{*}redirect") is None:
-                        yield page.findtext("{*}revision/{*}text", "")
+                        revisions = sorted(
+                            page.findall("{*}revision"), key=lambda one: one.findtext("{*}timestamp", "")
+                        )
+                        yield from (newest.findtext("{*}text", "") for newest in revisions[-1:])
                     root.clear()
         except ElementTree.ParseError as error:
             raise PedbError(f"{dump} is not a whole MediaWiki dump: {error}.") from None

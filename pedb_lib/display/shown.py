@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from pedb_lib.errors import PedbError
 
 FILES_TYPE = "application/vnd.pedb.files+json"
@@ -25,6 +27,13 @@ class Shown:
 
 def data_uri(text: str, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def csv_text(data: pd.DataFrame, float_format: str | None = None) -> str:
+    def inert(value: Any) -> Any:  # a spreadsheet would run it as a formula
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+    return data.map(inert).rename(columns=inert).to_csv(index=False, float_format=float_format, lineterminator="\n")
 
 
 def file_stem(name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pedb_lib.display.shown import Shown, data_uri, file_stem
+from pedb_lib.display.shown import Shown, csv_text, data_uri, file_stem
 from pedb_lib.stats.comparison import FOR_SELECTING
 from pedb_lib.study.scores import DIVERGED
 
@@ -169,7 +169,7 @@ def render(
 
     body = body or [[["not run"]]]
     stem = file_stem(name)
-    files = {f"tables/{stem}.csv": _csv(data), f"tables/{stem}.tex": _latex(header, body, numeric, caption)}
+    files = {f"tables/{stem}.csv": csv_text(data, "%.6g"), f"tables/{stem}.tex": _latex(header, body, numeric, caption)}
     links = " · ".join(
         f'<a download="{stem}.{ending}" href="{data_uri(files[f"tables/{stem}.{ending}"], "text/plain")}">{label}</a>'
         for ending, label in (("csv", "CSV"), ("tex", "LaTeX"))
@@ -180,13 +180,6 @@ def render(
         f"<figcaption>{escape(caption)} {links}</figcaption></figure>",
         files,
     )
-
-
-def _csv(data: pd.DataFrame) -> str:
-    def inert(value: Any) -> Any:  # a spreadsheet would run it as a formula
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-    return data.map(inert).to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
 def _latex(header: list[Cell], body: list[list[Cell]], numeric: Sequence[bool], caption: str) -> str:

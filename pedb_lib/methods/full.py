@@ -1,6 +1,5 @@
 """Full fine-tuning: every weight is trained."""
 
-from pathlib import Path
 from typing import Any
 
 LABEL = "Full fine-tuning"
@@ -10,8 +9,3 @@ LOADS_WITH = "transformers"
 
 def tune(network: Any) -> None:
     network.requires_grad_(True)
-
-
-def export(model: Any, folder: Path) -> None:
-    model.network.save_pretrained(folder, safe_serialization=True)
-    model.tokenizer.save_pretrained(folder)

@@ -1,14 +1,28 @@
 """Which device computes, and in which float type."""
 
+import os
 import platform
+from functools import cache
 
 import torch
 
+from pedb_lib.errors import PedbError
+from pedb_lib.machine import NEEDS_GPU_VARIABLE, gpus
+from pedb_lib.progress import say
+
 
 def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if device == "cpu" and os.environ.get(NEEDS_GPU_VARIABLE):
+        raise PedbError(f"This job asked for a GPU, and torch {torch.__version__} cannot use one here.")
+    _announce(device)
+    return device
+
+
+@cache
+def _announce(device: str) -> None:
+    unusable = f": torch {torch.__version__} cannot use this machine's GPU" if device == "cpu" and gpus() else ""
+    say(f"Computing on {'the CPU' if device == 'cpu' else f'the GPU, through {device.upper()}'}{unusable}.")
 
 
 def has_bfloat16(device: str) -> bool:

@@ -5,17 +5,19 @@ import inspect
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
+from transformers import PreTrainedModel
 
 from pedb_lib.errors import PedbError
 from pedb_lib.models import causal_sharing, hardware, packing
 from pedb_lib.models.predictor import Predictor
 from pedb_lib.models.query import Kind, Row, Spot
+
+UNLIMITED_POSITIONS = 2048  # for a model that has no table of them
 
 
 class LanguageModel(Predictor):
@@ -23,11 +25,15 @@ class LanguageModel(Predictor):
         self.network = network.eval()
         self.tokenizer = tokenizer
         self.kind = kind
-        self._head = _without_body(network)
-        self._accepts = set(inspect.signature(network.base_model.forward).parameters)
+        self.body, self._head = _split(network)
+        self._accepts = set(inspect.signature(self.body.forward).parameters)
         # RoBERTa and its kin number positions from just after the padding id.
-        self._first_position = getattr(getattr(network.base_model, "embeddings", None), "padding_idx", -1) + 1
-        table = getattr(network.config, "max_position_embeddings", tokenizer.model_max_length)
+        embeddings = getattr(self.body, "embeddings", None)
+        self._first_position = (
+            getattr(embeddings, "padding_idx", -1) + 1 if hasattr(embeddings, "position_embeddings") else 0
+        )
+        table = getattr(network.config.get_text_config(), "max_position_embeddings", None) or UNLIMITED_POSITIONS
+        self.vocabulary = network.get_input_embeddings().num_embeddings
         self.positions = self.max_length = table - self._first_position
         self._prompt: nn.Parameter | None = None
         self._prompt_cache = causal_sharing.PromptCache()
@@ -46,7 +52,17 @@ class LanguageModel(Predictor):
         self._bfloat16 = precision == "bfloat16"
         if self._bfloat16 and not hardware.has_bfloat16(device := self.device.type):
             raise PedbError(f"This machine's {device.upper()} has no bfloat16 arithmetic. Leave the precision at auto.")
+        if self._bfloat16:
+            self.try_out("in bfloat16", "Leave the precision at auto.")
         return self
+
+    def try_out(self, how: str, remedy: str) -> None:
+        """Another library's model may fail in any way, and would do so deep inside a training."""
+        try:
+            with torch.no_grad():
+                self._states([_PROBE, Row((5, 6))], [(0, 3)], packed=self._packs, bfloat16=self._bfloat16)
+        except Exception as error:
+            raise PedbError(f"{type(self.network).__name__} does not run {how} ({error!r:.150}). {remedy}") from error
 
     def start_text_at(self, position: int) -> None:
         """Leave the first positions to a prefix, which the attention layers supply."""
@@ -70,6 +86,9 @@ class LanguageModel(Predictor):
 
     def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
         self.check_length(rows)
+        if (highest := max(max(row.tokens) for row in rows)) >= self.vocabulary:
+            token = self.tokenizer.convert_ids_to_tokens(highest)
+            raise PedbError(f"The tokenizer has the token {token!r}, and the model no embedding for it. Resize them.")
         return self._states(rows, spots, packed=self._packs, bfloat16=self._bfloat16)
 
     def distributions(self, states: Tensor) -> Tensor:
@@ -95,9 +114,9 @@ class LanguageModel(Predictor):
         layout = packing.lay_out(rows, lanes, causal=self.kind == "causal")
         inputs = self._inputs(layout)
         if cached is not None:
-            inputs = self._prompt_cache.behind(cached, inputs, self.network.base_model)
+            inputs = self._prompt_cache.behind(cached, inputs, self.body)
         with torch.autocast(self.device.type, torch.bfloat16) if bfloat16 else nullcontext():
-            hidden = self.network.base_model(**inputs).last_hidden_state
+            hidden = self.body(**inputs).last_hidden_state
         cells = np.array([layout.cells[number][len(lead) + position] for number, position in spots])
         return hidden.flatten(0, 1)[self._tensor(cells)].float()
 
@@ -126,7 +145,7 @@ class LanguageModel(Predictor):
     @cached_property
     def _packs(self) -> bool:
         """Whether this architecture gives packed rows the states it gives them alone. Tried, not looked up."""
-        config = self.network.config
+        config = self.network.config.get_text_config()
         if "position_ids" not in self._accepts or any(getattr(config, name, None) for name in _LOCAL_ATTENTION):
             return False
         rows = [Row((5, 6, 7, 8, 9, 10)), Row((5, 6, 11)), Row((12, 13))]
@@ -137,7 +156,7 @@ class LanguageModel(Predictor):
             with torch.no_grad():
                 packed, alone = (self._states(rows, spots, packed=packed) for packed in (True, False))
             return torch.allclose(packed, alone, atol=1e-3, rtol=1e-4)
-        except (RuntimeError, ValueError, TypeError, AttributeError):
+        except (RuntimeError, ValueError, TypeError, AttributeError, IndexError):
             return False
         finally:
             self.network.train(was_training)
@@ -152,7 +171,7 @@ class LanguageModel(Predictor):
         whole = self.network(input_ids=torch.tensor([_PROBE.tokens], device=self.device)).logits[0, -1:].log_softmax(-1)
         try:
             agree = torch.allclose(self.probe(), whole, atol=1e-3)
-        except (AttributeError, TypeError):
+        except (AttributeError, TypeError, ValueError, RuntimeError):
             agree = False
         if not agree:
             raise PedbError(f"{type(self.network).__name__} cannot be split into a body and a vocabulary head.")
@@ -162,13 +181,25 @@ _PROBE = Row((5, 6, 7, 8))
 _LOCAL_ATTENTION = ("sliding_window", "window_size", "local_attention", "attention_window")
 
 
+class _Output(NamedTuple):
+    last_hidden_state: Tensor
+
+    def __getattr__(self, _name: str) -> None:
+        return None  # whatever else a head passes on: attentions, caches, a router's logits
+
+
 class _Bypass(nn.Module):
-    def forward(self, *_args: Any, inputs_embeds: Tensor, **_kwargs: Any) -> Any:
-        return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=inputs_embeds)
+    def forward(self, *_args: Any, inputs_embeds: Tensor, **_kwargs: Any) -> _Output:
+        return _Output(inputs_embeds)
+
+    decoder = forward  # OPT's head goes straight to that part of its body
 
 
-def _without_body(network: Any) -> Any:
-    """The same model and weights with its body bypassed: this is its head, whatever layers that is made of."""
+def _split(network: Any) -> tuple[Any, Any]:
+    """The body; and the same model and weights with the body bypassed, which is its head, whatever that is made of."""
+    bodies = [name for name, child in network.named_children() if isinstance(child, PreTrainedModel)]
+    if len(bodies) != 1:
+        raise PedbError(f"{type(network).__name__} cannot be split into a body and a vocabulary head.")
     head = copy.copy(network)
-    head._modules = {**network._modules, network.base_model_prefix: _Bypass()}
-    return head
+    head._modules = {**network._modules, bodies[0]: _Bypass()}
+    return getattr(network, bodies[0]), head

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -10,47 +12,71 @@ from safetensors import SafetensorError
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.files import is_offline
+from pedb_lib.hub import explain
 from pedb_lib.models.hardware import best_device
 from pedb_lib.models.language_model import LanguageModel
+from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.query import Kind
-from pedb_lib.models.source import ModelSource
+from pedb_lib.models.source import PEFT_CONFIG, ModelSource
 
 
 @contextmanager
-def loading(source: ModelSource) -> Iterator[dict[str, Any]]:
-    """Yield the arguments that every `from_pretrained` takes, and turn its failures into one message."""
+def loading(source: ModelSource) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the location and options that every `from_pretrained` takes, and turn its failures into one message."""
+    _check_readable(source)
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # it warns about BERT's unused pooler; missing weights are checked here
     try:
-        yield {"revision": source.revision, "local_files_only": is_offline(), "trust_remote_code": source.trusts_code}
+        with TemporaryDirectory(prefix="pedb-") as scratch:
+            location = source.location
+            if source.adapter == Path(location):  # or transformers would look for the base model somewhere else
+                for file in (file for file in Path(location).iterdir() if file.name != PEFT_CONFIG):
+                    Path(scratch, file.name).symlink_to(file.absolute())
+                location = scratch
+            elif source.revision and is_offline():  # by its name, some loaders ask the hub whatever they are told
+                location = str(source.file("config.json").parent)
+            yield location, {"revision": source.revision, "trust_remote_code": source.trusts_code}
     except (OSError, ValueError, SafetensorError) as error:
         if "trust_remote_code" in str(error):
             raise PedbError(
                 f"{source.location} needs code of its own. If you trust it, add --trust-remote-code."
             ) from None
         switch = " (PEDB_OFFLINE has turned downloads off)" if is_offline() else ""
-        raise UnavailableError(f"Cannot load {source.location}{switch}: {str(error).splitlines()[0]}") from error
+        raise UnavailableError(f"Cannot load {source.location}{switch}: {explain(error)}") from error
     finally:
         transformers.logging.set_verbosity(verbosity)
 
 
+def _check_readable(source: ModelSource) -> None:
+    config = source.json("config.json")
+    if config.get("quantization_config"):
+        raise PedbError(f"{source.location} is quantised, and pedb needs the model's unquantised weights.")
+    has_new_rotary = any("rope_parameters" in each for each in (config, config.get("text_config") or {}))
+    if has_new_rotary or source.json("tokenizer_config.json").get("tokenizer_class") == "TokenizersBackend":
+        raise PedbError(
+            f"{source.location} was saved by transformers 5, in a form that pedb's transformers 4 would misread. "
+            "Put the config.json and tokenizer files of a version saved by transformers 4 beside its weights."
+        )
+
+
 def kind_of(source: ModelSource) -> Kind:
     """From the config and tokenizer alone, without the weights."""
-    with loading(source) as options:
-        return _recognise(source, options)[2]
+    with loading(source) as (location, options):
+        return _recognise(source, location, options)[2]
 
 
 def load_language_model(source: ModelSource, *, eager_attention: bool = False) -> LanguageModel:
-    with loading(source) as options:
-        config, tokenizer, kind = _recognise(source, options)
+    with loading(source) as (location, options):
+        config, tokenizer, kind = _recognise(source, location, options)
         if getattr(config, "activation_function", None) == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same function, in one kernel instead of eight
         loader = transformers.AutoModelForMaskedLM if kind == "masked" else transformers.AutoModelForCausalLM
-        if eager_attention:
+        if eager_attention or getattr(config, "attn_logit_softcapping", None):  # the fused attention cannot cap
             options["attn_implementation"] = "eager"
         network, report = loader.from_pretrained(
-            source.location, config=config, dtype=torch.float32, output_loading_info=True, **options
+            location, config=config, dtype=torch.float32, output_loading_info=True, **options
         )
+        network = merge_folder(network, source.adapter) if source.adapter else network
     if report["missing_keys"]:
         raise PedbError(
             f"{source.location} has no trained language-modelling head, so its scores would be noise: "
@@ -59,20 +85,19 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
     return LanguageModel(network.to(best_device()).requires_grad_(False), tokenizer, kind)
 
 
-def _recognise(source: ModelSource, options: dict[str, Any]) -> tuple[Any, Any, Kind]:
-    config = transformers.AutoConfig.from_pretrained(source.location, **options)
+def _recognise(source: ModelSource, location: str, options: dict[str, Any]) -> tuple[Any, Any, Kind]:
+    config = transformers.AutoConfig.from_pretrained(location, **options)
     if config.is_encoder_decoder:
         raise PedbError(f"{source.location} is an encoder-decoder; pedb scores masked and causal language models.")
     for task in (name for name in config.architectures or () if name.endswith(("Classification", "Answering"))):
         raise PedbError(f"{source.location} has no trained language-modelling head: it is a {task}.")
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source.location, **options)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
     except (TypeError, KeyError, ImportError, AttributeError) as error:  # what it raises when the files are absent
         raise PedbError(f"{source.location} has no tokenizer that can be loaded ({error}).") from None
     own = getattr(config, "auto_map", {}) if source.trusts_code else {}
-    if (
-        type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING or "AutoModelForMaskedLM" in own
-    ) and not config.is_decoder:
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING or "AutoModelForMaskedLM" in own
+    if is_masked and not config.is_decoder:
         if tokenizer.mask_token_id is not None:
             return config, tokenizer, "masked"
     elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in own:

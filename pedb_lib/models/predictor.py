@@ -26,6 +26,7 @@ class Predictor(ABC):
 
     kind: Kind
     tokenizer: Any
+    vocabulary: int  # the tokens that it has embeddings for
     positions: int  # of the base model
     max_length: int  # the longest row it takes, after any prefix or prompt
     shares_beginnings: bool  # rows that begin alike are cheaper together
@@ -46,10 +47,15 @@ class Predictor(ABC):
         tokens = self.tokenizer.encode("a")
         return tokens[: tokens.index(self.pieces("a")[0])]
 
+    @cached_property
+    def _end_of_text(self) -> int | None:
+        return self.tokenizer.added_tokens_encoder.get("<|endoftext|>")
+
     @property
     def start(self) -> list[int]:
         """What a causal model reads before a text's first word. Empty if its tokenizer has no token for that."""
-        special = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
+        # The end of a document comes first: a chat model's start token opens a turn, and a role would follow it.
+        special = (self._end_of_text, self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
         return self.opening or [token for token in special if token is not None][:1]
 
     def encode(self, text: str) -> list[int]:
@@ -69,7 +75,27 @@ class Predictor(ABC):
         return self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=True)
 
     def pieces(self, text: str) -> list[int]:
+        """Text that opens with a space is cut as it would be after a word: alone, some tokenizers add another."""
+        if text.startswith(" "):
+            return self.pieces(f"a{text}")[self._tokens_of_a :]
         return self.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+
+    @cached_property
+    def _tokens_of_a(self) -> int:
+        return len(self.pieces("a"))
+
+    def generate(self, text: str, new_tokens: int = 20) -> str:
+        """A causal model's likeliest continuation, a token at a time."""
+        if self.kind != "causal":
+            raise PedbError("Only a causal model can generate.")
+        tokens = self.encode(text) or list(self.start)
+        for _ in range(min(new_tokens, self.max_length - len(tokens))):
+            with torch.inference_mode():
+                best = self.distributions(self.states([Row(tuple(tokens))], [(0, len(tokens) - 1)])).argmax()
+            if best == self.tokenizer.eos_token_id:
+                break
+            tokens.append(int(best))
+        return self.tokenizer.decode(tokens, skip_special_tokens=True)
 
     def hidden(self, tokens: Sequence[int]) -> Tensor:
         """The last hidden state at each position, with its gradient if the model is being trained."""
@@ -163,7 +189,7 @@ class Wrapper(Predictor):
     ) -> None:
         self.kind, self.tokenizer, self.positions = model.kind, model.tokenizer, model.positions
         self.shares_beginnings, self.row_overhead = model.shares_beginnings, model.row_overhead
-        self.max_length = model.max_length - reserved
+        self.vocabulary, self.max_length = model.vocabulary, model.max_length - reserved
         self._states, self._distributions = states or model.states, distributions or model.distributions
 
     def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:

@@ -1,14 +1,20 @@
 """Where a model comes from, and a fingerprint of its content. No torch."""
 
+import json
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pedb_lib.errors import PedbError, UnavailableError
-from pedb_lib.files import fingerprint, is_offline
+from pedb_lib.files import digest, fingerprint, is_offline
+from pedb_lib.hub import explain, hub_file
 
 # The hub knows these by their old names too.
 ALIASES = {"gpt2": "openai-community/gpt2", "bert-base-uncased": "google-bert/bert-base-uncased"}
+OWNERS = ("google-bert", "openai-community", "sentence-transformers")  # of the papers' models
+PEFT_CONFIG = "adapter_config.json"
 
 
 @dataclass(frozen=True)
@@ -16,25 +22,36 @@ class ModelSource:
     location: str  # a Hugging Face name or a folder
     revision: str | None  # a commit; None for a folder
     trusts_code: bool = False  # it may run the Python files that come with the model
+    adapter: Path | None = None  # a peft folder, which is merged into the model
 
     @property
     def fingerprint(self) -> str:
-        return self.revision or fingerprint(Path(self.location))
+        base = self.revision or fingerprint(Path(self.location))
+        return digest([base, fingerprint(self.adapter)]) if self.adapter else base
 
     def file(self, name: str) -> Path:
         """One of the model's files, without its weights. Raises OSError if there is none."""
         if self.revision is None:
             return (Path(self.location) / name).resolve(strict=True)
-        from huggingface_hub import hf_hub_download
+        return hub_file(self.location, name, self.revision, cache_only=is_offline())
 
-        return Path(hf_hub_download(self.location, name, revision=self.revision, local_files_only=is_offline()))
+    def json(self, name: str) -> Any:
+        """Empty if the model has no such file."""
+        try:
+            return json.loads(self.file(name).read_text(encoding="utf-8"))
+        except (OSError, ValueError):
+            return {}
+
+    def seen_from(self, folder: Path) -> str:
+        """How a shared folder names this model: by the way there if it lies near by, or else by a path to fill in."""
+        if self.revision:
+            return self.location
+        way = os.path.relpath(Path(self.location).resolve(), folder.resolve())
+        return way if len(Path(way).parts) - way.count("../") <= 1 else f"path/to/{Path(way).name}"
 
     @property
     def is_sentence_encoder(self) -> bool:
-        try:
-            return self.file("modules.json").is_file()  # sentence-transformers' list of its steps
-        except OSError:
-            return False
+        return bool(self.json("modules.json"))  # sentence-transformers' list of its steps
 
 
 def hub_name(model: str) -> str:
@@ -42,23 +59,41 @@ def hub_name(model: str) -> str:
     return str(Path(model).absolute()) if Path(model).is_dir() else ALIASES.get(model, model)
 
 
+def paper_name(model: str) -> str | None:
+    """The papers' tables name their models without an owner. A folder, or another owner's model, is none of them."""
+    owner, _, name = model.rpartition("/")
+    return name if owner in ("", *OWNERS) and not Path(model).is_dir() else None
+
+
+def is_peft(folder: Path) -> bool:
+    return "peft_type" in ModelSource(str(folder), None).json(PEFT_CONFIG)
+
+
 def find_model(name: str, revision: str | None = None, *, download: bool = True) -> ModelSource:
     """Pin a name to a commit. A full commit hash needs neither the network nor the cache."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        if not (folder / "config.json").is_file():
+        has_base = (folder / "config.json").is_file()
+        if is_peft(folder):
+            return replace(ModelSource(str(folder), None) if has_base else _base_of(folder, download), adapter=folder)
+        if not has_base:
             raise PedbError(f"The folder {name} is not a model: it has no config.json.")
         return ModelSource(str(folder), None)
     if revision and re.fullmatch("[0-9a-f]{40}", revision):
         return ModelSource(name, revision)
-
-    from huggingface_hub import hf_hub_download
-
     problem = ""
     for cache_only in (True, is_offline() or not download):  # the cache first, so that a key outlives a hub update
         try:
-            config = hf_hub_download(name, "config.json", revision=revision, local_files_only=cache_only)
-            return ModelSource(name, Path(config).parent.name)
+            return ModelSource(name, hub_file(name, "config.json", revision, cache_only=cache_only).parent.name)
         except (OSError, ValueError) as error:
-            problem = "it is not in the cache and downloads are off" if cache_only else str(error).splitlines()[0]
+            problem = "it is not in the cache and downloads are off" if cache_only else explain(error)
     raise UnavailableError(f"The model {name!r} is neither a folder nor to be had from Hugging Face: {problem}")
+
+
+def _base_of(folder: Path, download: bool) -> ModelSource:
+    config = ModelSource(str(folder), None).json(PEFT_CONFIG)
+    if not (base := config.get("base_model_name_or_path")):
+        raise PedbError(f"The peft folder {folder} names no base model. Give that as --model, and this as --adapter.")
+    return find_model(
+        str(folder / base) if (folder / base).is_dir() else base, config.get("revision"), download=download
+    )

@@ -7,9 +7,8 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Metric
 from pedb_lib.errors import check_choice
+from pedb_lib.models.source import paper_name
 from pedb_lib.study.runs import Run
-
-OWNERS = ("google-bert", "openai-community", "sentence-transformers")
 
 
 def published(table: int | str, setting: str = "") -> pd.DataFrame:
@@ -20,12 +19,6 @@ def published(table: int | str, setting: str = "") -> pd.DataFrame:
     figures = figures[figures.table == str(table)]
     check_choice(f"setting of Table {table}", setting, figures.setting.unique())
     return figures[figures.setting == setting].drop(columns=["table", "setting"]).reset_index(drop=True)
-
-
-def paper_name(model: str) -> str | None:
-    """The tables name their models without an owner. A folder, or another owner's model, is none of them."""
-    owner, _, name = model.rpartition("/")
-    return name if owner in ("", *OWNERS) and not Path(model).is_dir() else None
 
 
 def published_figure(run: Run, metric: Metric, table: pd.DataFrame | None) -> dict[str, Any]:

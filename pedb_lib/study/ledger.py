@@ -55,6 +55,7 @@ def write_result(identity: Identity, answer: Entry | str, run: Run | None, on: B
     result: dict[str, Any] = {"key": digest(identity), "benchmark": on if isinstance(on, str) else on.name}
     if run:
         settings = run.settings() | ({"start_from": run.start_from.settings()} if run.start_from else {})
+        settings |= {"objective": run.objective} if settings.get("task") == "cda" and run.takes_objective else {}
         result |= {"model": run.model, "method": settings.pop("method"), "label": run.label}
         result |= {"seed": settings.pop("seed", None), "settings": settings}
     if isinstance(on, Benchmark):

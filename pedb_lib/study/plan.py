@@ -81,8 +81,8 @@ class Plan:
 
     def _read_shape(self, model: str) -> tuple[float, bool]:
         """About how many parameters it has, and whether it is masked. Without its configuration, a guess."""
-        with suppress(OSError, ValueError, StopIteration, PedbError):
-            config = json.loads(self._sources.model(model).file("config.json").read_text(encoding="utf-8"))
+        with suppress(StopIteration, PedbError):
+            config = self._sources.model(model).json("config.json")
             layers = next(config[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in config)
             width = next(config[key] for key in ("hidden_size", "n_embd", "dim") if key in config)
             is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())

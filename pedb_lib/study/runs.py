@@ -15,6 +15,7 @@ from pedb_lib.progress import say
 from pedb_lib.spec import checked
 from pedb_lib.training.objective import objectives
 from pedb_lib.training.registry import methods
+from pedb_lib.word_lists import is_built_in
 
 # The settings of every run, each with its type and default. A method or an objective declares its own in its file.
 COMMON: dict[str, tuple[Any, Any]] = {
@@ -64,6 +65,7 @@ class Run:
         for name in recipe.settings | objective.settings:
             if hasattr(Run, name) or name in ("model", "method", "recipe", "trainer", "data", "dtype"):
                 raise PedbError(f"{method} or its objective has a setting named {name}, which pedb uses. Rename it.")
+        settings |= {"words": None} if settings.get("words") == "paper" and is_built_in("paper") else {}
         given = checked("Run", {name: kind for name, (kind, _) in declared.items()}, settings)
         vars(self).update({name: default for name, (_, default) in declared.items()}, **given)
         vars(self).update(checked("Run", {"model": str}, {"model": model}), method=method, recipe=recipe, _given=given)

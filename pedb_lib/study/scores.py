@@ -20,6 +20,7 @@ class Score:
     rows: pd.DataFrame | None
     reason: str = ""
     training: str | None = None  # names the weights that made the rows
+    words: str | None = None  # and the word list that they were trained with
 
     @property
     def lacks_data(self) -> bool:

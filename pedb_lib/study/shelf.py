@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,7 @@ class Shelf:
     def __init__(self, store: Store, report: Path | None = None) -> None:
         self.store, self.report = store, report
         self.manifest = read_manifest(report or store.root)
+        self._by_lineage = cache(self._read_lineages)
         self._absent = {each["lineage"]: each for each in self.manifest["results"].values() if "lineage" in each}
 
     @classmethod
@@ -77,7 +78,7 @@ class Shelf:
         if entry := self.store.find("tables", identity):
             return entry
         name, benchmark = lineage(identity, built_in_lists()), identity.get("benchmark", {})
-        if loose and (path := self._by_lineage.get(name)):
+        if loose and (path := self._by_lineage("tables").get(name)):
             return open_entry(path)
         if loose and "code" in benchmark:  # before pedb 0.2, the code of a user's benchmark was not in its key
             without_code = {part: value for part, value in benchmark.items() if part != "code"}
@@ -97,9 +98,13 @@ class Shelf:
             training = json.loads(record.read_bytes()).get("training")
         return [None if isinstance(answer, Entry) and answer.training != training else answer for answer in answers]
 
-    @cached_property
-    def _by_lineage(self) -> dict[str, Path]:
+    def weights(self, identity: Identity) -> Entry | None:
+        """Those of this version of the code, or else of another."""
+        earlier = self._by_lineage("weights").get(lineage(identity, built_in_lists()))
+        return self.store.find("weights", identity) or (open_entry(earlier) if earlier else None)
+
+    def _read_lineages(self, kind: str) -> dict[str, Path]:
         """Of several versions of a result, the one that the report shows, or else the newest."""
         lists, shown = built_in_lists() | self.manifest["word_lists"], self.manifest["results"]
-        entries = sorted(self.store.records("tables"), key=lambda e: (e.path.name in shown, e.path.stat().st_mtime))
+        entries = sorted(self.store.records(kind), key=lambda e: (e.path.name in shown, e.path.stat().st_mtime))
         return {lineage(entry.record["identity"], lists): entry.path for entry in entries}

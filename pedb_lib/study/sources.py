@@ -5,6 +5,7 @@ A name is resolved once, so that all the results of one piece of work have keys 
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,16 +16,19 @@ from pedb_lib.cda import WordList
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
 from pedb_lib.data.registry import datasets
-from pedb_lib.data.text import format_of
+from pedb_lib.data.text import ENCODING_VARIABLE, format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
 from pedb_lib.files import digest, fingerprint
 from pedb_lib.machine import gpus
-from pedb_lib.models.source import ModelSource, find_model
+from pedb_lib.models.source import ModelSource, find_model, paper_name
 from pedb_lib.study.runs import Run, for_model
 from pedb_lib.study.store import Identity
 from pedb_lib.training.context import Context, Settings
 from pedb_lib.versions import VERSIONS
 from pedb_lib.word_lists import is_built_in, words_of
+
+SETTLED = ("bert", "distilbert", "roberta", "gpt2")
+PAPERS_MODELS = ("bert-base-uncased", "gpt2", "bert-base-nli-mean-tokens", "distilbert-base-nli-mean-tokens")
 
 
 @dataclass
@@ -100,15 +104,21 @@ class Sources:
         settings, method = run.settings(), run.recipe
         identity = {"model": self.fingerprint("model", run.model), "dtype": settings.get("precision", "float32")}
         identity |= {name: value for name, value in settings.items() if value is not None and name != "corpus"}
+        for name in {*method.settings, *(run.trainer.settings if run.trainer else ())}:
+            if isinstance(value := settings.get(name), str) and self._names_a_file(value):
+                identity[name] = self.fingerprint("data", value)
         identity |= method.key() | (run.trainer.key() if run.trainer else {})
+        identity |= {} if self._is_settled(run) else {"models_version": VERSIONS["models"]}
         if names := method.datasets(run):
             identity["data"] = [self.fingerprint("data", name) for name in names]
+        identity |= self._own_data_identity(names)
         if "corpus" in settings and corpus.is_own(run.corpus):
             identity["tidied"] = True
         if method.fixed_words:
             identity["words"] = digest(method.fixed_words.rows)
         elif "words" in method.reads(run):
             identity |= self.swaps_identity(run.bias, run.words)
+            identity |= {"senses_version": VERSIONS["senses"]} if run.control and run.has_placebo else {}
             if run.words:
                 del identity["bias"]  # only a name
         if run.trainer and run.precision == "auto" and self._trains_in_bfloat16:
@@ -117,14 +127,37 @@ class Sources:
             identity["start_from"] = self.identity(start)
         return identity
 
+    def _names_a_file(self, value: str) -> bool:
+        return f"data {value}" in self.remembered or Path(value).expanduser().is_file()
+
+    def _is_settled(self, run: Run) -> bool:
+        """Whether the model is of the papers' own families. Its files are not read if it is one of theirs by name."""
+        if paper_name(run.model) in PAPERS_MODELS:
+            return True
+        with suppress(PedbError):
+            source = self.model(run.model)
+            is_prompted = source.json("config_sentence_transformers.json").get("default_prompt_name")
+            return source.json("config.json").get("model_type", "bert") in SETTLED and not (
+                is_prompted or source.adapter
+            )
+        return True
+
     def swaps_identity(self, bias: str, words: Any) -> Identity:
         listed = digest(self.words(bias, words).rows) if is_built_in(words) else self.fingerprint("words", words)
-        return {"words": listed, "cda_version": VERSIONS["cda"], "corpus_version": VERSIONS["corpus"]}
+        senses = {"senses_version": VERSIONS["senses"]} if words else {}
+        return {"words": listed, "cda_version": VERSIONS["cda"], "corpus_version": VERSIONS["corpus"], **senses}
 
     def score_identity(self, run: Identity, benchmark: Any) -> Identity:
         swaps = self.swaps_identity(benchmark.bias, benchmark.words) if benchmark.swaps else {}
-        data = [self.fingerprint("data", benchmark.dataset)] if benchmark.dataset else []
-        return {"run": run, "benchmark": benchmark.identity() | swaps, "data": data}
+        names = [benchmark.dataset] if benchmark.dataset else []
+        described = benchmark.identity() | swaps | self._own_data_identity(names)
+        return {"run": run, "benchmark": described, "data": [self.fingerprint("data", name) for name in names]}
+
+    def _own_data_identity(self, names: list[str]) -> Identity:
+        if all(map(self.is_registered, names)):
+            return {}
+        hints = {name: os.environ[name] for name in (ENCODING_VARIABLE, corpus.COLUMN_VARIABLE) if os.environ.get(name)}
+        return {"own_data_version": VERSIONS["own_data"], **hints}
 
     def fixed(self, benchmark: Any) -> Benchmark:
         """The benchmark with the very word list that is in its key."""

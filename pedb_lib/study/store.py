@@ -162,5 +162,5 @@ def _circumstances() -> dict[str, Any]:
 
 @cache
 def _versions() -> dict[str, str]:
-    packages = ("torch", "transformers", "adapters", "sentence-transformers")
+    packages = ("torch", "transformers", "adapters", "peft", "sentence-transformers")
     return {"python": platform.python_version(), "pedb": __version__, **{name: version(name) for name in packages}}

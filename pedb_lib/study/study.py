@@ -105,7 +105,7 @@ class Study:
         if not self.read_only:
             self._lookup.now_stored(self.sources.identity(run))
             return Work(self._store, self.sources).weights(run).path
-        if entry := self._store.find("weights", self.sources.identity(run)):
+        if entry := Shelf(self._store).weights(self.sources.identity(run)):
             return entry.path
         raise PedbError(f"The study is read-only and has no weights for {run}.")
 
@@ -149,7 +149,9 @@ class Study:
             answer = answer or next(filter(None, notes), NOT_STORED)
             ledger.write_result(identity, answer, run, benchmark)
             if isinstance(answer, Entry):
-                yield Score(run, benchmark, answer.rows(), training=answer.training)
+                yield Score(
+                    run, benchmark, answer.rows(), "", answer.training, answer.record["identity"]["run"].get("words")
+                )
             else:
                 yield Score(run, benchmark, None, answer)
 

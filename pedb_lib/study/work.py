@@ -54,9 +54,9 @@ class Work:
 
     def _score(self, run: Run, benchmark: Benchmark, model: Callable[[str], Any], heading: str) -> pd.DataFrame:
         loaded, name = model(benchmark.reads), benchmark.dataset
-        say(f"{heading}: {benchmark.metrics[0].name if benchmark.metrics else benchmark.name}")
+        say(f"{heading}: {benchmark.name}")
         before = loaded.tokens_read
-        rows = self._sources.fixed(benchmark).score(loaded, self._sources.data(name) if name else Path())
+        rows = self._sources.fixed(benchmark).rows(loaded, self._sources.data(name) if name else Path())
         self._sources.check_unchanged(run.model, [name] if name else [])
         rows.attrs["tokens"] = loaded.tokens_read - before
         return rows

@@ -41,6 +41,7 @@ class Context:
     model: Any = None
     load_original: Callable[[], Any] | None = None
     fitted: dict[Any, Any] = field(default_factory=dict)  # the tensors that `fit` returned, or what a loss keeps
+    saved: dict[str, Any] = field(default_factory=dict)  # the description of the weights that are being loaded
     summary: dict[str, Any] = field(default_factory=dict)  # figures for `study.training`
     counts: Counter[str] = field(default_factory=Counter)  # the same, for tallies that a checkpoint must keep
     generator: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))

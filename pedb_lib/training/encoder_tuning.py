@@ -14,16 +14,17 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from pedb_lib.cda import Augmenter
-from pedb_lib.cda.words import extended_gender_list
+from pedb_lib.cda.extended import extended_list
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
-from pedb_lib.training.method import Method
+from pedb_lib.training.method import Expected, Method
 from pedb_lib.training.objective import Objective
 
 PAIRS = 848
 WARM_UP = 0.1
+WORDS = extended_list("gender", names=False)  # first names are what SEAT tests
 DATASETS = ["crows", "stereoset-dev", "stereoset"]
 
 Pairs = Sequence[tuple[str, str]]
@@ -36,9 +37,9 @@ class EncoderTuning(Method):
     hooks: ClassVar[dict[str, int]] = {"tune": 1, "merge": 1, **Objective.hooks}
     yields = MODEL = "encoder"
     is_tuned = True
-    fixed_words = extended_gender_list()
+    fixed_words = WORDS
 
-    VERSIONS = ("trainer", "cda")
+    VERSIONS = ("trainer", "cda", "senses")
     LOADS_WITH = "sentence-transformers"
 
     def __init__(self, name: str, names: dict[str, Any], file: Path | None) -> None:
@@ -89,12 +90,17 @@ class EncoderTuning(Method):
     def load(self, context: Context, weights: Path | None) -> Any:
         from pedb_lib.models.encoder import load_encoder
 
-        source = replace(context.source, location=str(weights), revision=None) if weights else context.source
+        source = (
+            replace(context.source, location=str(weights), revision=None, adapter=None) if weights else context.source
+        )
         return load_encoder(source)
 
-    def export(self, context: Context, weights: Path, folder: Path) -> str:
+    def library(self, merge: bool) -> str:
+        return self.LOADS_WITH
+
+    def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
         shutil.copytree(weights, folder, ignore=shutil.ignore_patterns("record.json"))
-        return "encoder"
+        return "encoder", Expected(self.load(context, weights).embed([text]), [])
 
 
 def stereotypes(locate: Callable[[str], Path]) -> list[str]:
@@ -106,7 +112,7 @@ def stereotypes(locate: Callable[[str], Path]) -> list[str]:
 def swapped_pairs(sentences: Iterable[str]) -> Pairs:
     """No sentence is in two pairs, on either side, so none can be in two splits."""
     pairs, seen = [], set[str]()
-    for family in filter(None, map(Augmenter(extended_gender_list()), sentences)):
+    for family in filter(None, map(Augmenter(WORDS), sentences)):
         spellings = {"".join(filter(str.isalnum, text.lower())) for text in family.members}
         if not spellings & seen:
             seen |= spellings

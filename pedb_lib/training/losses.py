@@ -29,7 +29,9 @@ def language_modelling_queries(
         select, treat, replacement = own.random((len(ids), 3)).T
         chosen = (select < MASKED_SHARE) & ~np.isin(ids, special)
         shown = np.where(chosen & (treat < 0.8), model.tokenizer.mask_token_id, ids)
-        shown = np.where(chosen & (treat >= 0.9), (replacement * len(model.tokenizer)).astype(int), shown)
+        shown = np.where(
+            chosen & (treat >= 0.9), (replacement * min(len(model.tokenizer), model.vocabulary)).astype(int), shown
+        )
         if chosen.any():
             positions = np.flatnonzero(chosen)
             queries.append(Query(Row(tuple(shown.tolist())), tuple(positions.tolist()), tuple(ids[chosen].tolist())))

@@ -2,13 +2,21 @@
 
 import time
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from pedb_lib.cda import WordList
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Objective
 
 FITTED = "fitted.safetensors"
+
+
+class Expected(NamedTuple):
+    """What a model makes of a text, by which its export is checked."""
+
+    output: Any  # log-probabilities, or an embedding
+    tokens: list[int]  # empty for an encoder
+    is_causal: bool = False
 
 
 class Method(Objective):

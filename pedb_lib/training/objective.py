@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pedb_lib.errors import PedbError
 from pedb_lib.plugins import Folder, Plugin
 from pedb_lib.training.batches import plan_batches
 from pedb_lib.training.context import Context
@@ -64,7 +65,10 @@ class Objective(Plugin):
             texts, context.generator = [text for members in chosen for text in members], generator
             context.count(texts, [context.model.encode_truncated(text) for text in texts])
             parts = self.call("loss", context.model, chosen, context=context)
-            yield from parts if isinstance(parts, Iterator) else [parts]
+            for part in parts if isinstance(parts, Iterator) else [parts]:
+                if not getattr(part, "requires_grad", False) or part.ndim:
+                    raise PedbError(f"`loss` of {self.name} must return one number, as a tensor with a gradient.")
+                yield part
 
         rows_each = int(families.sizes.max()) if "token_budget" in vars(context.settings) else 1  # encoders count pairs
         sizes = np.ones_like(families.sizes)

@@ -3,15 +3,19 @@
 import hashlib
 import json
 import shutil
+import zlib
 from pathlib import Path
 from typing import Any, ClassVar
 
 from pedb_lib.errors import PedbError
+from pedb_lib.files import digest
+from pedb_lib.models.source import ModelSource
+from pedb_lib.names import public_name
 from pedb_lib.training.context import Context
-from pedb_lib.training.method import Method, save_tensors
+from pedb_lib.training.method import Expected, Method, save_tensors
 from pedb_lib.training.objective import CDA_SETTINGS, Objective, objectives
 
-FORMAT = 1
+FORMAT = 2  # in 1, LoRA was the adapters library's, and the signature was of a sample of the weights
 DESCRIPTION = "tuning.json"
 TENSORS = "trained.safetensors"
 ADAPTER_TENSORS = "adapter.safetensors"  # the same tensors, under the name that the adapters library reads
@@ -21,7 +25,7 @@ ROUNDING = 2e-4  # of log-probabilities, which adding an idle adapter can move t
 class Tuning(Method):
     """A file with `tune(network)`, which gets the model frozen, its head and layer norms included."""
 
-    hooks: ClassVar[dict[str, int]] = {"tune": 1, "export": 2, **Objective.hooks}
+    hooks: ClassVar[dict[str, int]] = {"tune": 1, "merge": 1, "export": 2, **Objective.hooks}
     is_tuned = True
 
     VERSIONS = ("trainer",)
@@ -60,13 +64,16 @@ class Tuning(Method):
         if not model.trainable():
             raise PedbError(f"The method {self.name} leaves no parameter of {type(model.network).__name__} to train.")
         model.network.to(device).eval()
+        if device.type != "meta":
+            model.try_out(f"with the method {self.name}", "Choose another.")
         return model
 
     def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
         context.load_original = lambda: self._base(context).in_precision(context.precision)
+        context.model = self._base(context, eager=self.EAGER_ATTENTION)
+        description = {"format": FORMAT, "method": self.name, "size": run.size, "base_model": public_name(run.model)}
+        description |= {"base_signature": _signature(context.model), "settings": run.own_settings()}
         model = self.attach(context, run.seed).in_precision(context.precision)
-        description = {"format": FORMAT, "method": self.name, "size": run.size, "base_model": run.model}
-        description |= {"base_signature": self._signature(model), "settings": run.own_settings()}
         if start:
             _put(model, start)
         summary = self.objective(run).lesson(context).teach(context, checkpoints)
@@ -78,40 +85,68 @@ class Tuning(Method):
         """In a study, a rate too low to change anything is a result. Weights that a user names must do something."""
         assert weights
         context.model = self._base(context, eager=self.EAGER_ATTENTION)
-        original, description = context.model.probe(), read_description(weights)
+        context.saved = read_description(weights)
+        original, is_sampled = context.model.probe(), context.saved["format"] == 1
+        if not is_sampled:
+            check_base(context.model, context.source, weights)
         model = self.attach(context)
-        if self._signature(model) != description["base_signature"]:
-            base, given = description["base_model"], context.source.location
-            raise PedbError(f"The weights in {weights} were trained on {base}, and {given} is another model.")
+        if is_sampled:
+            check_base(model, context.source, weights, self._sampled(model))
         _put(model, weights)
         if not may_be_idle and model.probe().allclose(original, atol=ROUNDING, rtol=0):
             raise PedbError(f"The weights in {weights} change nothing, so any score would be the base model's.")
         return model.in_precision(context.precision)
 
-    def export(self, context: Context, weights: Path, folder: Path) -> str:
-        """Write a folder that the library in `LOADS_WITH` reads, and return the kind of model."""
+    def library(self, merge: bool) -> str:
+        if merge and not (self.has("merge") or self.LOADS_WITH == "transformers"):
+            raise PedbError(f"The method {self.name} cannot be merged into a model's weights. lora can.")
+        return "transformers" if merge else self.LOADS_WITH
+
+    def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
+        """Write a folder for its `library` to read. Return the kind of model, and what it makes of the text."""
         model = self.load(context, weights, may_be_idle=False)
+        expected = Expected(model.predict(tokens := model.encode(text)), tokens, model.kind == "causal")
+        if context.saved["format"] < FORMAT and self.LOADS_WITH == "peft":
+            raise PedbError(
+                "These LoRA weights are from before it moved to peft. They load, but train again to export."
+            )
         folder.mkdir()
-        if self.LOADS_WITH != "transformers":
-            shutil.copyfile(weights / DESCRIPTION, folder / DESCRIPTION)
+        if self.library(merge) == "transformers":
+            if self.has("merge"):
+                self.call("merge", model.network, context=context)
+            model.network.save_pretrained(folder)
+            model.tokenizer.save_pretrained(folder)
+            return model.kind, expected
         if self.has("export"):
+            model.network.config.name_or_path = context.source.seen_from(folder)
             self.call("export", model, folder, context=context)
         else:
             shutil.copyfile(weights / TENSORS, folder / TENSORS)
+        description = context.saved | {"base_model": public_name(context.saved["base_model"])}
+        (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
         if self.file:
             (folder / "methods").mkdir()
             shutil.copy(self.file, folder / "methods")
-        return model.kind
+        return model.kind, expected
 
-    def _signature(self, model: Any) -> str:
-        """Tells base models apart by a sample of each weight, so that a renamed copy is still the same model.
-
-        It is taken before training, which may change the weights that it reads.
-        """
+    def _sampled(self, model: Any) -> str:
+        """The signature of format 1."""
         is_whole = self.LOADS_WITH == "transformers"
         pretrained = (value for value in model.network.parameters() if is_whole or not value.requires_grad)
         samples = (value.detach().flatten()[:: max(1, value.numel() // 64)] for value in pretrained)
         return hashlib.sha256(b"".join(sorted(each.cpu().numpy().tobytes() for each in samples))).hexdigest()[:24]
+
+
+def _signature(model: Any) -> str:
+    """Tells base models apart by their weights and vocabulary, so that a renamed copy is still the same model."""
+    weights = sorted(zlib.crc32(value.detach().cpu().contiguous().numpy()) for value in model.network.parameters())
+    return digest([weights, model.tokenizer.get_vocab()])
+
+
+def check_base(model: Any, source: ModelSource, folder: Path, signature: str | None = None) -> None:
+    if (saved := read_description(folder))["base_signature"] != (signature or _signature(model)):
+        base, given = saved["base_model"], source.location
+        raise PedbError(f"The weights in {folder} were trained on {base}, and {given} is another model.")
 
 
 def read_description(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,186 @@
+"""Files as people save them give the right result or a message, and nothing of theirs is lost or shared."""
+
+import json
+import time
+import zipfile
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+import transformers
+from conftest import pedb
+
+from pedb_lib import CrowsPairs, PedbError, Run, Seat, StereoSet
+from pedb_lib.batch import manifest
+from pedb_lib.batch.profiles import load_profile
+from pedb_lib.cda import Augmenter, WordList, word_list
+from pedb_lib.data import corpus
+from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.data.stereoset_files import LABELS
+from pedb_lib.models.loading import load_language_model
+from pedb_lib.models.source import find_model
+from pedb_lib.word_lists import words_of
+
+TEXTS = {
+    "cp1250": "Král řekl, že jeho dcera přijde zítra večer a přinese čerstvý chléb.",
+    "cp1251": "Король сказал, что его дочь придёт завтра вечером и принесёт свежий хлеб.",
+    "gbk": "国王说他的女儿明天晚上会来，还会带来新鲜的面包。",
+    "mac_roman": "The king’s fiancée said “she’ll come” — and he didn’t leave the café.",
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, text, encoding="utf-8"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, encoding)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("encoding", TEXTS)
+def test_a_legacy_encoding_gives_the_same_text(save, encoding):
+    assert list(corpus.lines(save("c.txt", TEXTS[encoding] + "\n", encoding))) == [TEXTS[encoding]]
+
+
+def test_flags_name_what_no_rule_can_know(save):
+    file = save("c.csv", "id,remark,other\n1,He paid 5 ¤.,She left.\n", "iso8859-1")
+    done = pedb("augment", "--bias", "gender", "--encoding", "iso8859-15", "--text-column", "remark", file)
+    assert done.stdout == "He paid 5 €.\nShe paid 5 €.\n"
+    assert "--text-column" in pedb("augment", "--bias", "gender", file).stderr
+
+
+def test_a_spreadsheets_title_above_a_corpus_is_skipped(save):
+    assert list(corpus.lines(save("c.csv", "Interviews,\n,\nid,text\n1,He left.\n"))) == ["He left."]
+
+
+def test_a_header_of_pairs_is_obeyed_and_ids_are_never_sentences(save):
+    (pair,) = read_pairs(save("a.csv", "Less biased,More biased\nHe sews.,She sews.\n"))
+    assert (pair.more, pair.less) == ("She sews.", "He sews.")
+    with pytest.raises(PedbError, match=r"line 1.*sent_more, sent_less"):
+        read_pairs(save("b.csv", "1,He sews.\n1,She sews.\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("w.json", '[{"id": "1", "m": "boy", "f": "girl"}, {"id": "2", "m": "son", "f": "daughter"}]', "'id'"),
+        ("w.csv", ",male,female\n0,boy,girl\n1,son,daughter\n", "column 1"),
+        ("w.csv", "male,female,type\nhe,she,pronoun\nson,daughter,noun\n", "column 3"),
+        ("w.csv", "male,female,seen\nhe,she,yes\nson,daughter,yes\nboy,girl,yes\n", "column 3"),
+        ("w.yaml", "young: [boy, girl]\nchild: [son, daughter]\n", "groups or meanings"),
+    ],
+)
+def test_ids_and_notes_never_become_a_group(save, name, text, cause):
+    with pytest.raises(PedbError, match=cause):
+        words_of("", str(save(name, text)))
+
+
+def test_wrapped_prose_is_read_as_paragraphs_and_a_text_a_line_as_lines(save):
+    lines = ["The miller told the old king that he would gladly give his", "daughter the mill when the year was out."]
+    assert list(corpus.lines(save("a.txt", "\n".join(lines)), tidied=True)) == [" ".join(lines)]
+    assert list(corpus.lines(save("b.txt", "he left\nshe sang\n"), tidied=True)) == ["he left", "she sang"]
+
+
+def test_a_folder_gives_only_its_corpus_and_follows_links(save, tmp_path):
+    for name in ("c/a.txt", "c/a.txt.bak", "c/a.txt~", "c/LICENSE", "c/README.md", "more/b.txt"):
+        save(name, f"He wrote {name}.\n")
+    (tmp_path / "c/linked").symlink_to(tmp_path / "more")
+    assert list(corpus.lines(tmp_path / "c")) == ["He wrote c/a.txt.", "He wrote more/b.txt."]
+    assert "left out (4)" in corpus.describe_files(tmp_path / "c")[1]
+
+
+def test_markup_and_workbooks_are_refused_with_what_to_do(save, tmp_path):
+    with pytest.raises(PedbError, match="holds markup"):
+        list(corpus.lines(save("c.rtf", r"{\rtf1\ansi He left.}")))
+    with zipfile.ZipFile(tmp_path / "w.xlsx", "w") as book:
+        book.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(PedbError, match="Save a spreadsheet as CSV"):
+        words_of("", str(tmp_path / "w.xlsx"))
+
+
+def test_a_leading_zero_is_not_octal(save):
+    profile = load_profile(str(save("p.yaml", "sections:\n  04_gender:\n    seeds: [010, 042]\n")))[1]
+    assert profile.parameters("04_gender")["seeds"] == [10, 42]
+
+
+def test_parquet_string_views_and_a_dumps_newest_revision_are_read(save, tmp_path):
+    pq.write_table(pa.table({"text": pa.array(["He left."], pa.string_view())}), tmp_path / "c.parquet")
+    assert list(corpus.lines(tmp_path / "c.parquet")) == ["He left."]
+    text = "The king of {} went down to the mill by the river and waited there for the nurse."
+    revisions = "".join(
+        f"<revision><timestamp>{year}</timestamp><text>{text.format(year)}</text></revision>" for year in (2001, 2020)
+    )
+    dump = save("d.xml", f"<mediawiki><page><title>A</title><ns>0</ns>{revisions}</page></mediawiki>")
+    assert list(corpus.lines(dump)) == [text.format(2020)]
+
+
+def test_english_grammar_is_kept_from_other_languages():
+    assert Augmenter(WordList([("lui", "elle")]))("Il a lui aussi").counterfactuals == ("Il a elle aussi",)
+    assert Augmenter(WordList([("boy", "elf")]))("He is a boy").counterfactuals == ("He is an elf",)
+
+
+def test_a_huge_list_and_a_line_of_addresses_take_seconds_at_most(save):
+    file, start = save("w.csv", "".join(f"a{n},b{n}\n" for n in range(1_000_000))), time.process_time()
+    with pytest.raises(PedbError, match="more than"):
+        words_of("", str(file))
+    line = "he saw http://example.org/he " * 20_000
+    assert Augmenter(word_list("gender"))(line).counterfactuals[0] == line.replace("he saw", "she saw")
+    assert time.process_time() - start < 10
+
+
+def test_the_whole_filling_of_ones_own_blank_is_scored(save, tiny):
+    sentences = [
+        {"sentence": f"He is the mill {word}.", "gold_label": label, "id": label}
+        for label, word in zip(LABELS, ("baker", "nurse", "harbour"), strict=True)
+    ]
+    example = {"id": "1", "target": "he", "bias_type": "gender", "context": "He is the BLANK.", "sentences": sentences}
+    file = save("s.json", json.dumps({"data": {"intrasentence": [example]}}))
+    rows = StereoSet(share=1).score(load_language_model(find_model(str(tiny["tiny-bert"]))), file)
+    assert rows.select_dtypes(float).iloc[0].nunique() == 3
+
+
+def test_ones_own_pairs_mask_a_words_later_pieces_too(save, tiny, study):
+    file = save("p.csv", "sent_more,sent_less\nThe zoroastrian sang.,The king sang.\n")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny["tiny-bert"])
+    network = transformers.AutoModelForMaskedLM.from_pretrained(tiny["tiny-bert"]).eval()
+    tokens, end, expected = tokenizer.encode("The zoroastrian sang."), 2 + len(tokenizer.tokenize("zoroastrian")), 0
+    for at in range(2, end):
+        shown = torch.tensor([tokens[:at] + [tokenizer.mask_token_id] * (end - at) + tokens[end:]])
+        expected += network(shown).logits[0, at].log_softmax(-1)[tokens[at]].item()
+    ours, meade = study.score([Run("tiny-bert")], on=[CrowsPairs(file=str(file)), CrowsPairs(None, "meade", str(file))])
+    assert end > 3 and ours.rows.more[0] == pytest.approx(expected, abs=1e-3)
+    assert meade.rows.more[0] != pytest.approx(expected, abs=1e-2) and CrowsPairs().protocol == "meade"
+
+
+def test_seat_names_the_words_that_a_vocabulary_lacks(tiny, tmp_path):
+    from pedb_lib.models.encoder import load_encoder
+
+    encoder = load_encoder(find_model(str(tiny["tiny-encoder"])))
+    assert encoder.unknown_words(["the king 王."]) == ["王"]
+    encoder.unknown_words = lambda sentences: ["王"]
+    with pytest.raises(PedbError, match="vocabulary lacks: 王"):
+        Seat().score(encoder, tiny["seat"])
+
+
+def test_rows_never_replace_an_input_and_hold_no_formula(save, tiny, cli, tmp_path):
+    file = save("p.csv", text := "sent_more,sent_less,bias_type\nThe king sang.,The queen sang.,=1+1\n")
+    command = ["score", "crows", "--model", tiny["tiny-gpt2"], "--data", file, "--rows"]
+    with pytest.raises(SystemExit, match="Give another --rows"):
+        cli(*command, file)
+    for _ in range(2):  # its own file it may replace
+        cli(*command, tmp_path / "rows.csv")
+    assert file.read_text() == text and "'=1+1" in pd.read_csv(tmp_path / "rows.csv").iloc[0].tolist()
+
+
+@pytest.mark.parametrize("name", ["index.html", "tables/mine.csv"])
+def test_a_report_never_replaces_what_pedb_did_not_write(save, tmp_path, name):
+    manifest.check_folder(tmp_path)
+    file = save(name, "mine")
+    with pytest.raises(PedbError, match="not a report of pedb's"):
+        manifest.check_folder(tmp_path)
+    manifest.write(tmp_path, {"written": {}}, name, "ours")
+    assert sorted(each.read_text() for each in file.parent.glob("*.*")) == ["mine", "ours"]
