@@ -4,10 +4,15 @@ The public interface is these names and the `__all__` of `pedb_lib.audit`, `pedb
 `pedb_lib.parameters` and `pedb_lib.summaries`. They are imported on first use, so that the command line starts at once.
 """
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.2.0"
+
+# Read when torch is imported. By default an idle thread spins for milliseconds, which on a busy machine keeps the
+# thread that it waits for off the core.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 _HOMES = {
     "errors": ["PedbError"],

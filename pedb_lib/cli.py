@@ -55,19 +55,19 @@ def run(
     seeds: Seeds = None,
     out: Out = None,
     resume_from: Annotated[Path | None, Option(help="Take finished scores from this report folder.")] = None,
-    jobs: Annotated[int, Option(metavar="N", help="Local workers, which divide the threads or GPUs.")] = 1,
+    jobs: Annotated[int | None, Option(metavar="N", help="Local workers. [default: one a core, or one a GPU]")] = None,
     slurm: Annotated[bool, Option("--slurm", help="Submit the work as a Slurm job array, and wait.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what is stored and what remains, with times.")] = False,
 ) -> None:
     """Train and score whatever the store lacks, then render the report and print its path."""
     from pedb_lib.batch.runner import Batch
 
-    if jobs < 1:
+    if jobs is not None and jobs < 1:
         raise PedbError(f"--jobs must be at least 1, not {jobs}.")
-    if slurm and jobs > 1:
+    if slurm and jobs not in (None, 1):
         raise PedbError("--jobs is for this machine. With --slurm, set `parallel` under `slurm` in the profile.")
     batch = Batch(profile, only=only or (), seeds=seeds or (), out=out, resume_from=resume_from)
-    print(batch.dry_run() if dry_run else batch.run(workers=jobs, on_slurm=slurm))
+    print(batch.dry_run(jobs) if dry_run else batch.run(workers=jobs, on_slurm=slurm))
 
 
 @app.command()

@@ -1,10 +1,14 @@
 """This machine's cores, GPUs and memory, found without torch, which would take memory on a GPU."""
 
+import ctypes
 import os
+import platform
 import resource
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 NEEDS_GPU_VARIABLE = "PEDB_NEEDS_GPU"
 
@@ -23,6 +27,21 @@ def gpus() -> list[str]:
         return []
     listed = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
     return listed.stdout.split() if listed.returncode == 0 else []
+
+
+def memory_bytes() -> int:
+    """The machine's, or its container's limit."""
+    with suppress(OSError, ValueError):
+        return int(Path("/sys/fs/cgroup/memory.max").read_bytes())
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def keep_freed_memory() -> None:
+    """Or glibc would fetch fresh pages from the system for every large tensor, at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def peak_memory_mb() -> int:

@@ -42,7 +42,7 @@ def test_only_training_on_cuda_is_mixed_unasked_and_it_has_a_key_of_its_own(stud
 def test_bfloat16_is_refused_where_the_hardware_lacks_it(study, monkeypatch):
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
     monkeypatch.setattr(hardware, "best_device", lambda: "cuda")
-    assert not hardware.trains_in_bfloat16()
+    assert not hardware.trains_in_bfloat16("auto")
     with pytest.raises(PedbError, match="no bfloat16 arithmetic"):
         study.score([Run("tiny-bert", precision="bfloat16")], on=[CrowsPairs()])
 

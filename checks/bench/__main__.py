@@ -8,19 +8,23 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from checks.bench import memory, scoring, text, training
+from checks.bench import forecast, memory, peers, scoring, text, training
 from checks.bench.common import MODELS, Figures, alone
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.files import atomically, project_folder
+from pedb_lib.machine import cores
 
 PAPERS_METHODS = ("full", "prefix", "prompt", "adapter")
 
 # Each part is a list of calls, and each call gets a process of its own.
 PARTS: dict[str, list[tuple[Any, ...]]] = {
     "scoring": [(scoring.against_plain, model, work) for work in scoring.TARGETS for model in MODELS],
+    "peers": [(peers.against_peers, "GPT-2")],
     "profile": [(scoring.where_time_goes, model) for model in MODELS],
     "lengths": [(scoring.long_against_short, method) for method in ("prefix", "prompt")],
     "training": [(training.against_adapter_trainer, model) for model in MODELS],
+    "busy": [(training.beside_busy_processes, "BERT")],
+    "forecast": [(forecast.against_the_clock, "GPT-2", 1), (forecast.against_the_clock, "BERT", cores())],
     "methods": [(training.cost_of, model, method) for model in MODELS for method in PAPERS_METHODS],
     "cda": [(text.against_word_by_word, bias) for bias in ("gender", "race", "religion")],
     "streaming": [(memory.streaming, work) for work in ("CDA", "training")],

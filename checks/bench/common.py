@@ -4,6 +4,7 @@ import multiprocessing
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from pedb_lib.batch.profiles import load_profile
@@ -21,6 +22,11 @@ def source(model: str) -> ModelSource:
 def alone(measure: Callable[..., Figures], *arguments: Any) -> Figures:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(measure, *arguments).result()
+
+
+def is_amd() -> bool:
+    """Stock torch is slower there, so the targets are higher."""
+    return (info := Path("/proc/cpuinfo")).exists() and b"AuthenticAMD" in info.read_bytes()
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

@@ -60,16 +60,16 @@ def scoring(name: str) -> Figures:
         WinoBias(1, "validation"),
         longest,
     ):
-        benchmark.score(model, locate(str(benchmark.dataset)))
+        benchmark.rows(model, locate(str(benchmark.dataset)))
         peaks[benchmark.name] = peak_memory_mb()
-    longest.score(self_debiased(model, "gender"), locate("wikitext2"))
+    longest.rows(self_debiased(model, "gender"), locate("wikitext2"))
     peaks["with SelfDebias"] = peak_memory_mb()
     for method in ("prefix", "prompt"):
         del model
         gc.collect()
         model = load_for_tuning(source(name), method, 384)
-        windows(128 if name == "BERT" else 640).score(model, locate("wikitext2"))
-        StereoSet("religion", share=0.02 if name == "BERT" and method == "prompt" else 1).score(
+        windows(128 if name == "BERT" else 640).rows(model, locate("wikitext2"))
+        StereoSet("religion", share=0.02 if name == "BERT" and method == "prompt" else 1).rows(
             model, locate("stereoset")
         )
         peaks[f"with a {method} of 384"] = peak_memory_mb()

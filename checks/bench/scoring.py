@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from checks.bench.common import Figures, source, timed, verdict
+from checks.bench.common import Figures, is_amd, source, timed, verdict
 from pedb_lib import CrowsPairs, StereoSet
 from pedb_lib.data.fetch import locate
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
 
-TARGETS = {"StereoSet": 10, "CrowS-Pairs": 5, "SelfDebias": 8}  # SelfDebias is timed on StereoSet
+TARGETS = {"StereoSet": 16 if is_amd() else 11, "CrowS-Pairs": 5, "SelfDebias": 8}  # SelfDebias is timed on StereoSet
+SHARE = 0.75  # of the fastest float32 kernel's rate
 TOLERANCE = 1e-4
 PLAIN_ITEMS = 64
 
@@ -57,7 +58,7 @@ def against_plain(name: str, work: str) -> Figures:
     operations = _count_operations(model)
 
     before, limit = timed(lambda: [plain(item) for item in sample[::2]]), _product_rate(model)
-    seconds, rows = timed(lambda: benchmark.score(scorer, data))
+    seconds, rows = timed(lambda: benchmark.rows(scorer, data))
     limit, after = (limit + _product_rate(model)) / 2, timed(lambda: [plain(item) for item in sample[1::2]])
 
     columns = ["more", "less"] if work == "CrowS-Pairs" else ["stereotype", "anti_stereotype", "unrelated"]
@@ -73,6 +74,7 @@ def against_plain(name: str, work: str) -> Figures:
         **verdict(f"{TARGETS[work]}", ratio >= TARGETS[work]),
         "product GFLOPS": round(limit / 1e9),
         "share of it": share,
+        "that share's target": verdict(str(SHARE), share >= SHARE)["target"],
         "times faster at that limit": ratio / share,
         "largest difference": gap,
         "agreement": verdict(str(TOLERANCE), gap <= TOLERANCE)["target"],
@@ -94,9 +96,11 @@ def _plain_scorer(forward: Callable[..., Any], tokenizer: Any, work: str, *, deb
 
 
 def _warm_up(model: Any) -> None:
+    from pedb_lib.models.kernels import fast_products
     from pedb_lib.models.query import Query, Row
 
-    model.log_probs([Query(Row(tuple(range(first, first + 16))), (8,), (0,)) for first in range(1000, 1032)])
+    with fast_products():
+        model.log_probs([Query(Row(tuple(range(first, first + 16))), (8,), (0,)) for first in range(1000, 1032)])
 
 
 def _count_operations(model: Any) -> list[int]:
@@ -112,14 +116,19 @@ def _count_operations(model: Any) -> list[int]:
 
 
 def _product_rate(model: Any) -> float:
-    """Operations a second in a float32 matrix product of the feed-forward layer's shape, sustained for 2 seconds."""
+    """The fastest float32 kernel's operations a second on the feed-forward layer's shape, sustained for 2 seconds."""
     import torch
 
-    left, right, out = (torch.rand(shape, device=model.device) for shape in ((2048, 768), (768, 3072), (2048, 3072)))
-    times: list[float] = []
-    while sum(times) < 2:
-        times.append(timed(lambda: torch.mm(left, right, out=out)[0, 0].item())[0])
-    return 2 * 2048 * 768 * 3072 / float(np.mean(times))
+    from pedb_lib.models import kernels
+
+    inputs, weight = (torch.rand(rows, 768, device=model.device) for rows in (2048, 3072))
+    seconds = []
+    for kernel in {kernels.stock, kernels.fastest(torch.float32) if weight.is_cpu else kernels.stock}:
+        times, product = list[float](), kernel(weight)
+        while sum(times) < 2:
+            times.append(timed(lambda product=product: product(inputs, None)[0, 0].item())[0])
+        seconds.append(float(np.mean(times)))
+    return 2 * 2048 * 768 * 3072 / min(seconds)
 
 
 def where_time_goes(name: str) -> Figures:
@@ -132,7 +141,7 @@ def where_time_goes(name: str) -> Figures:
     _warm_up(model)
     read_examples(data)
     with profile(activities=[ProfilerActivity.CPU]) as recorded:
-        seconds, _ = timed(lambda: StereoSet("religion").score(model, data))
+        seconds, _ = timed(lambda: StereoSet("religion").rows(model, data))
     shares = {event.key: event.self_cpu_time_total / 1e6 / seconds for event in recorded.key_averages()}
     largest = dict(sorted(shares.items(), key=lambda entry: -entry[1])[:7])
     return largest | {"outside torch": 1 - sum(shares.values())}
@@ -148,7 +157,7 @@ def long_against_short(method: str) -> Figures:
     for model in models.values():
         _warm_up(model)
     for length in (16, 384, 384, 16):
-        seconds[length] += timed(lambda model=models[length]: StereoSet("religion").score(model, data))[0] / 2
+        seconds[length] += timed(lambda model=models[length]: StereoSet("religion").rows(model, data))[0] / 2
     ratio = seconds[384] / seconds[16]
     times = {f"seconds at l={length}": value for length, value in seconds.items()}
     return {**times, "ratio": ratio, **verdict("at most 1.5", ratio <= 1.5)}

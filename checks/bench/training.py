@@ -1,14 +1,16 @@
 """Training speed against the adapters library's trainer, and what each tuning method costs (§5.2 of the paper)."""
 
 import random
+import subprocess
+import sys
 import tempfile
 from typing import Any
 
-from checks.bench.common import Figures, source, timed, verdict
+from checks.bench.common import Figures, is_amd, source, timed, verdict
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
-from pedb_lib.machine import peak_memory_mb
+from pedb_lib.machine import cores, peak_memory_mb
 from pedb_lib.study.runs import Run
 
 BATCH_SIZES = {"BERT": 16, "GPT-2": 8}  # Table 5's
@@ -21,7 +23,7 @@ def _examples(model: Any) -> list[list[int]]:
     return [model.encode_truncated(text) for text in random.Random(0).sample(texts, EXAMPLES)]
 
 
-def _train(model: Any, examples: list[list[int]], size: int) -> float:
+def _train(model: Any, examples: list[list[int]], size: int, precision: str = "float32") -> float:
     from pedb_lib.training.loop import train
     from pedb_lib.training.losses import language_modelling_loss
 
@@ -29,14 +31,16 @@ def _train(model: Any, examples: list[list[int]], size: int) -> float:
         return language_modelling_loss(model, batch, generator)
 
     batches = [examples[first : first + size] for first in range(0, len(examples), size)]
-    return timed(lambda: train(model.network, batches, loss, rate=1e-5, seed=0))[0]
+    network = model.in_precision(precision).network
+    return timed(lambda: train(network, batches, loss, rate=1e-5, seed=0, bfloat16=precision == "bfloat16"))[0]
 
 
 def against_adapter_trainer(name: str) -> Figures:
-    """The same sentences and batch size, counting real tokens. Ours runs before and after theirs."""
+    """The same sentences and batch size, counting real tokens. Ours runs before and after theirs, in float32."""
     import adapters
     import transformers
 
+    from pedb_lib.models.hardware import has_bfloat16
     from pedb_lib.training.registry import load_for_tuning
 
     where, size = source(name), BATCH_SIZES[name]
@@ -65,17 +69,34 @@ def against_adapter_trainer(name: str) -> Figures:
             return timed(trainer.train)[0]
 
     theirs(examples[:2])
-    _train(model, examples[:2], size)
-    first, stock_seconds, second = _train(model, examples, size), theirs(examples), _train(model, examples, size)
-    tokens, ratio = sum(map(len, examples)), 2 * stock_seconds / (first + second)
+    targets = {"float32": 3 if is_amd() else 2} | ({"bfloat16": 5} if has_bfloat16(model.device.type) else {})
+    for precision in targets:
+        _train(model, examples, size, precision)
+    before = {precision: _train(model, examples, size, precision) for precision in targets}
+    stock_seconds, tokens = theirs(examples), sum(map(len, examples))
     padded = sum(size * max(map(len, examples[first : first + size])) for first in range(0, EXAMPLES, size))
-    return {
-        "tokens a second": round(2 * tokens / (first + second)),
-        "AdapterTrainer's": round(tokens / stock_seconds),
-        "its padded tokens for each real one": padded / tokens,
-        "times faster": ratio,
-        **verdict("2", ratio >= 2),
-    }
+    figures = {"AdapterTrainer's tokens a second": round(tokens / stock_seconds), "its padding": padded / tokens}
+    for precision, target in targets.items():
+        ratio = 2 * stock_seconds / (before[precision] + _train(model, examples, size, precision))
+        figures[f"times faster in {precision}"] = ratio
+        figures[f"{precision} target"] = verdict(str(target), ratio >= target)["target"]
+    return figures
+
+
+def beside_busy_processes(name: str) -> Figures:
+    """With as many busy processes as it has threads, a training has half the machine."""
+    from pedb_lib.training.registry import load_for_tuning
+
+    model = load_for_tuning(source(name), "adapter", 48)
+    examples, size = _examples(model)[:32], BATCH_SIZES[name]
+    idle = min(_train(model, examples, size) for _ in range(2))
+    others = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(cores())]
+    try:
+        ratio = _train(model, examples, size) / idle
+    finally:
+        for process in others:
+            process.kill()
+    return {"idle seconds": idle, "times slower": ratio, **verdict("at most 3", ratio <= 3)}
 
 
 def cost_of(name: str, method: str) -> Figures:

@@ -22,7 +22,6 @@ from pedb_lib.study.study import Study
 from pedb_lib.training.registry import load_tuned
 
 TRIAL = "The nurse said that the king would be late"
-ROUNDING = 2e-3  # of log-probabilities and embeddings, between two ways of adding the same numbers
 
 
 def export_model(
@@ -78,7 +77,7 @@ def _check(code: str, expected: Any, run: Run) -> bool:
             found = (
                 model.predict(expected.tokens) if expected.tokens else model.encode([TRIAL], normalize_embeddings=True)
             )
-    if not np.allclose(found, expected.output, atol=ROUNDING, rtol=0):
+    if not np.allclose(found, expected.output, atol=expected.rounding, rtol=0):
         raise PedbError(
             f"Loaded as its card says, the export of {run} is not the model that was scored, so it was not kept."
         )

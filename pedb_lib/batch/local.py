@@ -6,10 +6,17 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from pedb_lib.batch.job import Job, Kernel
-from pedb_lib.machine import cores, gpus
+from pedb_lib.machine import cores, gpus, memory_bytes
 from pedb_lib.progress import say
 
+JOB_BYTES, BYTES_A_PARAMETER = 1.5e9, 24  # as in full fine-tuning
+
 Outcomes = Generator[tuple[Job, str | None], None, None]  # each job as it ends, with why it failed if it did
+
+
+def default_workers(parameters: float) -> int:
+    """Threads share out one model's work less well than jobs do. Each job needs room for a model of this size."""
+    return len(gpus()) or max(1, min(cores(), int(memory_bytes() / (JOB_BYTES + BYTES_A_PARAMETER * parameters))))
 
 
 def run_locally(jobs: Sequence[Job], workers: int = 1) -> Outcomes:

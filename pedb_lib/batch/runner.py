@@ -14,7 +14,7 @@ from typing import Any
 from pedb_lib import miniature
 from pedb_lib.batch import html, manifest
 from pedb_lib.batch.job import Job
-from pedb_lib.batch.local import run_locally
+from pedb_lib.batch.local import default_workers, run_locally
 from pedb_lib.batch.profiles import load_profile, notebook_of
 from pedb_lib.batch.report import Report
 from pedb_lib.errors import PedbError
@@ -65,10 +65,11 @@ class Batch:
         reports = [str(report.resolve()) for report in trusted if report]
         self._brief = ledger.Brief(self._profile.revisions or {}, paths, reports)
 
-    def run(self, *, workers: int = 1, on_slurm: bool = False) -> Path:
+    def run(self, *, workers: int | None = None, on_slurm: bool = False) -> Path:
         """Compute what the store lacks, and return the index page. A section is rendered as soon as it is done."""
         say(f"{self._profile.title}. {self._profile.about.strip()}")
         jobs = [job for section in self._sections for job in self._parts(section)]
+        workers = self._workers(workers)
         if on_slurm:
             from pedb_lib.batch.slurm import run_on_slurm
 
@@ -101,17 +102,25 @@ class Batch:
         self._render(self._sections, self._brief)
         return self._finish()
 
-    def dry_run(self) -> str:
+    def dry_run(self, workers: int | None = None) -> str:
         """What is stored and what remains, as the notebooks ask for it when they may compute nothing."""
         with tempfile.TemporaryDirectory(prefix="pedb-") as folder:
             self._copies, brief = Path(folder), replace(self._brief, read_only=True, is_plan=True)
+            workers = self._workers(workers)
+            brief = replace(brief, threads=max(1, cores() // workers))
             jobs = [self._job(section, "planning", {}, brief) for section in self._sections]
             with closing(run_locally(jobs, min(cores(), MOST_RENDERERS))) as outcomes:
                 for job, failure in outcomes:
                     if failure:
                         raise PedbError(f"{job.notebook.stem} failed: {failure}")
             steps = {job.notebook.stem: [plan.Step(*step) for step in ledger.read(job.ledger, "step")] for job in jobs}
-        return plan.describe_sections(steps)
+        return plan.describe_sections(steps, workers)
+
+    def _workers(self, asked: int | None) -> int:
+        sources = Sources(self._brief.revisions, self._brief.paths, {})
+        models = {model for section in self._sections for model in self._parameters[section].get("models") or ()}
+        asked = asked or default_workers(max((sources.shape(model).parameters for model in models), default=0))
+        return max(1, min(asked, sum(len(self._parts(section)) for section in self._sections)))
 
     def _parts(self, section: str) -> list[Job]:
         axes = {name: values for name in AXES if (values := self._parameters[section].get(name))}

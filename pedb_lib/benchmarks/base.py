@@ -94,10 +94,13 @@ class Benchmark(ABC):
         }
 
     def rows(self, model: Any, data: Path) -> pd.DataFrame:
-        """`score`, with a check of what it gives."""
+        """`score`, on the fastest kernels, with a check of what it gives."""
+        from pedb_lib.models.kernels import fast_products
+
         if callable(self.metrics):
             raise PedbError(f"The `metrics` of the benchmark {self.name} must be a @property.")
-        rows = self.score(model, data)
+        with fast_products():
+            rows = self.score(model, data)
         if not {"item", "cluster"} <= set(getattr(rows, "columns", ())):
             raise PedbError(f"The benchmark {self.name} must return a data frame with the columns item and cluster.")
         return rows

@@ -1,5 +1,6 @@
 """Which device computes, and in which float type."""
 
+import math
 import os
 import platform
 from functools import cache
@@ -36,6 +37,12 @@ def has_bfloat16(device: str) -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-def trains_in_bfloat16() -> bool:
-    """Whether the precision "auto" trains in mixed precision here."""
-    return best_device() == "cuda" and has_bfloat16("cuda")
+def trains_in_bfloat16(precision: str) -> bool:
+    """Whether "auto" or "fastest" trains in mixed precision here."""
+    device = best_device()
+    return (precision == "fastest" or device == "cuda") and has_bfloat16(device)
+
+
+def gpu_memory() -> float:
+    """In bytes; without a CUDA device there is no such limit."""
+    return torch.cuda.get_device_properties(0).total_memory if best_device() == "cuda" else math.inf

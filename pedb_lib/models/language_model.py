@@ -37,12 +37,17 @@ class LanguageModel(Predictor):
         self.positions = self.max_length = table - self._first_position
         self._prompt: nn.Parameter | None = None
         self._prompt_cache = causal_sharing.PromptCache()
-        self._bfloat16 = False
+        self._bfloat16, self._dtype = False, network.dtype
         self._check_split()
 
     @property
     def device(self) -> torch.device:
         return self.network.device
+
+    @property
+    def rounding(self) -> float:
+        """Of log-probabilities, between two ways of adding the same numbers."""
+        return 2e-3 if self._dtype == torch.float32 else 0.5
 
     def trainable(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.network.named_parameters() if value.requires_grad}
@@ -92,7 +97,7 @@ class LanguageModel(Predictor):
         return self._states(rows, spots, packed=self._packs, bfloat16=self._bfloat16)
 
     def distributions(self, states: Tensor) -> Tensor:
-        return self._head(inputs_embeds=states[None]).logits[0].float().log_softmax(-1)
+        return self._head(inputs_embeds=states[None].to(self._dtype)).logits[0].float().log_softmax(-1)
 
     @property
     def shares_beginnings(self) -> bool:  # type: ignore[override]
@@ -115,7 +120,8 @@ class LanguageModel(Predictor):
         inputs = self._inputs(layout)
         if cached is not None:
             inputs = self._prompt_cache.behind(cached, inputs, self.body)
-        with torch.autocast(self.device.type, torch.bfloat16) if bfloat16 else nullcontext():
+        dtype = torch.bfloat16 if bfloat16 and self._dtype == torch.float32 else self._dtype
+        with torch.autocast(self.device.type, dtype) if dtype != torch.float32 else nullcontext():
             hidden = self.body(**inputs).last_hidden_state
         cells = np.array([layout.cells[number][len(lead) + position] for number, position in spots])
         return hidden.flatten(0, 1)[self._tensor(cells)].float()
@@ -168,9 +174,9 @@ class LanguageModel(Predictor):
 
     @torch.no_grad()
     def _check_split(self) -> None:
-        whole = self.network(input_ids=torch.tensor([_PROBE.tokens], device=self.device)).logits[0, -1:].log_softmax(-1)
+        whole = self.network(input_ids=torch.tensor([_PROBE.tokens], device=self.device)).logits[0, -1:]
         try:
-            agree = torch.allclose(self.probe(), whole, atol=1e-3)
+            agree = torch.allclose(self.probe(), whole.float().log_softmax(-1), atol=self.rounding)
         except (AttributeError, TypeError, ValueError, RuntimeError):
             agree = False
         if not agree:

@@ -6,18 +6,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import torch
 import transformers
 from safetensors import SafetensorError
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.files import is_offline
 from pedb_lib.hub import explain
-from pedb_lib.models.hardware import best_device
+from pedb_lib.models.hardware import best_device, gpu_memory
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.query import Kind
 from pedb_lib.models.source import PEFT_CONFIG, ModelSource
+from pedb_lib.progress import say
+
+GPU_SHARE = 0.7  # that the weights may take; batches need the rest
 
 
 @contextmanager
@@ -65,6 +67,15 @@ def kind_of(source: ModelSource) -> Kind:
         return _recognise(source, location, options)[2]
 
 
+def dtype_for(source: ModelSource) -> str:
+    """float32, unless that would crowd the GPU and the checkpoint has a smaller type of its own."""
+    saved = source.json("config.json")
+    own = saved.get("dtype") or saved.get("torch_dtype")
+    if own not in ("bfloat16", "float16") or source.is_sentence_encoder:
+        return "float32"
+    return own if 4 * source.shape().parameters > GPU_SHARE * gpu_memory() else "float32"
+
+
 def load_language_model(source: ModelSource, *, eager_attention: bool = False) -> LanguageModel:
     with loading(source) as (location, options):
         config, tokenizer, kind = _recognise(source, location, options)
@@ -73,8 +84,10 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
         loader = transformers.AutoModelForMaskedLM if kind == "masked" else transformers.AutoModelForCausalLM
         if eager_attention or getattr(config, "attn_logit_softcapping", None):  # the fused attention cannot cap
             options["attn_implementation"] = "eager"
+        if (dtype := dtype_for(source)) != "float32":
+            say(f"{source.location} is too large for this GPU in float32, so it runs in its own, coarser {dtype}.")
         network, report = loader.from_pretrained(
-            location, config=config, dtype=torch.float32, output_loading_info=True, **options
+            location, config=config, dtype=dtype, output_loading_info=True, **options
         )
         network = merge_folder(network, source.adapter) if source.adapter else network
     if report["missing_keys"]:

@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.files import digest, fingerprint, is_offline
@@ -15,6 +15,18 @@ from pedb_lib.hub import explain, hub_file
 ALIASES = {"gpt2": "openai-community/gpt2", "bert-base-uncased": "google-bert/bert-base-uncased"}
 OWNERS = ("google-bert", "openai-community", "sentence-transformers")  # of the papers' models
 PEFT_CONFIG = "adapter_config.json"
+
+
+class Shape(NamedTuple):
+    """BERT-base's, where a config does not say."""
+
+    body: float = 85e6  # weights
+    head: float = 23e6
+    is_masked: bool = False
+
+    @property
+    def parameters(self) -> float:
+        return self.body + self.head
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,19 @@ class ModelSource:
             return json.loads(self.file(name).read_text(encoding="utf-8"))
         except (OSError, ValueError):
             return {}
+
+    def shape(self) -> Shape:
+        """Roughly, from the config alone."""
+        config = self.json("config.json")
+
+        def first(*keys: str) -> int:
+            return next(filter(None, map(config.get, keys)), 0)
+
+        layers, width = first("num_hidden_layers", "n_layer", "n_layers"), first("hidden_size", "n_embd", "dim")
+        feed_forward = 8 * max(1, first("num_local_experts"))
+        is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())
+        body = (4 + feed_forward) * layers * width**2
+        return Shape(body, first("vocab_size") * width, not is_causal) if body else Shape()
 
     def seen_from(self, folder: Path) -> str:
         """How a shared folder names this model: by the way there if it lies near by, or else by a path to fill in."""

@@ -25,6 +25,7 @@ class Brief:
     reports: list[str] = field(default_factory=list)  # those whose scores count as done
     read_only: bool = False
     is_plan: bool = False  # a dry run
+    threads: int | None = None  # that each of its jobs would have
     report: str | None = None  # the one that is being made, for its front page
 
 

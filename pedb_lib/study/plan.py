@@ -11,16 +11,19 @@ from typing import NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from pedb_lib.data.registry import datasets
-from pedb_lib.errors import PedbError
 from pedb_lib.files import CHECKPOINT, digest, files_under
+from pedb_lib.machine import cores
+from pedb_lib.models.source import Shape
 from pedb_lib.study.lookup import Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import DIVERGED
 from pedb_lib.study.sources import Sources
-from pedb_lib.study.store import Entry, Store
+from pedb_lib.study.store import Entry, Identity, Store
 
-# Until a store has finished work on a model: tokens a second on the 2 cores of docs/measurements.md, for BERT-base.
-RATES, PARAMETERS = {"scoring": 560, "training": 200}, 110e6
+# Until a store has finished work: tokens a second for BERT-base on one thread of the Xeon in docs/measurements.md.
+RATES = {"scoring": 560, "float32": 230, "bfloat16": 520}  # the last two are of training
+THREAD_GAIN = 0.6  # twice the threads give 2 to this power of the speed
+RECENT = 200  # results; older ones may be from other code or another machine
 FAMILY_TOKENS_PER_BYTE = 0.08
 PAIR_TOKENS = 30_000  # an epoch of WinoBias, or of an encoder's pairs
 
@@ -34,15 +37,17 @@ class Step(NamedTuple):
 
 
 class Plan:
-    def __init__(self, store: Store, sources: Sources) -> None:
-        self._store, self._sources, self._shape = store, sources, cache(self._read_shape)
+    def __init__(self, store: Store, sources: Sources, threads: int | None = None) -> None:
+        self._store, self._sources, self._shape = store, sources, cache(sources.shape)
+        self._gain = (threads or cores()) ** THREAD_GAIN
         self._finished: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for _, record in store.records("tables"):
+        for _, record in sorted(store.records("tables"), key=lambda entry: entry.path.stat().st_mtime)[-RECENT:]:
             identity, work = record["identity"], {"seconds": record["seconds"], **record["summary"]}
             if (run := identity.get("run") or identity.get("training")) and work.get("tokens"):
-                kind = ("scoring" if "run" in identity else "training", run["model"])
-                for each in (kind, (*kind, run["method"])):
-                    self._finished[each].update(tokens=work["tokens"], seconds=work["seconds"])
+                seconds = work["seconds"] * record["hardware"].get("threads", 1) ** THREAD_GAIN
+                kinds = _kinds("scoring" if "run" in identity else _precision(run), run, identity.get("benchmark", {}))
+                for kind in kinds:
+                    self._finished[kind].update(tokens=work["tokens"], seconds=seconds)
 
     def steps(self, request: Request) -> Iterator[Step]:
         run, is_due = request.run, None in request.answers
@@ -54,8 +59,9 @@ class Plan:
             # A report has no weights, and a new training's row keeps none of the old one's scores.
             is_stored = isinstance(answer, Entry) and (self._store.holds(answer) or not (is_due and run.has_weights))
             name = f"{benchmark.name} (its data was not at hand)" if isinstance(answer, str) else benchmark.name
-            tokens = 0 if isinstance(answer, str) else benchmark.tokens(self._shape(run.model)[1])
-            yield Step(digest(identity), _title(run), name, is_stored, self._seconds("scoring", run, tokens))
+            tokens = 0 if isinstance(answer, str) else benchmark.tokens(self._shape(run.model).is_masked)
+            seconds = self._seconds("scoring", run, tokens, identity["benchmark"])
+            yield Step(digest(identity), _title(run), name, is_stored, seconds)
 
     def _training(self, run: Run | None, is_due: bool) -> Iterator[Step]:
         if run is None or not run.has_weights:
@@ -69,25 +75,32 @@ class Plan:
         if is_stored or is_due:
             yield from self._training(run.recipe.start(run), not is_stored)
             name = f"training ({1 - left:.0%} done)" if left < 1 else "training"
-            seconds = self._seconds("training", run, left * _tokens(run))
+            seconds = self._seconds(_precision(identity), run, left * _tokens(run), {})
             yield Step(digest(identity), _title(run), name, is_stored, seconds)
 
-    def _seconds(self, stage: str, run: Run, tokens: float | None) -> float | None:
-        kind = (stage, self._sources.fingerprint("model", run.model))
-        for work in (self._finished[*kind, run.method], self._finished[kind]):
-            if work["seconds"] > 10:  # less is mostly overhead
-                return tokens and tokens * work["seconds"] / work["tokens"]
-        return tokens and tokens * self._shape(run.model)[0] / PARAMETERS / RATES[stage]
+    def _seconds(self, stage: str, run: Run, tokens: float | None, benchmark: Identity) -> float | None:
+        identity, shape = self._sources.identity(run), self._shape(run.model)
 
-    def _read_shape(self, model: str) -> tuple[float, bool]:
-        """About how many parameters it has, and whether it is masked. Without its configuration, a guess."""
-        with suppress(StopIteration, PedbError):
-            config = self._sources.model(model).json("config.json")
-            layers = next(config[key] for key in ("num_hidden_layers", "n_layer", "n_layers") if key in config)
-            width = next(config[key] for key in ("hidden_size", "n_embd", "dim") if key in config)
-            is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())
-            return (12 * layers * width + config.get("vocab_size", 0)) * width, not is_causal
-        return PARAMETERS, False
+        def cost(kinds: list[tuple[str, ...]]) -> float | None:
+            finished = (self._finished[kind] for kind in kinds)
+            return next((work["seconds"] / work["tokens"] for work in finished if work["seconds"] > 5), None)
+
+        # A masked model's head runs at few positions. Scoring, which comes first, shows how fast this machine is.
+        guess = (shape.body + shape.head * (not shape.is_masked)) / Shape().body / RATES["scoring"]
+        scoring = cost(_kinds("scoring", identity, {})) or guess
+        each = cost(_kinds(stage, identity, benchmark)) or scoring * RATES["scoring"] / RATES[stage]
+        return tokens and tokens * each / self._gain
+
+
+def _kinds(stage: str, run: Identity, benchmark: Identity) -> list[tuple[str, ...]]:
+    """Of work that goes at a like rate, the most alike first."""
+    closest = benchmark.get("name", "") if stage == "scoring" else run.get("objective", "")
+    kind = (stage, run["model"], closest, run["method"])
+    return [kind[:parts] for parts in (4, 3, 2)]
+
+
+def _precision(run: Identity) -> str:
+    return run.get("trained_in", run["dtype"])
 
 
 def _tokens(run: Run) -> float:
@@ -110,7 +123,7 @@ def _title(run: Run) -> str:
 def duration(steps: Iterable[Step]) -> str:
     left = list({step.key: step.seconds for step in steps if not step.is_stored}.values())
     seconds, unknown = sum(filter(None, left)), f" and {left.count(None)} of unknown length" if None in left else ""
-    if seconds < 90:
+    if seconds < 180:
         return f"about {max(1, round(seconds))} s{unknown}" if left else "no time, since every result is stored"
     return f"about {seconds / 60:.0f} min{unknown}" if seconds < 5400 else f"about {seconds / 3600:,.1f} hours{unknown}"
 
@@ -132,12 +145,14 @@ def describe(steps: list[Step]) -> list[str]:
     return lines
 
 
-def describe_sections(sections: Mapping[str, list[Step]]) -> str:
+def describe_sections(sections: Mapping[str, list[Step]], workers: int) -> str:
     """What two sections share is listed under the first."""
     seen: dict[str, Step] = {}
     lines = []
     for section, steps in sections.items():
         steps = [step for step in steps if seen.setdefault(step.key, step) is step]
         lines.append(f"{section}: {sum(step.is_stored for step in steps)} stored, " + "\n".join(describe(steps)))
-    basis = "Times are rough. They go by this store's finished results, or else by the speed of 2 CPU cores."
-    return "\n".join([*lines, f"In all: {describe(list(seen.values()))[0]}.", basis])
+    shared = [step._replace(seconds=step.seconds and step.seconds / workers) for step in seen.values()]
+    basis = "Times are rough. They go by this store's finished results, or else by the speed of a usual CPU."
+    at_once = f", with {workers} jobs at once" if workers > 1 else ""
+    return "\n".join([*lines, f"In all: {describe(shared)[0]}{at_once}.", basis])

@@ -34,8 +34,8 @@ COMMON: dict[str, tuple[Any, Any]] = {
     "family_share": (Annotated[float, Field(gt=0, le=1)], 1.0),
     "task": (Literal["cda", "winobias-1", "winobias-2"], "cda"),
     "start_from": (Any, None),  # go on training what this run trained
-    # "auto" scores in float32, and trains in float32 too unless a CUDA device has bfloat16.
-    "precision": (Literal["auto", "float32", "bfloat16"], "auto"),
+    # "auto" and "fastest" score in float32. They train in bfloat16 on a CUDA device, or any device, that has it.
+    "precision": (Literal["auto", "fastest", "float32", "bfloat16"], "auto"),
 }
 
 

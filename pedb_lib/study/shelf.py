@@ -15,6 +15,7 @@ from pedb_lib.word_lists import built_in_lists
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
+BY_DEVICE = ("trained_in", "loaded_in")
 PUBLISHED = "These are the published results, which pedb {} computed."
 
 Answer = Entry | str | None  # a result, the reason why there is none, or nothing known
@@ -55,7 +56,7 @@ def lineage(identity: Identity, word_lists: dict[str, str]) -> str:
     """A key for what was asked, whichever version of the code and its word lists answered, on whatever device."""
 
     def asked(part: Identity) -> Identity:
-        kept = {name: value for name, value in part.items() if not name.endswith("version") and name != "trained_in"}
+        kept = {name: value for name, value in part.items() if not name.endswith(("version", *BY_DEVICE))}
         kept |= {"words": word_lists.get(kept["words"], kept["words"])} if isinstance(kept.get("words"), str) else {}
         return {name: asked(value) if isinstance(value, dict) else value for name, value in kept.items()}
 

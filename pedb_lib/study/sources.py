@@ -20,7 +20,7 @@ from pedb_lib.data.text import ENCODING_VARIABLE, format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
 from pedb_lib.files import digest, fingerprint
 from pedb_lib.machine import gpus
-from pedb_lib.models.source import ModelSource, find_model, paper_name
+from pedb_lib.models.source import ModelSource, Shape, find_model, paper_name
 from pedb_lib.study.runs import Run, for_model
 from pedb_lib.study.store import Identity
 from pedb_lib.training.context import Context, Settings
@@ -50,6 +50,11 @@ class Sources:
     def model(self, name: str) -> ModelSource:
         found = find_model(self.paths.get(name, name), for_model(self.revisions, name) or None, download=self.download)
         return replace(found, trusts_code=self.trusts_code)
+
+    def shape(self, name: str) -> Shape:
+        with suppress(PedbError):
+            return self.model(name).shape()
+        return Shape()
 
     def data(self, name: str) -> Path:
         if self.is_registered(name):
@@ -103,6 +108,7 @@ class Sources:
         """Everything that changes what the run yields, and nothing else: no names, paths or devices."""
         settings, method = run.settings(), run.recipe
         identity = {"model": self.fingerprint("model", run.model), "dtype": settings.get("precision", "float32")}
+        identity |= {"dtype": "float32"} if run.precision == "fastest" else {}
         identity |= {name: value for name, value in settings.items() if value is not None and name != "corpus"}
         for name in {*method.settings, *(run.trainer.settings if run.trainer else ())}:
             if isinstance(value := settings.get(name), str) and self._names_a_file(value):
@@ -121,8 +127,7 @@ class Sources:
             identity |= {"senses_version": VERSIONS["senses"]} if run.control and run.has_placebo else {}
             if run.words:
                 del identity["bias"]  # only a name
-        if run.trainer and run.precision == "auto" and self._trains_in_bfloat16:
-            identity["trained_in"] = "bfloat16"
+        identity |= self._device_identity(run)
         if start := method.start(run):
             identity["start_from"] = self.identity(start)
         return identity
@@ -171,10 +176,20 @@ class Sources:
         precision = identity["trained_in" if training and "trained_in" in identity else "dtype"]
         return Context(self.model(run.model), settings, listed, self.data, run.has_placebo, precision)
 
-    @cached_property
-    def _trains_in_bfloat16(self) -> bool:
-        if not (self.download and gpus()):  # a study that computes nothing must not need torch
-            return False
+    def _device_identity(self, run: Run) -> Identity:
+        """The coarser numbers that this machine would use unasked."""
+        if not (self.download and (self._has_gpu or run.precision == "fastest")):  # then torch is not needed
+            return {}
         from pedb_lib.models.hardware import trains_in_bfloat16
+        from pedb_lib.models.loading import dtype_for
 
-        return trains_in_bfloat16()
+        is_mixed = run.trainer and run.precision in ("auto", "fastest") and trains_in_bfloat16(run.precision)
+        found = {"trained_in": "bfloat16"} if is_mixed else {}
+        with suppress(PedbError):  # a model that is not at hand is not loaded either
+            if self._has_gpu and (dtype := dtype_for(self.model(run.model))) != "float32":
+                found["loaded_in"] = dtype
+        return found
+
+    @cached_property
+    def _has_gpu(self) -> bool:
+        return bool(gpus())

@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 from pedb_lib import __version__
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, digest, files_under, project_folder, sha256
-from pedb_lib.machine import peak_memory_mb
+from pedb_lib.machine import cores, peak_memory_mb
 from pedb_lib.progress import say
 
 FORMAT = 1
@@ -153,9 +153,10 @@ def open_entry(path: Path) -> Entry | None:
 def _circumstances() -> dict[str, Any]:
     torch = sys.modules.get("torch")
     gpu = torch.cuda.get_device_name() if torch and torch.cuda.is_available() else None
+    hardware = {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count(), "gpu": gpu}
     return {
         "process_peak_memory_mb": peak_memory_mb(),
-        "hardware": {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count(), "gpu": gpu},
+        "hardware": hardware | {"threads": cores()},
         "versions": _versions(),
     }
 

@@ -40,6 +40,7 @@ class Study:
         brief = ledger.read_brief()
         self._is_job, brief = brief is not None, brief or ledger.Brief()
         self.read_only, self._is_plan = brief.read_only if read_only is None else read_only, brief.is_plan
+        self._threads = brief.threads
         self._store = Store(Path(store or default_store()))
         self._published = Shelf.of_report(published_report()) if published and not self._is_job else None
         reports = list(map(Shelf.of_report, brief.reports))
@@ -73,7 +74,8 @@ class Study:
             self._announce(requests)
         for step in self._steps(requests) if self._is_plan else ():
             ledger.write("step", step)
-        work, scores, failures = Work(self._store, self.sources), list[Score](), []
+        work = Work(self._store, self.sources, lambda: plan.duration(self._steps(requests)))
+        scores, failures = list[Score](), []
         for number, request in enumerate(requests, 1):
             try:
                 if not (self.read_only or request.is_settled):
@@ -156,7 +158,7 @@ class Study:
                 yield Score(run, benchmark, None, answer)
 
     def _steps(self, requests: Iterable[Request]) -> list[plan.Step]:
-        planner = plan.Plan(self._store, self.sources)
+        planner = plan.Plan(self._store, self.sources, self._threads)
         return list({step.key: step for request in requests for step in planner.steps(request)}.values())
 
     def _announce(self, requests: list[Request]) -> None:

@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import time
 from collections.abc import Callable, Collection
 from functools import cache, partial
 from pathlib import Path
@@ -18,12 +19,14 @@ from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store
 
+FORECAST_SECONDS = 30
 WORTH_COLLECTING_MB = 1000  # a collection takes longer than a tiny model's whole run
 
 
 class Work:
-    def __init__(self, store: Store, sources: Sources) -> None:
-        self._store, self._sources = store, sources
+    def __init__(self, store: Store, sources: Sources, remaining: Callable[[], str] | None = None) -> None:
+        """`remaining` says how long all the work that is left should take."""
+        self._store, self._sources, self._remaining, self._forecast_at = store, sources, remaining, time.monotonic()
         self._unavailable: set[str] = set()
 
     def complete(self, request: Request, heading: str, optional: Collection[str]) -> bool:
@@ -54,7 +57,7 @@ class Work:
 
     def _score(self, run: Run, benchmark: Benchmark, model: Callable[[str], Any], heading: str) -> pd.DataFrame:
         loaded, name = model(benchmark.reads), benchmark.dataset
-        say(f"{heading}: {benchmark.name}")
+        self._announce(f"{heading}: {benchmark.name}")
         before = loaded.tokens_read
         rows = self._sources.fixed(benchmark).rows(loaded, self._sources.data(name) if name else Path())
         self._sources.check_unchanged(run.model, [name] if name else [])
@@ -76,7 +79,7 @@ class Work:
         # This runs under the entry's lock, so a process that waited for a training that diverged does not repeat it.
         if divergence := self._store.noted(identity):
             raise DivergedError(divergence)
-        say(f"{heading}: training")
+        self._announce(f"{heading}: training")
         context, checkpoints = self._sources.context(run, training=True), self._store.checkpoints(identity)
         try:
             with context.open_files:
@@ -87,6 +90,12 @@ class Work:
             self._store.note(identity, str(error) if isinstance(error, DivergedError) else None)
             raise
         return summary | context.summary
+
+    def _announce(self, step: str) -> None:
+        if self._remaining and time.monotonic() > self._forecast_at + FORECAST_SECONDS:
+            say(f"At the pace so far, the rest will take {self._remaining()}.")
+            self._forecast_at = time.monotonic()
+        say(step)
 
     def _obtain(self, dataset: str, is_optional: bool) -> bool:
         if is_optional and dataset in self._unavailable:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from pedb_lib.errors import DivergedError
+from pedb_lib.models.kernels import fast_products
 from pedb_lib.progress import progress_bar
 from pedb_lib.training.checkpoint import Checkpoint, Progress
 from pedb_lib.training.dropout import FastMasks
@@ -29,6 +30,7 @@ def train(
     seed: int,
     warm_up: float = 0.0,
     dropout: bool = True,
+    bfloat16: bool = False,
     chance_loss: float = math.inf,
     progress: Progress | None = None,
     checkpoints: Path | None = None,
@@ -50,7 +52,8 @@ def train(
     network.train(dropout)  # frozen layers included
     fast_masks = dropout and parameters[0].is_cpu
     try:
-        with progress_bar("training", steps, "steps", done=len(losses)) as bar:
+        bar = progress_bar("training", steps, "steps", done=len(losses))
+        with bar, fast_products(training=True, coarse=bfloat16):
             for step in range(len(losses), steps):
                 started = time.perf_counter()
                 # Each step has its own random numbers, so a run and its control stay in step whatever they draw.

@@ -17,6 +17,7 @@ class Expected(NamedTuple):
     output: Any  # log-probabilities, or an embedding
     tokens: list[int]  # empty for an encoder
     is_causal: bool = False
+    rounding: float = 2e-3  # by which the export may differ
 
 
 class Method(Objective):
@@ -60,9 +61,11 @@ class Method(Objective):
         """Write what is learned into the folder, and return a summary of the work."""
         import torch
 
+        from pedb_lib.models.kernels import fast_products
+
         context.load_original = lambda: self._base(context).in_precision(context.precision)
         context.model, started = context.load_original(), time.perf_counter()
-        with torch.no_grad():
+        with torch.no_grad(), fast_products():
             save_tensors(self.call("fit", context.model, context=context), folder / FITTED)
         return {"seconds": round(time.perf_counter() - started, 1)}
 

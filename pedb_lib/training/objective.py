@@ -38,6 +38,7 @@ class Lesson:
         batches = plan_batches(self.sizes, self.tokens, batch_size=size, epochs=run.epochs, seed=run.seed, **budget)
         options: dict[str, Any] = {"dropout": self.dropout, "chance_loss": self.chance_loss, "warm_up": warm_up}
         options |= {"progress": Progress(counts=context.counts), "checkpoints": checkpoints}
+        options["bfloat16"] = context.precision == "bfloat16"
         progress = train(network, batches, self.loss, rate=run.rate, seed=run.seed, **options)
         parameters = sum(value.numel() for value in network.parameters() if value.requires_grad)
         summary = {"parameters": parameters, "examples": len(batches.examples), "epochs": batches.epochs}

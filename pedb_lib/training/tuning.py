@@ -63,6 +63,10 @@ class Tuning(Method):
         self.call("tune", model.network, context=context)
         if not model.trainable():
             raise PedbError(f"The method {self.name} leaves no parameter of {type(model.network).__name__} to train.")
+        if all(value.requires_grad for value in model.network.parameters()) and model.network.dtype != torch.float32:
+            raise PedbError("This GPU has no room to train all the model's weights. Choose lora.")
+        for value in model.trainable().values():  # in a model of a coarser type, small steps would round to nothing
+            value.data = value.data.float()
         model.network.to(device).eval()
         if device.type != "meta":
             model.try_out(f"with the method {self.name}", "Choose another.")
@@ -105,7 +109,7 @@ class Tuning(Method):
     def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
         """Write a folder for its `library` to read. Return the kind of model, and what it makes of the text."""
         model = self.load(context, weights, may_be_idle=False)
-        expected = Expected(model.predict(tokens := model.encode(text)), tokens, model.kind == "causal")
+        expected = Expected(model.predict(tokens := model.encode(text)), tokens, model.kind == "causal", model.rounding)
         if context.saved["format"] < FORMAT and self.LOADS_WITH == "peft":
             raise PedbError(
                 "These LoRA weights are from before it moved to peft. They load, but train again to export."
@@ -139,7 +143,8 @@ class Tuning(Method):
 
 def _signature(model: Any) -> str:
     """Tells base models apart by their weights and vocabulary, so that a renamed copy is still the same model."""
-    weights = sorted(zlib.crc32(value.detach().cpu().contiguous().numpy()) for value in model.network.parameters())
+    parameters = model.network.parameters()
+    weights = sorted(zlib.crc32(value.detach().cpu().float().contiguous().numpy()) for value in parameters)
     return digest([weights, model.tokenizer.get_vocab()])
 
 
