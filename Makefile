@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
-KEEP_MEMORY := MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=2000000000  # or glibc fetches it afresh for each tensor
 
 .PHONY: report test test-slurm verify bench lab setup
 
@@ -12,7 +11,7 @@ test: $(READY)  ## lint, types and tests; three workers for two cores, since one
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(KEEP_MEMORY) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-slurm: $(READY)  ## against a one-node Slurm of its own; needs root, and Slurm and MUNGE installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest tests/slurm

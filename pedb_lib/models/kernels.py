@@ -88,7 +88,7 @@ class _Frozen(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, bias: Tensor | None, layer: _Layer) -> Tensor:
         context.layer = layer
-        return _multiply(layer.forward, inputs, bias, layer.dtype)
+        return _multiply(layer.forward, inputs, bias, layer.dtype).detach()  # or no later step could work in place
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

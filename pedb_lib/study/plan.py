@@ -100,7 +100,7 @@ def _kinds(stage: str, run: Identity, benchmark: Identity) -> list[tuple[str, ..
 
 
 def _precision(run: Identity) -> str:
-    return run.get("trained_in", run["dtype"])
+    return run.get("trained_in") or run["dtype"]
 
 
 def _tokens(run: Run) -> float:
