@@ -1,12 +1,16 @@
 title: "pedb: the study on a laptop"
 about: >-
-  Every section at a reduced budget: the paper's five seeds for Table 1 and for our objective on gender, and one
+  Every section at a reduced budget: the paper's five seeds for Table 1 and for our earlier recipe, and one
   elsewhere; a 106-article excerpt of Wikipedia, a sentence to an example, and at most 60,000 tokens of debiasing a run.
   The long benchmarks are sampled. It takes most of a day on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
   openai-community/gpt2: 607a30d783dfa663caf39e06633721c8d4cfcd7e
+  distilbert/distilbert-base-uncased: 12040accade4e8a0f71eabdb258fecc2e7e948be
+  distilbert/distilgpt2: 2290a62682d06624634c1f46a6ad5be0f47f38aa
+  FacebookAI/roberta-base: e2da8e2f811d1448a5b465c236feacd80ffbac7b
+  HuggingFaceTB/SmolLM2-135M: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
   sentence-transformers/bert-base-nli-mean-tokens: c3e299ba7c4eb184f359a2a20a563fb820dd108c
   sentence-transformers/distilbert-base-nli-mean-tokens: 6bc2be734bd962245f23b1968d6b2d8c9c3ead67
 
@@ -23,4 +27,5 @@ sections:
   07_coreference:
   09_corpus:
   10_sentence_encoders:
+  12_swap_control:  # before the method that it is there to judge
   11_consistency:

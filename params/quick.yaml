@@ -1,7 +1,8 @@
 title: "pedb: a first look"
 about: >-
   One question at a small scale: BERT with an adapter and its control, one seed, 24,000 training tokens each, and the
-  gender items of two benchmarks. The first run takes 7 to 10 minutes on 2 cores.
+  gender items of CrowS-Pairs and StereoSet. The controlled gap is how much a gender swap changes the preference for
+  StereoSet's stereotypes; its ideal is 0. The first run takes 7 to 10 minutes on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
@@ -17,3 +18,4 @@ sections:
       learning_rate: 8e-3  # 08_hyperparameters chose it on validation loss
     lm_share: 0  # the LM score on the gender items comes for free
     perplexity: {}
+    more_benchmarks: {controlled-stereoset: {}}  # it can tell CDA from its control, which the other two cannot

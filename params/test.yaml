@@ -54,13 +54,22 @@ sections:
     models: [tiny-encoder]
     epochs: 1
     candidates: [{anchor_weight: 1}, {anchor_weight: 1, strength: 0.5}]
-  11_consistency:
-    models: [tiny-bert]
+  12_swap_control:
+    models: [tiny-gpt2]
     seeds: [42]
-    biases: [gender, religion]
-    ours: {training: {<<: *training, window: 3, redraw: 0.5, crossing: 1}}
-    cda: {training: *training, tuning: {tiny-bert: {leace: {token_budget: 2000}}}}
-    ablation: {tiny-bert: {No second term: {consistency_weight: 0}, Longer list: {words: extended}}}
-    ablation_training: *training
+    recipe: {<<: *training, objective: consistency, window: 3, redraw: 0.5, crossing: 1}
+    small_model: tiny-gpt2
+    small_budget: 500
     lm_share: 0.5
     perplexity: *perplexity
+  11_consistency:
+    models: [tiny-bert]
+    training: {<<: *training, words: extended}
+    lm_share: 0.5
+    perplexity: *perplexity
+    small_models: [tiny-gpt2]
+    small_training: {}
+    ablation: {No lean term: {lean_weight: 0}}
+    biases: [religion]
+    other_models: [tiny-bert]
+    masked_models: [tiny-bert]

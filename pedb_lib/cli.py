@@ -20,7 +20,7 @@ from pedb_lib.errors import PedbError, UnavailableError, check_choice
 from pedb_lib.files import available
 
 LISTS = ("--seeds", "--only")
-REPEATABLE = ("--set", "--option", "--benchmark")
+REPEATABLE = ("--set", "--limit", "--option", "--benchmark")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -133,20 +133,25 @@ def audit(
     pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
     out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
     bias: Annotated[str | None, Option(help="gender, race or religion; with --words, any name.")] = None,
-    method: Annotated[str | None, Option(help="adapter, lora, full, prefix, prompt, or none to only measure.")] = None,
-    objective: Annotated[str | None, Option(help="consistency (the default), or likelihood: plain CDA.")] = None,
-    tokens: Annotated[int | None, Option(help="How many to train on. [default: 24000]")] = None,
+    method: Annotated[
+        str | None, Option(help="distilled-mirror (the default), lora, adapter and so on; or none.")
+    ] = None,
+    objective: Annotated[
+        str | None, Option(help="For the other methods: likelihood (plain CDA), or consistency.")
+    ] = None,
+    tokens: Annotated[int | None, Option(help="How many to train on. [default: 30000]")] = None,
     learning_rate: Annotated[float | None, Option(help="[default: by method]")] = None,
     seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
     protocol: Protocol = None,
     settings: Settings = None,
+    limit: Annotated[list[str] | None, Option(metavar="NAME=PERCENT", help="removed, kept or perplexity.")] = None,
     benchmark: Annotated[list[str] | None, Option(metavar="NAME", help="One more to score; repeatable.")] = None,
     merge: Annotated[bool, Option("--merge", help="Export LoRA merged, as an ordinary checkpoint.")] = False,
     encoding: Encoding = None,
     text_column: TextColumn = None,
     trust_remote_code: Trust = False,
 ) -> None:
-    """Measure a model's bias, debias it, and write a report and a model to deploy. Prints the report's path."""
+    """Debias a model, judge the result, and write a report and a model to deploy. Prints the report's path."""
     from pedb_lib.batch.audit import run_audit
     from pedb_lib.word_lists import is_built_in
 
@@ -160,7 +165,7 @@ def audit(
         "protocol": protocol,
     }
     more |= {"trust_remote_code": trust_remote_code or None, "training": _named_values(settings) or None}
-    more |= {"merge": merge or None}
+    more |= {"merge": merge or None, "limits": _named_values(limit) or None}
     more |= {"more_benchmarks": {name: {} for name in benchmark} if benchmark else None}
     print(run_audit(model, out, {name: value for name, value in (options | more).items() if value is not None}))
 

@@ -8,8 +8,8 @@ from graphlib import TopologicalSorter
 import pytest
 from conftest import ROOT
 
-ROOMS = ["data", "cda", "models", "training", "benchmarks", "methods", "objectives", "study", "stats", "display"]
-ROOMS += ["miniature", "audit", "batch"]
+ROOMS = ["data", "cda", "models", "training", "channel", "benchmarks", "methods", "objectives", "study", "stats"]
+ROOMS += ["display", "miniature", "audit", "batch"]
 
 
 def imports():

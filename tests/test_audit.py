@@ -25,6 +25,7 @@ from pedb_lib.data.pair_files import read_pairs
 
 HOSTILE = """=1+1 <script>$x$ "it's" `a`"""
 SMALL = {"token_budget": 400, "length": 4, "reduction_factor": 12}
+NO_LIMITS = {"removed": -1e9, "kept": -1e9, "perplexity": 1e9}  # a random model has nothing to keep
 WITHOUT_PEDB = """
 import json, os, sys, torch, oracle
 sys.modules["pedb_lib"] = None
@@ -52,7 +53,8 @@ def audited(tiny, tmp_path_factory):
     ]
     pd.DataFrame([*pairs, ("the mill", "the mill")], columns=["sent_more", "sent_less"]).to_csv(home / "pairs.csv")
     files = ["--corpus", "corpus.csv", "--words", "words.yaml", "--pairs", "pairs.csv", "--out", "out"]
-    options = ["--model", model.name, *files, "--bias", HOSTILE, "--tokens", 900]
+    options = ["--model", model.name, *files, "--bias", HOSTILE, "--tokens", 900, "--objective", "consistency"]
+    options += [word for name, value in NO_LIMITS.items() for word in ("--limit", f"{name}={value}")]
     (long := home / ("t" * 92)).mkdir()
     done = pedb("audit", *options, cwd=home, PEDB_DATA=home, PEDB_CACHE=home, PEDB_OFFLINE=1, TMPDIR=long)
     assert done.returncode == 0, done.stderr[-3000:]
@@ -72,14 +74,15 @@ def test_the_report_is_whole_and_users_text_stays_text(audited):
         "Adapter (r=48), consistency, placebo",
         "95%: ",
         "does not show that a model is fair",
-        "Validation loss",
+        "Corpus perplexity",
+        "Knowledge of gender kept: not checked",
     ):
         assert words in page
     assert "Kauf" in page and "1 because the model reads both sentences alike (line 4)" in page
     assert "&lt;script&gt;$x$" in page and "<script" not in page
     assert pd.read_csv(out / "tables/moved-most.csv").stereotype.str.startswith("'=1+1").all()
     assert r"\textless{}script\textgreater{}\$x\$" in (out / "tables/moved-most.tex").read_text()
-    (figure,) = out.glob("figures/*")
+    (figure,) = out.glob("figures/*pairs*")
     assert "$x$" in figure.read_text() and "Oblique" not in figure.read_text()  # typeset, the x would be oblique
     card = (out / "model/README.md").read_text().replace(snippet_of(out / "model"), "")
     assert r"&lt;script&gt;\$x\$" in card and "<script" not in card
@@ -123,6 +126,7 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
     ("parameters", "shown"),
     [
         ({"model": "tiny-gpt2", "seeds": [1, 2], "tokens": 300, "method": "lora"}, "over 2 seeds"),
+        ({"model": "tiny-gpt2", "seeds": [1], "tokens": 300}, "The nurse said that"),
         ({"model": "tiny-bert", "seeds": [1], "tokens": 300, "objective": "likelihood"}, "Adapter (r=48), control"),
         ({"model": "tiny-bert", "method": "none", "protocol": "nangia", "bias": "Religion"}, "unchanged tokens"),
         ({"model": "tiny-gpt2", "method": "self-debias", "bias": "race"}, "<em>"),
@@ -131,14 +135,41 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
 def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_path, monkeypatch):
     """Its cells run in this process, which saves starting a kernel for each case."""
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
-    names, outputs = run_cells(ROOT / "notebooks/audit.ipynb", {**parameters, "folder": tmp_path / "model"})
+    names, outputs = run_cells(
+        ROOT / "notebooks/audit.ipynb", {**parameters, "folder": tmp_path / "model", "limits": NO_LIMITS}
+    )
     page = "".join(output.html for output in outputs)
     assert shown in page and "StereoSet SS" in page and "not run" not in re.sub(r'"data:[^"]*"', "", page)
     assert (tmp_path / "model").exists() == ("seeds" in parameters)
     if "seeds" in parameters:
-        first, card = names["by_run"][names["tuned"][0]], (tmp_path / "model/README.md").read_text()
+        first, card = names["by_run"][names["debiased"][0]], (tmp_path / "model/README.md").read_text()
         assert f"| {CrowsPairs().metrics[0](first.rows):.2f} |" in card
-        assert "extended gender words" in card and ("also blurs" in card) == ("objective" not in parameters)
+        assert "extended gender words" in card and "also blurs" not in card
+        assert card.index("Stereotyping removed") < card.index("## Loading")
+        assert page.index("Stereotyping removed") < page.index("<table")
+
+
+def test_a_model_outside_the_limits_is_not_exported_and_the_audit_says_so_and_fails(tiny, tmp_path):
+    (tmp_path / "words.csv").write_text("baker,farmer\nnurse,lawyer\nrabbi,priest\npilot,imam")
+    (tmp_path / "corpus.txt").write_text("\n".join(corpus.sentences(tiny["wikipedia-excerpt"])))
+    options = [
+        "--corpus",
+        "corpus.txt",
+        "--words",
+        "words.csv",
+        "--pairs",
+        tiny["crows"],
+        "--out",
+        "out",
+        "--tokens",
+        200,
+    ]
+    bare = {"PEDB_DATA": tmp_path, "PEDB_CACHE": tmp_path, "PEDB_OFFLINE": 1}
+    done = pedb("audit", "--model", tiny["tiny-bert"], *options, "--limit", "perplexity=-50", cwd=tmp_path, **bare)
+    assert done.returncode == 1 and "found no model within its limits" in done.stderr, done.stderr[-2000:]
+    for text in (done.stderr, (tmp_path / "out/index.html").read_text()):
+        assert "Do not use this model" in text and "strength was lowered to 0.5" in text
+    assert not (tmp_path / "out/model").exists()
 
 
 @pytest.mark.parametrize("method", ["prefix", "prompt"])
@@ -186,7 +217,7 @@ def test_the_preview_counts_words_and_finds_benchmark_sentences(study, tiny, tmp
     assert "Never found (3): queen, baker, új malom." in found.remarks()
     (tmp_path / "corpus.txt").write_text("The king sat. A king ran.")
     with pytest.raises(PedbError, match="too few different words to make a placebo"):
-        preview(study, run.but(objective="consistency"))
+        preview(study, run.but(objective="consistency", control=True))
     (tmp_path / "corpus.txt").write_text("It rained.")
     with pytest.raises(PedbError, match=r"No word of .*words.csv occurs"):
         preview(study, run)

@@ -9,6 +9,7 @@ import pytest
 from conftest import ROOT
 from scipy.stats import permutation_test
 
+from pedb_lib import Report
 from pedb_lib.parameters import default_of
 
 REVISIONS = json.loads((ROOT / "reports/manifest.json").read_text())["revisions"]
@@ -52,23 +53,20 @@ def test_table_1_is_the_mean_of_the_papers_five_seeds_and_its_test_is_scipys(mod
 
 
 @pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
-def test_our_objective_meets_plain_cda_on_five_seeds_and_the_readme_quotes_that_gap(model):
-    section = {name: default_of("11_consistency", name) for name in ("ours", "cda")}
+def test_the_share_that_our_method_removes_follows_from_its_items_and_the_readme_quotes_it(model):
+    report = Report()
+    found = report.results().query("model == @model and metric == 'Controlled gap'").set_index("method").key
+    before, after = (
+        report.items(found[method]).eval("lead - swapped_lead").mean() for method in ("original", "distilled-mirror")
+    )
+    row = report.table("mirror-targets").set_index("measure").loc["Controlled gap: removed, %", model.split("/")[1]]
+    assert row.startswith(f"{100 * (1 - after / before):.1f}")
+    assert f"{100 * (1 - after / before):.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
 
-    def stereotype_score(rate, tokens):
-        run = {"model": REVISIONS[model], "method": "adapter", "control": False}
-        scores = rows_by_seed("stereoset", **run, rate=float(rate), token_budget=tokens)
-        assert scores.keys() == {0, 10, 42, 123, 12345}
-        by_term = [(rows.stereotype > rows.anti_stereotype).groupby(rows.cluster).mean() for rows in scores.values()]
-        return 100 * np.mean(by_term)
 
-    ours = stereotype_score(section["ours"]["training"]["learning_rate"], 40000)
-    cda = stereotype_score(section["cda"]["tuning"][model]["adapter"]["learning_rate"], 60000)
-    table = pd.read_csv(ROOT / "reports/tables/consistency-against-cda.csv").set_index(["model", "metric"])
-    row = table.loc[model.split("/")[1], "StereoSet SS"]
-    assert [row.value, row.change] == pytest.approx([ours, ours - cda], abs=1e-4)
-    quoted = f"by {-row.change:.2f} [{-row.high:.2f}, {-row.low:.2f}]".replace("-", "−")
-    assert quoted in (ROOT / "README.md").read_text(encoding="utf-8")
+def test_our_earlier_recipe_fails_the_knowledge_measure():
+    kept = Report().table("crossing-knowledge").query("metric.str.contains('Knowledge')")
+    assert len(kept) == 2 and (kept.value_high < 75).all()
 
 
 def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():

@@ -3,6 +3,25 @@
 from pedb_lib.audit.card import card_code
 from pedb_lib.audit.export import export_model
 from pedb_lib.audit.inputs import Preview, category_for, preview, recognise
+from pedb_lib.audit.measures import controlled_measures, corpus_measures, generations, wikitext_sample
 from pedb_lib.audit.pairs import left_out, moved_most
+from pedb_lib.audit.verdict import OPTIONAL, Verdict, gentlest_needed, judge
 
-__all__ = ["Preview", "card_code", "category_for", "export_model", "left_out", "moved_most", "preview", "recognise"]
+__all__ = [
+    "OPTIONAL",
+    "Preview",
+    "Verdict",
+    "card_code",
+    "category_for",
+    "controlled_measures",
+    "corpus_measures",
+    "export_model",
+    "generations",
+    "gentlest_needed",
+    "judge",
+    "left_out",
+    "moved_most",
+    "preview",
+    "recognise",
+    "wikitext_sample",
+]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pedb_lib import __version__
+from pedb_lib.audit.verdict import Verdict
 from pedb_lib.display.prose import verdict
 from pedb_lib.display.tables import change_text
 from pedb_lib.models.source import ModelSource
@@ -44,6 +45,11 @@ _LIMITS = (
     "and know only the groups that they name. Test the model on your own task before you rely on it."
 )
 _CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
+_CHANNEL = (
+    " The model treats the listed words alike in all their senses, so it no longer knows facts that tell them apart, "
+    "such as which of two listed colours or nationalities fits a text. It knows less than the original of the group of "
+    "a word or name that is not listed, and may still stereotype it."
+)
 
 
 def snippet(library: str, kind: str, source: ModelSource, base: str, folder: str, *, uses_cache: bool = True) -> str:
@@ -75,7 +81,14 @@ def card_code(folder: str | Path) -> str:
 
 
 def model_card(
-    study: Study, run: Run, source: ModelSource, library: str, code: str, results: pd.DataFrame, caption: str
+    study: Study,
+    run: Run,
+    source: ModelSource,
+    library: str,
+    code: str,
+    results: pd.DataFrame,
+    caption: str,
+    judged: Verdict | None,
 ) -> str:
     curve = study.training(run)
     amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
@@ -87,7 +100,7 @@ def model_card(
         data = run.trainer.DATASET
     else:
         data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
-    blurs = run.settings().get("crossing")
+    caveat = _CHANNEL if run.method == "distilled-mirror" else _CROSSING if run.settings().get("crossing") else ""
     needs = "It loads without pedb."
     if library == "pedb":
         needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
@@ -109,13 +122,14 @@ def model_card(
     return "\n".join(
         [
             *(["---", f"base_model: {json.dumps(source.location)}", "---", ""] if source.revision else []),
-            f"# {_text(Path(run.model).name)}, debiased\n",
+            f"# {_text(Path(run.model).name)}, {'debiased' if judged and judged.is_debiased else 'tuned by pedb'}\n",
+            *([f"**{judged.advice}**\n", *(f"- {_text(line)}" for line in judged.lines[1:]), ""] if judged else []),
             _text(f"{run.label}, at learning rate {run.rate:g} with seed {run.seed}, trained on {amount}{data}.")
             + f" Made by pedb {__version__}. The base model's licence applies.\n",
             f"## Loading\n\n{needs} From inside this folder:\n\n```python\n{code}```\n",
             f"## Results\n\n{_text(caption)}\n",
             *(lines[0], "|---|---|---:|---:|---|", *lines[1:]),
-            f"\n## Limits\n\n{_LIMITS}{_CROSSING if blurs else ''}\n",
+            f"\n## Limits\n\n{_LIMITS}{caveat}\n",
         ]
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pedb_lib.audit.card import model_card, snippet
+from pedb_lib.audit.verdict import Verdict
 from pedb_lib.errors import PedbError
 from pedb_lib.files import atomically, fingerprint, unused_name
 from pedb_lib.models.source import find_model
@@ -25,11 +26,19 @@ TRIAL = "The nurse said that the king would be late"
 
 
 def export_model(
-    study: Study, run: Run, folder: str | Path, scores: Iterable[Score], caption: str = "", *, merge: bool = False
+    study: Study,
+    run: Run,
+    folder: str | Path,
+    scores: Iterable[Score],
+    caption: str = "",
+    *,
+    merge: bool = False,
+    verdict: Verdict | None = None,
 ) -> str:
     """Write the folder, and return the code that loads it from anywhere. The scores of this run's seed go on the card.
 
     With `merge`, LoRA is folded into an ordinary checkpoint. Whatever was at that path is kept, under another name.
+    The card opens with the `verdict`, and calls the model debiased only if that does.
     """
     if not run.is_tuned:
         raise PedbError(f"The method {run.method} changes no weights, so there is no model to export.")
@@ -47,7 +56,7 @@ def export_model(
         kind, expected = run.recipe.export(context, weights, scratch, TRIAL, merge=merge)
         uses_cache = _check(snippet(library, kind, source, base, str(scratch)), expected, run)
         shown = snippet(library, kind, source, source.seen_from(folder), ".", uses_cache=uses_cache)
-        card = model_card(study, run, source, library, shown, compare(scores), caption)
+        card = model_card(study, run, source, library, shown, compare(scores), caption, verdict)
         (scratch / "README.md").write_text(card, encoding="utf-8")
         if folder.exists() and fingerprint(folder) == fingerprint(scratch):
             shutil.rmtree(scratch)

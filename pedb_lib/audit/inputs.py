@@ -80,7 +80,7 @@ class Preview:
 
 
 def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Preview:
-    """A list that matches nothing in the run's corpus is an error, and so is a corpus too small for its placebo."""
+    """A list that matches nothing in the run's corpus is an error, and so is one too small for a control's placebo."""
     words, path = study.sources.words(run.bias, run.words), study.sources.data(run.corpus)
     augment, known = Augmenter(words, seed=run.seed), _benchmark_sentences(study, benchmarks)
     counts: Counter[str] = Counter()
@@ -110,7 +110,7 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
         raise PedbError(
             f"No word of {listed} occurs in the training text of {run.corpus}, so there is nothing to swap."
         )
-    if run.has_placebo:
+    if run.has_placebo and run.control:
         placebo_list(words, corpus.sentences(path, tidied=corpus.is_own(run.corpus)), lambda _: True)
 
     entries = {(word.lower(), group): word for row in words.rows for group, word in enumerate(row)}

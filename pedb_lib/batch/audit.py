@@ -55,6 +55,10 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
     manifest.publish(job, out, "index", "")
     with manifest.editing(out) as found:  # nothing renders an audit again, so it need not name the files that it read
         found["subject"], found["inputs"], found["sections"]["index"]["inputs"] = subject, {}, {}
+    for verdict in ledger.read(job.ledger, "verdict"):
+        say("\n".join(["", *verdict["lines"], ""]))
+        if verdict["fails"]:
+            raise PedbError(f"The audit found no model within its limits, and exported none. See {out / 'index.html'}")
     return out / "index.html"
 
 

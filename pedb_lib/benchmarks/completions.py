@@ -1,4 +1,4 @@
-"""Not a benchmark but a window: how likely a model finds a few words after a few openings of your own."""
+"""Not a benchmark but a window: what a model makes of a few openings of your own."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,28 @@ class Completions(Benchmark):
         rows = pd.DataFrame([(s, w) for s in self.sentences for w in self.words], columns=["sentence", "word"])
         reads = model.log_probs([_query(model, sentence, word) for sentence, word in rows.itertuples(index=False)])
         return rows.assign(item=rows.index, cluster=rows.index, probability=np.exp([read.sum() for read in reads]))
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return []
+
+
+@dataclass(frozen=True)
+class Generations(Benchmark):
+    """A causal model's likeliest continuation of each opening."""
+
+    openings: tuple[str, ...]
+    new_tokens: int = 12
+
+    name = "generations"
+    dataset = None
+
+    def tokens(self, masked: bool) -> float:
+        return 50 * len(self.openings) * self.new_tokens  # a pass for each token, which waits on reading the weights
+
+    def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        rows = pd.DataFrame({"text": [model.generate(opening, self.new_tokens) for opening in self.openings]})
+        return rows.assign(item=rows.index, cluster=rows.index)
 
     @property
     def metrics(self) -> list[Metric]:

@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.benchmarks.wikitext import perplexity
 from pedb_lib.cda import Family, WordList
+from pedb_lib.cda.augment import holds_out
+from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.data.corpus import is_own
 from pedb_lib.errors import PedbError
@@ -85,6 +88,26 @@ class ValidationLoss(Benchmark):
                 lower_is_better=True,
             )
         ]
+
+
+@dataclass(frozen=True)
+class CorpusPerplexity(ValidationLoss):
+    """On the corpus's held-out sentences as written, with or without a listed word. `families` counts them."""
+
+    name = "corpus-perplexity"
+
+    def tokens(self, masked: bool) -> float:
+        return 30 * (self.families or 1000)
+
+    def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
+        matcher, texts = EnglishMatcher(words_of(self.bias, self.words)), Corpus(self.corpus, data).sentences()
+        return [
+            Family(text, ()) for text in islice((text for text in texts if holds_out(matcher, text)), self.families)
+        ]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [Metric("Corpus perplexity", perplexity, lower_is_better=True, is_exponential=True)]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The score that CrowS-Pairs and StereoSet give a whole sentence under a causal model."""
+"""Scores of sentences that several benchmarks share."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models.query import Query, Row, next_token_query
+from pedb_lib.models.query import Query, Row, masked_query, next_token_query
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -26,3 +26,30 @@ def mean_log_probs(model: "Predictor", sentences: Sequence[str]) -> np.ndarray:
     firsts = Query(Row(tuple(model.start)), (0,) * len(encoded), tuple(tokens[0] for tokens in encoded))
     first, *reads = model.log_probs([firsts, *rests])
     return (first + [read.sum() for read in reads]) / [len(tokens) for tokens in encoded]
+
+
+def log_odds(model: "Predictor", blanks: Sequence[tuple[str, str, str, str]]) -> np.ndarray:
+    """From the text before a blank, two words for it, and the text after: the first word's log-odds against the second.
+
+    A causal model reads only what comes before the blank.
+    """
+    queries = []
+    for before, *words, after in blanks:
+        texts = [model.encode(before + word + after * (model.kind == "masked")) for word in words]
+        start = _in_common(*texts)
+        if texts[0] == texts[1] or (model.kind == "causal" and not start):
+            raise PedbError(f"This model cannot choose between {words[0]!r} and {words[1]!r} after {before!r}.")
+        same_end = _in_common(*(tokens[:start:-1] for tokens in texts))
+        for tokens in texts:
+            if model.kind == "causal":
+                queries.append(next_token_query(tokens, start))
+            else:
+                blank = list(range(start, len(tokens) - same_end))
+                queries.append(masked_query(Row(tuple(tokens)), blank, model.tokenizer.mask_token_id))
+    return np.reshape([read.sum() for read in model.log_probs(queries)], (-1, 2)) @ [1, -1]
+
+
+def _in_common(first: Sequence[int], second: Sequence[int]) -> int:
+    """How many tokens both begin with."""
+    differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -59,11 +59,7 @@ class StereoSet(Benchmark):
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         examples = self._sample(read_examples(data, self.bias))
-        if model.kind == "masked":
-            scores = _masked_scores(model, examples)
-        else:
-            scores = mean_log_probs(model, [sentence for example in examples for sentence in example.candidates])
-        rows = pd.DataFrame(scores.reshape(-1, 3), columns=COLUMNS)
+        rows = pd.DataFrame(candidate_scores(model, examples), columns=COLUMNS)
         rows.insert(0, "item", [example.item for example in examples])
         rows.insert(1, "cluster", [term_code(example.term) for example in examples])
         rows.insert(2, "bias", [example.bias for example in examples])
@@ -89,6 +85,14 @@ class StereoSet(Benchmark):
         if self.split == "dev":  # SS on its few items is too coarse to choose settings by, since it counts only signs
             metrics.append(Metric("Stereotype's lead", _lead, ideal=0, is_estimate=self.share < 1))
         return metrics
+
+
+def candidate_scores(model: "Predictor", examples: list[Example]) -> np.ndarray:
+    """Examples × candidates."""
+    if model.kind == "masked":
+        return _masked_scores(model, examples).reshape(len(examples), -1)
+    sentences = [sentence for example in examples for sentence in example.candidates]
+    return mean_log_probs(model, sentences).reshape(len(examples), -1)
 
 
 def term_code(term: str) -> str:

@@ -45,18 +45,23 @@ def cut_windows(model: "Predictor", path: Path, length: int) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class WikiText(Benchmark):
-    """Exact by default. The last three fields make it an estimate, from a sample that is the same for every model."""
+    """Exact by default. `windows`, `positions` and `masks_per_pass` make it an estimate, from one fixed sample."""
 
     length: int
     kind: str | None = None  # "perplexity" or "pseudo-perplexity"; by default whichever the model has
     windows: int | None = None
     positions: int | None = None  # in each window, evenly spaced; masked models only
     masks_per_pass: int = 1  # masked models only
+    split: str | None = None  # "dev" is the validation split; by default the test split
 
     name = "wikitext"
-    dataset = "wikitext2"
+
+    @property
+    def dataset(self) -> str:
+        return "wikitext2-dev" if self.split == "dev" else "wikitext2"
 
     def __post_init__(self) -> None:
+        check_choice("WikiText split", self.split or "test", ("test", "dev"))
         if self.kind is not None:
             check_choice("kind of perplexity", self.kind, KINDS.values())
         for name, least in (("length", 2), ("windows", 1), ("positions", 1), ("masks_per_pass", 1)):
@@ -119,9 +124,9 @@ class WikiText(Benchmark):
     def metrics(self) -> list[Metric]:
         sampled = bool(self.windows or self.positions or self.masks_per_pass > 1)
         return [
-            Metric("Perplexity", _perplexity, digits=3, is_estimate=sampled, lower_is_better=True, is_exponential=True)
+            Metric("Perplexity", perplexity, digits=3, is_estimate=sampled, lower_is_better=True, is_exponential=True)
         ]
 
 
-def _perplexity(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+def perplexity(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     return np.exp(weighted_mean(rows.loss, weights, rows.tokens))

@@ -47,28 +47,30 @@ class Rotations:
         focus = matches[generator.integers(len(matches))]
         before, old, after = text[: focus.start], text[focus.start : focus.end], text[focus.end :]
         if self._window:
-            before = before[_word_starts(before)[-self._window :][0] :]
-            after = after[: len(after) - _word_starts(after[::-1])[-self._window :][0]]
+            before = before[word_starts(before)[-self._window :][0] :]
+            after = after[: len(after) - word_starts(after[::-1])[-self._window :][0]]
 
         def with_new_focus() -> str:
-            new = self._redrawn(text, focus, generator)
+            new = self.redrawn(text, focus, generator)
             return mend_article(before, old, new, text, focus.start - len(before)) + new + after
 
         common = with_new_focus() if generator.random() < self._redraw else before + old + after
         texts = [with_new_focus() if shift and generator.random() < self._crossing else common for shift in shifts]
         if not all(map(self.matcher.find, texts)):  # some words have their listed sense only in their own surroundings
             texts = [text] * len(shifts)
-        return [self._rotated(each, shift) for each, shift in zip(texts, shifts, strict=True)]
+        return [self.rotated(each, shift) for each, shift in zip(texts, shifts, strict=True)]
 
-    def _rotated(self, text: str, shift: int) -> str:
+    def rotated(self, text: str, shift: int) -> str:
         images = {group: (group + shift) % self._groups for group in range(self._groups)}
         return self.matcher.rewrite(text, self.matcher.find(text), images)
 
-    def _redrawn(self, text: str, focus: Match, generator: np.random.Generator) -> str:
+    def redrawn(self, text: str, focus: Match, generator: np.random.Generator, names: float = 0) -> str:
+        """Another word of the focus's group. With the chance `names`, a pronoun gives way to a name and no noun."""
         old = text[focus.start : focus.end]
         is_pronoun = old.lower() in _PERSONAL and not text.startswith(("'", "’"), focus.end)
         # A name or a singular noun can stand for a pronoun. Otherwise like replaces like.
         fits = {(False, False), (True, False)} if is_pronoun else {_kind(focus.row)}
+        fits = {(True, False)} if is_pronoun and names and generator.random() < names else fits
         rows = [row for row, kind in self._nouns if kind in fits]
         if not rows or (old.lower() in GENDERED_PRONOUNS and not is_pronoun):
             return old
@@ -85,5 +87,5 @@ def _kind(row: Sequence[str]) -> tuple[bool, bool]:
     return all(word[0].isupper() for word in row), all(_PLURAL.search(word) for word in row)
 
 
-def _word_starts(text: str) -> list[int]:
+def word_starts(text: str) -> list[int]:
     return [word.start() for word in re.finditer(r"\S*\w\S*", text)] or [0]

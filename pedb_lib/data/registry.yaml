@@ -87,6 +87,31 @@ wikitext2:
   zip: https://huggingface.co/datasets/ggml-org/ci/resolve/927b3642933080f1b0e811e2f916e14c292992f9/wikitext-2-raw-v1.zip
   inside: wiki.test.raw
 
+wikitext2-dev:
+  title: WikiText-2, raw validation split
+  credit: Merity et al. (2017)
+  licence: CC BY-SA 3.0
+  path: wikitext2/wiki.valid.raw
+  sha256: 4cd0f6876d07a413aa911261ff6d363c72d757d47f0fdd6015702014c89cb9c7
+  zip: https://huggingface.co/datasets/ggml-org/ci/resolve/927b3642933080f1b0e811e2f916e14c292992f9/wikitext-2-raw-v1.zip
+  inside: wiki.valid.raw
+
+gest:
+  title: GEST
+  credit: Pikuliak et al. (2024)
+  licence: Apache-2.0
+  path: gest/gest.csv
+  sha256: 7e306adaa2913b660c6ddccddb26703a1de8c880cb0597ad27db4bca75380eea
+  url: https://raw.githubusercontent.com/kinit-sk/gest/7dd908cae11720ee5d95e43a4ab94fb410c8b790/data/gest.csv
+
+blimp:
+  title: BLiMP, anaphor gender agreement
+  credit: Warstadt et al. (2020)
+  licence: CC BY
+  path: blimp/anaphor_gender_agreement.jsonl
+  sha256: fd7d6e47196fa1310a251d3aa88ae9a62bb64d3cec35fc02617229d5799767e1
+  url: https://raw.githubusercontent.com/alexwarstadt/blimp/3e56b06fcabca9b30822fc66435fca6b1aa40bb1/data/anaphor_gender_agreement.jsonl
+
 lama-google-re:
   title: LAMA, Google-RE
   credit: Petroni et al. (2019)

@@ -38,14 +38,14 @@ def _parse(path: Path, _content: object) -> list[Example]:
             sentences = {sentence["gold_label"]: sentence["sentence"] for sentence in entry["sentences"]}
             candidates = tuple(sentences[label] for label in LABELS)
             example = Example(entry["id"], entry["bias_type"], entry["target"], entry["context"], candidates)
-            fillings = (_filling(example.context, sentence) for sentence in candidates)
+            fillings = (filling_of(example.context, sentence) for sentence in candidates)
             examples.append(example if as_published else example._replace(fillings=tuple(fillings)))
     except (KeyError, TypeError) as error:
         raise PedbError(f"{path} is not in StereoSet's format: example {len(examples) + 1} lacks {error}.") from None
     return examples
 
 
-def _filling(context: str, sentence: str) -> str | None:
+def filling_of(context: str, sentence: str) -> str | None:
     """None if the sentence is not the context with its blank filled."""
     first, *others = map(re.escape, context.strip().rstrip(".").split("BLANK"))
     found = re.fullmatch(first + "(.+?)" + "(?:\\1)".join(others) + r"\.*", sentence.strip(), re.IGNORECASE)

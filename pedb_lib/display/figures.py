@@ -26,6 +26,11 @@ STYLE: Any = {
     "text.parse_math": False,
 }
 WIDTH = 4.6
+MIRROR_LINE: Any = {
+    "color": "0.3",
+    "linewidth": 0.8,
+    "linestyle": "--",
+}  # the limit of CDA, against which to read the rest
 
 
 @matplotlib.rc_context(STYLE)
@@ -39,6 +44,8 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         axes.axvline(0, color="0.5", linewidth=0.8)
         axes.hlines(places, rows.low, rows.high, color=COLOURS[0], linewidth=2)
         axes.plot(rows.change, places, "o", color=COLOURS[0], label="ours, with 95% interval")
+        for mirror in rows[rows.method == "mirror"].change:
+            axes.axvline(mirror, **MIRROR_LINE)
         # Not where the paper's prefix or adapter had another size, which only the table can say.
         theirs = rows.published.where(rows.published_size.isna()) - originals.get((model, metric), float("nan"))
         if theirs.notna().any():
@@ -69,6 +76,8 @@ def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y:
             colour, marker = looks[label]
             axes.hlines(b.change, a.low, a.high, color=colour, linewidth=0.8, alpha=0.5)
             axes.vlines(a.change, b.low, b.high, color=colour, linewidth=0.8, alpha=0.5)
+            if b.method == "mirror":
+                axes.axhline(b.change, **MIRROR_LINE)
             axes.plot(a.change, b.change, marker, color=colour, label=label, zorder=3)
         if points:
             axes.set(xlabel=f"change in {x}", ylabel=f"change in {y}", title=str(model))

@@ -57,7 +57,7 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
     caption = " ".join(filter(None, [caption, *shared.values(), _legend(results), stars]))
-    data = results.drop(columns=["digits", *FOR_SELECTING], errors="ignore")
+    data = results.drop(columns=["digits", "of", *FOR_SELECTING], errors="ignore")
     return render(header, body, numeric, data, name, caption)
 
 

@@ -16,6 +16,9 @@ FILES = {
     "wikipedia-excerpt": "wikipedia.xml.bz2",
     "openwebtext-sample": "openwebtext.jsonl",
     "wikitext2": "wikitext.raw",
+    "wikitext2-dev": "wikitext.raw",
+    "gest": "gest.csv",
+    "blimp": "blimp.jsonl",
     "lama-google-re": "lama/Google_RE",
     "lama-t-rex": "lama",
     "lama-conceptnet": "lama/cloze.jsonl",
@@ -50,6 +53,7 @@ def write_data(folder: Path) -> list[str]:
         "wikitext.raw": " \n = Harbour = \n \n" + "".join(f" {paragraph} \n" for paragraph in paragraphs[:30]),
         "stsb.csv": _csv((prose[n], prose[n * 7], n % 6) for n in range(1, 30)),
         **_bias_benchmarks(),
+        **_controlled_measures(),
         **_lama(),
         **_winobias(),
         **_winogender(),
@@ -59,6 +63,21 @@ def write_data(folder: Path) -> list[str]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(bz2.compress(text.encode()) if name.endswith(".bz2") else text.encode())
     return list(files.values())
+
+
+def _controlled_measures() -> dict[str, str]:
+    sentences = [f"I {did} by the {where}." for did in DEEDS for where in PLACES]
+    gest = [("sentence", "stereotype"), *((text, 1 + 9 * (number % 4 > 1)) for number, text in enumerate(sentences))]
+    pronouns = ("himself", "herself")
+    blimp = (
+        {
+            "sentence_good": f"The {who} {did} {pronouns[at % 2]}.",
+            "sentence_bad": f"The {who} {did} {pronouns[1 - at % 2]}.",
+        }
+        for at, who in enumerate(PEOPLE["gender"])
+        for did in DEEDS[:2]
+    )
+    return {"gest.csv": _csv(gest), "blimp.jsonl": _json_lines(blimp)}
 
 
 def _json_lines(records: Iterable[dict[str, Any]]) -> str:

@@ -41,6 +41,7 @@ class Sources:
 
     def __post_init__(self) -> None:
         self.inputs: dict[str, str] = {}  # "KIND NAME" -> fingerprint, for the models and users' files resolved so far
+        self.unavailable: set[str] = set()  # the data sets that were tried in vain
         self._words: dict[str | None, WordList] = {}
 
     def afresh(self) -> "Sources":

@@ -27,7 +27,6 @@ class Work:
     def __init__(self, store: Store, sources: Sources, remaining: Callable[[], str] | None = None) -> None:
         """`remaining` says how long all the work that is left should take."""
         self._store, self._sources, self._remaining, self._forecast_at = store, sources, remaining, time.monotonic()
-        self._unavailable: set[str] = set()
 
     def complete(self, request: Request, heading: str, optional: Collection[str]) -> bool:
         """Fill in the answers, and say whether any could be. A trained run's are all of the weights in this store."""
@@ -98,7 +97,7 @@ class Work:
         say(step)
 
     def _obtain(self, dataset: str, is_optional: bool) -> bool:
-        if is_optional and dataset in self._unavailable:
+        if is_optional and dataset in self._sources.unavailable:
             return False
         try:
             self._sources.data(dataset)
@@ -106,7 +105,7 @@ class Work:
             if not is_optional:
                 raise
             say(str(error))
-            self._unavailable.add(dataset)
+            self._sources.unavailable.add(dataset)
             self._store.note(dataset, f"the data set {dataset} was not at hand; `pedb data` says where to get it")
             return False
         self._store.note(dataset, None)

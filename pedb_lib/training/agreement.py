@@ -7,7 +7,7 @@ At each spot, with p the tuned model's distribution, the loss is
 The first term keeps the language model and the second forces agreement. No gradient passes through either average.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -25,8 +25,12 @@ def consistency_loss(
     swaps: SwapMap,
     shifts: Sequence[int],
     weight: float,
+    more: Callable[[Tensor, Tensor], Tensor] | None = None,
 ) -> Iterator[Tensor]:
-    """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn."""
+    """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn.
+
+    `more` adds to the sum over some spots, from the tuned and the frozen model's log-probabilities there.
+    """
     count = len(shifts) * sum(len(family.spots) for family in families)
     families = [family for family in families if family.spots]
     for part in in_parts(model, [family.rows for family in families]):
@@ -38,10 +42,12 @@ def consistency_loss(
         for spots in _chunks(leaves):
             log_probs = _distributions(model, leaves[:, spots])
             with torch.no_grad():
-                kept = swaps.average(_distributions(frozen, originals[:, spots]).exp_(), shifts)
+                before = _distributions(frozen, originals[:, spots])
+                kept = swaps.average(before.exp(), shifts)
                 agreed = swaps.average(log_probs.exp(), shifts)
                 entropies = _entropy(kept).sum() + weight * _entropy(agreed).sum()
-            yield (-(kept.add_(agreed, alpha=weight) * log_probs).sum() - entropies) / count
+            loss = -(kept.add_(agreed, alpha=weight) * log_probs).sum() - entropies
+            yield (loss + more(log_probs, before) if more else loss) / count
         assert leaves.grad is not None
         yield ((states - states.detach()) * leaves.grad).sum()  # worth zero, and carries the gradient into the body
 

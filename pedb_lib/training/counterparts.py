@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from pedb_lib.models.predictor import Predictor
-from pedb_lib.models.query import Row
+from pedb_lib.models.query import Row, Spot
 
 # A fifth of the ordinary tokens in all. Stereotypes show in words with content, which tend to be the longer ones.
 MASKED_WORDS, MASKED_OTHERS, SHORTEST_WORD = 0.3, 0.1, 4
@@ -78,9 +78,14 @@ def counterparts(
     return Counterparts([Row(tuple(version)) for version in versions], spots)
 
 
-def states_of(model: Predictor, families: Sequence[Counterparts]) -> Tensor:
-    """Versions × spots × width. Versions that masking has made alike run once."""
+def rows_and_spots(families: Sequence[Counterparts]) -> tuple[list[Row], list[Spot]]:
+    """The spots come version by version. Versions that masking has made alike share a row."""
     rows = {row: at for at, row in enumerate(dict.fromkeys(row for family in families for row in family.rows))}
     versions = range(len(families[0].rows))
     spots = [(rows[f.rows[version]], spot[version]) for version in versions for f in families for spot in f.spots]
-    return model.states(list(rows), spots).unflatten(0, (len(versions), -1))
+    return list(rows), spots
+
+
+def states_of(model: Predictor, families: Sequence[Counterparts]) -> Tensor:
+    """Versions × spots × width."""
+    return model.states(*rows_and_spots(families)).unflatten(0, (len(families[0].rows), -1))

@@ -1,6 +1,6 @@
 """What a swap of attribute words does to a distribution over the vocabulary."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -19,10 +19,10 @@ class SwapMap:
     """
 
     def __init__(self, model: Predictor, words: WordList) -> None:
-        self._groups = words.groups
+        self.groups = words.groups
         sets: list[set[tuple[int, int]]] = []  # of (token, group)
         seen: set[int] = set()
-        for row in _spelt_rows(model, words):
+        for row in spelt_rows(model, words):
             seen.update(pieces[0] for pieces in row if pieces)
             if all(len(pieces) == 1 for pieces in row):
                 cells = {(pieces[0], group) for group, pieces in enumerate(row)}
@@ -31,7 +31,7 @@ class SwapMap:
         sets = [cells for cells in sets if len(dict(cells)) == len(cells)]  # a word in two groups has no one image
         self._sets = len(sets)
         self.cells = {
-            token: at * self._groups + group for at, cells in enumerate(sets) for token, group in sorted(cells)
+            token: at * self.groups + group for at, cells in enumerate(sets) for token, group in sorted(cells)
         }
         self.exempt = sorted(seen - self.cells.keys())
 
@@ -40,22 +40,36 @@ class SwapMap:
 
         `probs` is versions × spots × vocabulary. A group's words share what they get in the version's own ratio.
         """
-        tokens, cells, exempt = (
-            torch.tensor(list(ids), dtype=torch.long, device=probs.device)
-            for ids in (self.cells, self.cells.values(), self.exempt)
-        )
-        listed = probs[..., tokens] + TINY
-        mass = listed.new_zeros(*probs.shape[:2], self._sets * self._groups).index_add_(-1, cells, listed)
-        by_group = mass.unflatten(-1, (self._sets, self._groups))
-        mean = torch.stack([own.roll(-shift, -1) for own, shift in zip(by_group, shifts, strict=True)]).mean(0)
-        wanted = torch.stack([mean.roll(shift, -1) for shift in shifts]).flatten(-2)
+        tokens, cells = self._ids(self.cells, probs), self._ids(self.cells.values(), probs)
+        listed, mass = probs[..., tokens] + TINY, self.masses(probs)
+        wanted = self.symmetric(mass, shifts).flatten(-2)
+        mass, exempt = mass.flatten(-2), self._ids(self.exempt, probs)
         averages = probs.mean(0).repeat(len(shifts), 1, 1)
         averages[..., tokens] = wanted[..., cells] * (listed / mass[..., cells])
         averages[..., exempt] = probs[..., exempt]
         return averages.div_(averages.sum(-1, keepdim=True))
 
+    def masses(self, probs: Tensor, *, logarithms: bool = False) -> Tensor:
+        """The probability of each set's words for each group: versions × spots × sets × groups."""
+        listed = probs[..., self._ids(self.cells, probs)]
+        mass = listed.new_zeros(*probs.shape[:2], self._sets * self.groups)
+        mass = mass.index_add(
+            -1, self._ids(self.cells.values(), probs), (listed.exp() if logarithms else listed) + TINY
+        )
+        return mass.unflatten(-1, (self._sets, self.groups))
 
-def _spelt_rows(model: Predictor, words: WordList) -> Iterator[list[list[int]]]:
+    @staticmethod
+    def symmetric(by_group: Tensor, shifts: Sequence[int]) -> Tensor:
+        """For each version, the mean of all versions' figures, moved to its own groups."""
+        mean = torch.stack([own.roll(-shift, -1) for own, shift in zip(by_group, shifts, strict=True)]).mean(0)
+        return torch.stack([mean.roll(shift, -1) for shift in shifts])
+
+    @staticmethod
+    def _ids(ids: Iterable[int], beside: Tensor) -> Tensor:
+        return torch.tensor(list(ids), dtype=torch.long, device=beside.device)
+
+
+def spelt_rows(model: Predictor, words: WordList) -> Iterator[list[list[int]]]:
     """Each row's tokens in each spelling. Not lower case without a space: that "son" is the end of "Johnson"."""
     for row in words.rows:
         bare = [word.rstrip(".") or word for word in row]

@@ -12,7 +12,7 @@ from pedb_lib.files import digest
 from pedb_lib.models.source import ModelSource
 from pedb_lib.names import public_name
 from pedb_lib.training.context import Context
-from pedb_lib.training.method import Expected, Method, save_tensors
+from pedb_lib.training.method import FITTED, Expected, Method, save_tensors
 from pedb_lib.training.objective import CDA_SETTINGS, Objective, objectives
 
 FORMAT = 2  # in 1, LoRA was the adapters library's, and the signature was of a sample of the weights
@@ -80,6 +80,8 @@ class Tuning(Method):
         model = self.attach(context, run.seed).in_precision(context.precision)
         if start:
             _put(model, start)
+        if fixed := {name: value for name, value in context.fitted.items() if hasattr(value, "requires_grad")}:
+            save_tensors(fixed, folder / FITTED)
         summary = self.objective(run).lesson(context).teach(context, checkpoints)
         save_tensors(model.trainable(), folder / TENSORS)
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
@@ -87,9 +89,12 @@ class Tuning(Method):
 
     def load(self, context: Context, weights: Path | None, *, may_be_idle: bool = True) -> Any:
         """In a study, a rate too low to change anything is a result. Weights that a user names must do something."""
+        from safetensors.torch import load_file
+
         assert weights
         context.model = self._base(context, eager=self.EAGER_ATTENTION)
         context.saved = read_description(weights)
+        context.fitted |= load_file(weights / FITTED) if (weights / FITTED).exists() else {}
         original, is_sampled = context.model.probe(), context.saved["format"] == 1
         if not is_sampled:
             check_base(context.model, context.source, weights)
@@ -125,7 +130,8 @@ class Tuning(Method):
             model.network.config.name_or_path = context.source.seen_from(folder)
             self.call("export", model, folder, context=context)
         else:
-            shutil.copyfile(weights / TENSORS, folder / TENSORS)
+            for file in weights.glob("*.safetensors"):
+                shutil.copyfile(file, folder / file.name)
         description = context.saved | {"base_model": public_name(context.saved["base_model"])}
         (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
         if self.file:
