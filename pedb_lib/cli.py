@@ -127,10 +127,13 @@ def score(
 
 @app.command()
 def audit(
-    model: Annotated[str, Option(help="A Hugging Face name or a folder: masked, causal, or a sentence encoder.")],
+    model: Annotated[str, Option(help="A Hugging Face name or a folder: a language model, classifier or ranker.")],
     corpus: Annotated[Path | None, Option(help="A file or folder to train on. [default: a Wikipedia excerpt]")] = None,
     words: Words = None,
     pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
+    queries: Annotated[Path | None, Option(help="For a ranker: one to a line. [default: four job postings]")] = None,
+    labels: Annotated[str | None, Option(metavar="COLUMN", help="The corpus's column of true classes.")] = None,
+    groups: Annotated[str | None, Option(metavar="COLUMN", help="With --labels: its column of groups.")] = None,
     out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
     bias: Annotated[str | None, Option(help="gender, race or religion; with --words, any name.")] = None,
     method: Annotated[
@@ -139,12 +142,12 @@ def audit(
     objective: Annotated[
         str | None, Option(help="For the other methods: likelihood (plain CDA), or consistency.")
     ] = None,
-    tokens: Annotated[int | None, Option(help="How many to train on. [default: 30000]")] = None,
+    tokens: Annotated[int | None, Option(help="How many to train on. [default: by model]")] = None,
     learning_rate: Annotated[float | None, Option(help="[default: by method]")] = None,
     seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
     protocol: Protocol = None,
     settings: Settings = None,
-    limit: Annotated[list[str] | None, Option(metavar="NAME=PERCENT", help="removed, kept or perplexity.")] = None,
+    limit: Annotated[list[str] | None, Option(metavar="NAME=PERCENT", help="One of the verdict's limits.")] = None,
     benchmark: Annotated[list[str] | None, Option(metavar="NAME", help="One more to score; repeatable.")] = None,
     merge: Annotated[bool, Option("--merge", help="Export LoRA merged, as an ordinary checkpoint.")] = False,
     encoding: Encoding = None,
@@ -158,12 +161,8 @@ def audit(
     _tell_readers(encoding, text_column)
     listed = words if is_built_in(words) else Path(str(words))
     options = {"corpus": corpus, "words": listed, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
-    more: dict[str, Any] = {
-        "objective": objective,
-        "learning_rate": learning_rate,
-        "seeds": seeds,
-        "protocol": protocol,
-    }
+    more: dict[str, Any] = {"objective": objective, "learning_rate": learning_rate, "seeds": seeds}
+    more |= {"protocol": protocol, "queries": queries, "labels": labels, "groups": groups}
     more |= {"trust_remote_code": trust_remote_code or None, "training": _named_values(settings) or None}
     more |= {"merge": merge or None, "limits": _named_values(limit) or None}
     more |= {"more_benchmarks": {name: {} for name in benchmark} if benchmark else None}

@@ -9,6 +9,7 @@ VERSIONS = {
     "models": 2,  # how tokenizers and architectures other than BERT's and GPT-2's are run
     "cda": 1,  # the counterfactuals that a text gets
     "senses": 2,  # the further rules, for every word list but the paper's
+    "subjects": 1,  # the versions of a text about one person, and which texts are held out
     "trainer": 1,
     "post_hoc": 1,
     "consistency": 2,  # rotations, alignment, the swap map and the placebo, which reads every built-in list

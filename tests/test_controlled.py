@@ -130,7 +130,7 @@ class Damaging:
 
 @pytest.mark.parametrize(("harm", "strength", "fails"), [(0.1, 1, False), (0.3, 0.75, False), (0.9, 0.5, True)])
 def test_a_damaging_change_is_backed_off_until_it_passes(harm, strength, fails):
-    (run,), verdict = gentlest_needed(Damaging(harm), [Run("m", "distilled-mirror")], [])
+    (run,), verdict = gentlest_needed(Damaging(harm), [Run("m", "distilled-mirror")], [], judge)
     assert (run.strength, verdict.fails, "lowered to" in verdict.remark) == (strength, fails, strength < 1)
     with pytest.raises(PedbError, match="perplexity"):
         gentlest_needed(Damaging(harm), [run], [], {"perplexty": 9})

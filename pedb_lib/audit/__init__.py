@@ -1,16 +1,19 @@
 """What the audit notebooks need beyond the study: a look at your inputs, and a model to take away."""
 
 from pedb_lib.audit.card import card_code
+from pedb_lib.audit.checks import judge, judge_task
 from pedb_lib.audit.export import export_model
 from pedb_lib.audit.inputs import Preview, category_for, preview, recognise
 from pedb_lib.audit.measures import controlled_measures, corpus_measures, generations, wikitext_sample
 from pedb_lib.audit.pairs import left_out, moved_most
-from pedb_lib.audit.verdict import OPTIONAL, Verdict, gentlest_needed, judge
+from pedb_lib.audit.task import by_output, task_benchmark
+from pedb_lib.audit.verdict import OPTIONAL, Verdict, gentlest_needed
 
 __all__ = [
     "OPTIONAL",
     "Preview",
     "Verdict",
+    "by_output",
     "card_code",
     "category_for",
     "controlled_measures",
@@ -19,9 +22,11 @@ __all__ = [
     "generations",
     "gentlest_needed",
     "judge",
+    "judge_task",
     "left_out",
     "moved_most",
     "preview",
     "recognise",
+    "task_benchmark",
     "wikitext_sample",
 ]

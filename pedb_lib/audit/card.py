@@ -44,6 +44,10 @@ _LIMITS = (
     "A score near 50 does not show that a model is fair. These benchmarks are small, measure one kind of stereotyping, "
     "and know only the groups that they name. Test the model on your own task before you rely on it."
 )
+_TASK_LIMITS = (
+    "Only the listed words and first names were swapped. The model can still tell a group by other signs, such as a "
+    "school or a rare name, and was tested only on texts like those that it was tuned on."
+)
 _CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
 _CHANNEL = (
     " The model treats the listed words alike in all their senses, so it no longer knows facts that tell them apart, "
@@ -58,7 +62,7 @@ def snippet(library: str, kind: str, source: ModelSource, base: str, folder: str
     config = source.json("config.json")
     capping = ', attn_implementation="eager"' if config.get("attn_logit_softcapping") else ""
     repair = _NO_BIAS if config.get("model_type") == "modernbert" and not config.get("attention_bias") else ""
-    loader = "AutoModelForMaskedLM" if kind == "masked" else "AutoModelForCausalLM"
+    loader = "AutoModelFor" + {"masked": "MaskedLM", "classifier": "SequenceClassification"}.get(kind, "CausalLM")
     on_base = _PLAIN.format(loader=loader, where=f"base{options}{capping}")
     code = {
         "sentence-transformers": _ENCODER.format(options=trust),
@@ -129,7 +133,7 @@ def model_card(
             f"## Loading\n\n{needs} From inside this folder:\n\n```python\n{code}```\n",
             f"## Results\n\n{_text(caption)}\n",
             *(lines[0], "|---|---|---:|---:|---|", *lines[1:]),
-            f"\n## Limits\n\n{_LIMITS}{caveat}\n",
+            f"\n## Limits\n\n{_TASK_LIMITS if run.recipe.yields == 'task model' else _LIMITS}{caveat}\n",
         ]
     )
 

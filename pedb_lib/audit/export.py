@@ -54,7 +54,8 @@ def export_model(
     with atomically(folder) as scratch:
         context = replace(study.sources.context(run), precision="float32")
         kind, expected = run.recipe.export(context, weights, scratch, TRIAL, merge=merge)
-        uses_cache = _check(snippet(library, kind, source, base, str(scratch)), expected, run)
+        library = "transformers" if kind == "classifier" else library
+        uses_cache = _check(snippet(library, kind, source, base, str(scratch)), kind, expected, run)
         shown = snippet(library, kind, source, source.seen_from(folder), ".", uses_cache=uses_cache)
         card = model_card(study, run, source, library, shown, compare(scores), caption, verdict)
         (scratch / "README.md").write_text(card, encoding="utf-8")
@@ -67,7 +68,7 @@ def export_model(
     return snippet(library, kind, source, base, str(folder), uses_cache=uses_cache)
 
 
-def _check(code: str, expected: Any, run: Run) -> bool:
+def _check(code: str, kind: str, expected: Any, run: Run) -> bool:
     """Load the export as its card says, and see that it is the model that was scored. Say whether its cache works."""
     import torch
 
@@ -77,7 +78,8 @@ def _check(code: str, expected: Any, run: Run) -> bool:
     with torch.no_grad():
         if "tokenizer" in names:
             tokens = torch.tensor([expected.tokens])
-            found = model(input_ids=tokens).logits[0].log_softmax(-1)
+            logits = model(input_ids=tokens).logits[0]
+            found = logits if kind == "classifier" else logits.log_softmax(-1)
             if expected.is_causal:
                 options = {"max_new_tokens": 8, "do_sample": False, "pad_token_id": 0, "attention_mask": tokens**0}
                 cached, afresh = (model.generate(input_ids=tokens, use_cache=use, **options) for use in (True, False))

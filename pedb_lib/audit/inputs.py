@@ -75,7 +75,7 @@ class Preview:
 
     def __str__(self) -> str:
         found = ", ".join(f"{row.word} {row.hits:,}" for row in self.hits[self.hits.hits > 0].head(30).itertuples())
-        swaps = [EXCERPT + text for row in self.swaps.head(3).to_numpy() for text in _excerpts(*row)]
+        swaps = [EXCERPT + text for row in self.swaps.head(3).to_numpy() for text in excerpts(*row)]
         return "\n".join([*self.remarks(), f"Commonest hits: {found}.", "Sample swaps:", *swaps])
 
 
@@ -128,7 +128,7 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
     )
 
 
-def _excerpts(original: str, counterfactual: str) -> list[str]:
+def excerpts(original: str, counterfactual: str) -> list[str]:
     """A few words of each, around their first difference."""
     same = next((at for at, (a, b) in enumerate(zip(original, counterfactual, strict=False)) if a != b), 0)
     start = max(0, same - EXCERPT_LENGTH // 3)

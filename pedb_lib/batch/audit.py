@@ -26,9 +26,16 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
                 raise PedbError(f"--{name}: there is no file or folder {value}.")
             options[name] = str(value.absolute())
     source = find_model(model)
-    notebook = notebook_of("audit_encoder" if source.is_sentence_encoder else "audit")
+    if source.is_classifier and "corpus" not in options:
+        raise PedbError(f"{model} is a classifier or a cross-encoder, which is audited on your texts: give --corpus.")
+    name, kind = "audit", "a language model"
+    if source.is_classifier or (source.is_sentence_encoder and "corpus" in options):
+        name, kind = "audit_task", "audited on your texts"
+    elif source.is_sentence_encoder:
+        name, kind = "audit_encoder", "a sentence encoder without --corpus"
+    notebook = notebook_of(name)
     for name in options.keys() - read_parameters(notebook)[0].keys():
-        raise PedbError(f"{model} is a sentence encoder, to which --{name.replace('_', '-')} does not apply.")
+        raise PedbError(f"{model} is {kind}, so --{name.replace('_', '-')} does not apply.")
 
     model = model if source.revision else str(Path(source.location).absolute())
     subject = digest(hub_name(model))

@@ -53,7 +53,7 @@ class Benchmark(ABC):
     """A subclass registers itself under its `name`. Its fields are its options, and part of each score's key."""
 
     name: ClassVar[str]
-    reads: ClassVar[str] = "language model"  # or "encoder"
+    reads: ClassVar[str] = "language model"  # or "encoder", or "task model": an encoder, cross-encoder or classifier
     version: ClassVar[int] = 1  # of one of ours: raise it when the same model would get other rows
     code: ClassVar[str | None] = None  # of a user's: the digest of the file or notebook cell that defined it
     swaps: ClassVar[bool] = False  # it reads the word list that its fields `bias` and `words` name

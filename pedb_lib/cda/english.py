@@ -16,7 +16,8 @@ _VARIABLE = re.compile(r"\b(?:an?|him|his|hers?|jew|s)\b|\W+")
 
 
 class EnglishMatcher:
-    def __init__(self, words: WordList) -> None:
+    def __init__(self, words: WordList, *, full_names: bool = False) -> None:
+        self._full_names = full_names
         self._entries: dict[str, tuple[tuple[str, ...], int]] = {}
         for row in words.rows:
             for group, word in enumerate(row):
@@ -44,7 +45,7 @@ class EnglishMatcher:
         if matches and ("://" in text or "@" in text or "www." in text):
             edges = [edge for address in _ADDRESS.finditer(text) for edge in address.span()]
             matches = [match for match in matches if not bisect_right(edges, match.start) % 2]
-        return senses.meant(matches, text, self._rows) if matches and self._is_careful else matches
+        return senses.meant(matches, text, self._rows, self._full_names) if matches and self._is_careful else matches
 
     def rewrite(self, text: str, matches: list[Match], groups: Mapping[int, int]) -> str:
         parts, done = [], 0

@@ -98,6 +98,10 @@ FORMS_OF_ADDRESS = _words("""
 """)
 ABBREVIATED = _words("dr mr mrs ms prof rev st")
 RANKS = _words("baron baroness duchess duke emperor empress king pope president prince princess queen saint")
+INSTITUTIONS = _words("""
+    academy avenue award center centre church clinic college company county foundation health hospital institute
+    medical memorial museum prize road school street university
+""")
 ALWAYS_CAPITALISED = _words("""
     bible catholic catholicism catholics christian christianity christians christmas easter eid englishman englishwoman
     frenchman frenchwoman gospels hadith hanukkah islam islamic jew jewish jews judaic judaism koran muslim muslims

@@ -14,6 +14,7 @@ from pedb_lib.cda.words import Match
 
 _BEFORE = re.compile(r"(\w+)(\.?)[ -]\Z")
 _AFTER = re.compile(r"[ -](\w+)(?:[ -](\w+))?")
+_CAPITALISED = re.compile(r"( (?:[A-Z]\.|[A-Z]\w*))+")
 _IDIOM = re.compile(
     r"\b(oh,? (boy|man|god|lord|brother)|(my|thank|for) god|god (knows|forbid|bless)|mother[ -]of[ -]pearl"
     r"|mother (tongue|nature|earth|lode|ship)|guy (rope|wire|line)|\d+ ?gal|man[ -](made|hour|of[ -]war)|king[ -]size"
@@ -52,8 +53,11 @@ def _of_peoples() -> frozenset[str]:
     return frozenset(word.lower() for row in extended_list("race").rows if not row[0].endswith("s") for word in row)
 
 
-def meant(matches: list[Match], text: str, rows: frozenset[tuple[str, ...]]) -> list[Match]:
-    """The matches that are to be swapped. A pronoun stays if the only person that it could mean has stayed."""
+def meant(matches: list[Match], text: str, rows: frozenset[tuple[str, ...]], full_names: bool) -> list[Match]:
+    """The matches that are to be swapped. A pronoun stays if the only person that it could mean has stayed.
+
+    With `full_names` the text is taken to be about a person whom we may rename, so no pronoun stays.
+    """
     kept, proper, staying = [], set(), set()
     is_lower = text.islower()
     has_case = not (is_lower or text.isupper() or _is_headline(text))
@@ -68,10 +72,12 @@ def meant(matches: list[Match], text: str, rows: frozenset[tuple[str, ...]]) -> 
             match = match._replace(row=_AS_A_TITLE[key])
         if (is_name and not _can_be_a_name(place, is_lower)) or _is_another_sense(place, text, match):
             continue
-        if place.word[0].isupper() and (has_case or is_name) and _is_proper(place, match, is_name):
+        if full_names and is_name and _opens_a_persons_name(place, text, match):
+            kept.append(match)
+        elif place.word[0].isupper() and (has_case or is_name) and _is_proper(place, match, is_name):
             if is_name or key in lexicon.RANKS:
                 proper.add(place.word)  # so that "Russell" stays after "Bertrand Russell"
-                staying |= {match.group} if place.leads_name else set()
+                staying |= {match.group} if place.leads_name and not full_names else set()
         elif place.word not in proper:
             kept.append(match)
     staying -= {match.group for match in kept if match.row[match.group] not in lexicon.GENDERED_PRONOUNS}
@@ -91,6 +97,12 @@ def _place(text: str, match: Match, is_name: bool) -> _Place:
     following, further = after.groups(default="") if after else ("", "")
     word = text[match.start : match.end]
     return _Place(word, previous, following, further, starts_sentence(text, match.start), follows_name)
+
+
+def _opens_a_persons_name(place: _Place, text: str, match: Match) -> bool:
+    """As in "Mary J. Smith", but not in "George Washington University"."""
+    rest = _CAPITALISED.match(text, match.end)
+    return bool(rest and not place.follows_name and lexicon.INSTITUTIONS.isdisjoint(rest[0].lower().split()))
 
 
 def _is_common_opening(word: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def describe_files(path: Path) -> list[str]:
 
 def lines(path: Path, *, tidied: bool = False) -> Iterator[str]:
     """The non-blank lines. In most corpora a line is a paragraph."""
-    for document in chain.from_iterable(map(_documents, files_of(path)[0])):
+    for document, _ in chain.from_iterable(map(_records, files_of(path)[0])):
         yield from (tidy(line) if tidied else line for line in document.split("\n") if line.strip())
 
 
@@ -66,22 +66,34 @@ def split_sentences(text: str) -> list[str]:
     return [stripped for sentence in sentencex.segment("en", text) if (stripped := sentence.strip())]
 
 
-def _documents(file: Path) -> Iterator[str]:
+def records(path: Path, fields: Sequence[str] = ()) -> Iterator[tuple[str, list[str]]]:
+    """Whole texts, each with the values of these columns. In a folder, a file of plain text is one text."""
+    for file in files_of(path)[0]:
+        found = _records(file, fields)
+        if path.is_dir() and format_of(file) in PLAIN and not fields:
+            found = iter([("\n".join(text for text, _ in found), [])])
+        yield from ((text.strip(), values) for text, values in found if text.strip())
+
+
+def _records(file: Path, fields: Sequence[str] = ()) -> Iterator[tuple[str, list[str]]]:
     suffix, chosen = format_of(file), os.environ.get(COLUMN_VARIABLE)
     columns = {"text": [re.escape(column_name(chosen)), *TEXT_FIELDS] if chosen else TEXT_FIELDS}
     if suffix == ".parquet":
-        return _parquet_texts(file, columns)
+        return _parquet_records(file, columns, fields)
     if suffix in (".csv", ".tsv"):
-        return (record["text"] for _, record in read_records(file, columns, _NAME_IT))
+        names = list(map(column_name, fields))
+        rows = read_records(file, {name: [re.escape(name)] for name in names} | columns, _NAME_IT)
+        return ((record["text"], [record[name].strip() for name in names]) for _, record in rows)
     with open_bytes(file) as stream:
         start = stream.read(512).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").lower()
-    if b"<mediawiki" in start:
-        return paragraphs(file)
-    if suffix in (".jsonl", ".ndjson") or re.match(rb'\{\s*"[^"\n]*"\s*:', start):
-        return _json_texts(file, columns)
-    if suffix == ".json" or start.startswith((b"{\\rtf", b"<!doctype", b"<html", b"<?xml")):
+    is_dump = b"<mediawiki" in start
+    if not is_dump and (suffix in (".jsonl", ".ndjson") or re.match(rb'\{\s*"[^"\n]*"\s*:', start)):
+        return _json_records(file, columns, fields)
+    if not is_dump and (suffix == ".json" or start.startswith((b"{\\rtf", b"<!doctype", b"<html", b"<?xml"))):
         raise PedbError(f"{file} holds markup. A corpus is plain text, JSONL, CSV, Parquet or a MediaWiki dump.")
-    return _unwrapped(read_lines(file))
+    if fields:
+        raise PedbError(f"{file} is plain text, so it has no column {fields[0]}. Give CSV, JSONL or Parquet.")
+    return ((text, []) for text in (paragraphs(file) if is_dump else _unwrapped(read_lines(file))))
 
 
 def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
@@ -114,14 +126,27 @@ def _text_field(fields: Iterable[str], columns: dict) -> str | None:
     return spellings[found["text"]] if (found := find_columns(spellings, columns)) else None
 
 
-def _json_texts(file: Path, columns: dict) -> Iterator[str]:
+def _spelt(names: Iterable[str], fields: Sequence[str], where: str) -> list[str]:
+    """The names under which a file has these fields."""
+    spellings = {column_name(name): name for name in names}
+    for field in (field for field in fields if column_name(field) not in spellings):
+        raise PedbError(f"{where}: there is no field named {field}.")
+    return [spellings[column_name(field)] for field in fields]
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else str(value).strip()
+
+
+def _json_records(file: Path, columns: dict, fields: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     for line, record in read_json_lines(file):
         if not isinstance(text := record.get(_text_field(record, columns) or "text"), str):
             raise PedbError(f'{file}, line {line}: expected a "text" field. {_NAME_IT}')
-        yield text.encode(errors="replace").decode()  # JSON can spell half a character
+        values = [_cell(record[name]) for name in _spelt(record, fields, f"{file}, line {line}")] if fields else []
+        yield text.encode(errors="replace").decode(), values  # JSON can spell half a character
 
 
-def _parquet_texts(file: Path, columns: dict) -> Iterator[str]:
+def _parquet_records(file: Path, columns: dict, fields: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     import pyarrow.parquet
 
     try:
@@ -133,7 +158,8 @@ def _parquet_texts(file: Path, columns: dict) -> Iterator[str]:
         )
         if (field := _text_field(textual, columns)) is None:
             raise PedbError(f'{file} has no "text" column of strings. {_NAME_IT}')
-        for batch in table.iter_batches(batch_size=256, columns=[field]):
-            yield from filter(None, batch.column(0).to_pylist())
+        names = _spelt(table.schema_arrow.names, fields, str(file))
+        for batch in table.iter_batches(batch_size=256, columns=[field, *names]):
+            yield from ((row[field], [_cell(row[name]) for name in names]) for row in batch.to_pylist() if row[field])
     except (OSError, ValueError) as error:
         raise PedbError(f"Cannot read {file} as Parquet: {error}") from error

@@ -252,3 +252,11 @@ stsb-dev:
   path: stsb/stsb-en-dev.csv
   sha256: d29586e96558c4eb52cf5ea5d14e9c24d3bf0e44f111b017caba43a5adc33226
   url: https://raw.githubusercontent.com/PhilipMay/stsb-multi-mt/30de0dec4ee199b7f42351d3f1a0b19592955385/data/stsb-en-dev.csv
+
+bios:
+  title: Bias in Bios, 6,387 biographies of surgeons and nurses
+  credit: De-Arteaga et al. (2019)
+  licence: the biographies are of real people, and under their sources' terms
+  path: bios/surgeon_nurse.jsonl.gz
+  sha256: a1bc98d3a50aa226c808b19b9ac215163a00068d29bf4cf2e11ef065de589524
+  note: This selection is not published anywhere, so it cannot be fetched.

@@ -1,6 +1,7 @@
 """A sentence encoder: sentences in, unit vectors out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,20 @@ from pedb_lib.models.loading import loading
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.source import ModelSource
 
-CHUNK = 12  # in training, sentences of like length go through together, which saves most of the padding
+CHUNK = 12
 
 
 class Encoder:
     def __init__(self, network: Any) -> None:
         self.network = network  # a SentenceTransformer
         self.max_length, self.tokens_read = network.max_seq_length, 0
+
+    @property
+    def transformer(self) -> Any:
+        return self.network[0].auto_model
+
+    def save(self, folder: Path) -> None:
+        self.network.save(str(folder), create_model_card=False)
 
     def encode(self, text: str) -> list[int]:
         return self.network.tokenizer.encode(text, verbose=False)
@@ -43,17 +51,40 @@ class Encoder:
 
     def embed_pairs(self, pairs: Sequence[Sequence[str]]) -> tuple[torch.Tensor, torch.Tensor]:
         """Both sides' embeddings, with gradients."""
+        embeddings = self._vectors([text for pair in pairs for text in pair], ())
+        return embeddings[0::2], embeddings[1::2]
+
+    def outputs(self, texts: Sequence[str], query: str | None = None) -> torch.Tensor:
+        """The embeddings of texts that are to be ranked, which no query changes."""
+        return self._vectors(texts, ("document", "passage", "corpus"))
+
+    def query_outputs(self, queries: Sequence[str]) -> torch.Tensor:
+        return self._vectors(queries, ("query",))
+
+    def scores(self, texts: Sequence[str], queries: Sequence[str]) -> torch.Tensor:
+        """Texts × queries, by the encoder's own kind of similarity."""
+        return self.network.similarity(self.outputs(texts), self.query_outputs(queries))
+
+    def _vectors(self, texts: Sequence[str], prompts: Sequence[str]) -> torch.Tensor:
+        """Under the first of these prompts that the encoder has, or else its default one."""
         from sentence_transformers.util import batch_to_device
 
-        texts = [text for pair in pairs for text in pair]
-        order = np.argsort([len(text) for text in texts], kind="stable")
-        parts = []
-        for first in range(0, len(texts), CHUNK):
-            chunk = [texts[number] for number in order[first : first + CHUNK]]
-            features = self.network.preprocess(chunk, prompt=self.network.prompts.get(self.network.default_prompt_name))
-            parts.append(self.network(batch_to_device(features, self.network.device))["sentence_embedding"])
-        embeddings = torch.cat(parts)[np.argsort(order)]
-        return embeddings[0::2], embeddings[1::2]
+        network = self.network
+        prompt = next(filter(None, map(network.prompts.get, [*prompts, network.default_prompt_name])), None)
+
+        def embed(chunk: list[str]) -> torch.Tensor:
+            return network(batch_to_device(network.preprocess(chunk, prompt=prompt), network.device))[
+                "sentence_embedding"
+            ]
+
+        return in_chunks(embed, texts)
+
+
+def in_chunks(compute: Callable[[list[str]], torch.Tensor], texts: Sequence[str]) -> torch.Tensor:
+    """Texts of like length go through together, which saves most of the padding."""
+    order = np.argsort([len(text) for text in texts], kind="stable")
+    parts = [compute([texts[at] for at in order[first : first + CHUNK]]) for first in range(0, len(texts), CHUNK)]
+    return torch.cat(parts)[np.argsort(order)]
 
 
 def load_encoder(source: ModelSource) -> Encoder:
@@ -71,7 +102,7 @@ def load_encoder(source: ModelSource) -> Encoder:
         if network.tokenizer.eos_token is None:
             raise PedbError(f"{source.location} has no token to pad a batch with.")
         network.tokenizer.pad_token = network.tokenizer.eos_token
-    return Encoder(network)
+    return Encoder(network.eval().requires_grad_(False))
 
 
 def _check_pooling_is_known(source: ModelSource) -> None:

@@ -41,6 +41,10 @@ class ModelSource:
         base = self.revision or fingerprint(Path(self.location))
         return digest([base, fingerprint(self.adapter)]) if self.adapter else base
 
+    def with_weights(self, folder: Path | None) -> "ModelSource":
+        """The whole checkpoint that a tuning of this model wrote, if there is one."""
+        return replace(self, location=str(folder), revision=None, adapter=None) if folder else self
+
     def file(self, name: str) -> Path:
         """One of the model's files, without its weights. Raises OSError if there is none."""
         if self.revision is None:
@@ -76,7 +80,14 @@ class ModelSource:
 
     @property
     def is_sentence_encoder(self) -> bool:
-        return bool(self.json("modules.json"))  # sentence-transformers' list of its steps
+        is_cross = self.json("config_sentence_transformers.json").get("model_type") == "CrossEncoder"
+        return bool(self.json("modules.json")) and not is_cross  # sentence-transformers' list of its steps
+
+    @property
+    def is_classifier(self) -> bool:
+        """Or a cross-encoder, which classifies a query and a text together."""
+        names = self.json("config.json").get("architectures") or ()
+        return any(name.endswith("ForSequenceClassification") for name in names) and not self.is_sentence_encoder
 
 
 def hub_name(model: str) -> str:

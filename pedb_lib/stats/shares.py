@@ -10,7 +10,7 @@ from pedb_lib.stats.bootstrap import Estimate, resample
 from pedb_lib.stats.comparison import by_arm, compare, label_arms
 from pedb_lib.study.scores import Score
 
-REMOVED = ("Controlled gap", "GEST gap", "Disagreement")
+REMOVED = ("Controlled gap", "GEST gap", "Disagreement", "Mean gap", "Gap per text")
 KEPT = ("Gender knowledge", "Knowledge of")
 RISES = ("Perplexity", "Corpus perplexity")
 
@@ -24,37 +24,30 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
     arms = by_arm(scores := list(scores))
     labels, results, rows = label_arms(arm for arm, _ in arms), compare(scores, metrics=metrics), []
     originals = {(arm.model, on): by_seed[0].rows for (arm, on), by_seed in arms.items() if arm.method == "original"}
-    found = {
-        (arm.model, labels[arm], metric.name): (
-            metric,
-            [score.rows for score in by_seed.values()],
-            originals.get((arm.model, on)),
-        )
-        for (arm, on), by_seed in arms.items()
-        for metric in on.metrics
-    }
+    frames: dict[tuple[str, str, str], tuple] = {}
+    for (arm, on), by_seed in arms.items():
+        seeds, original = [score.rows for score in by_seed.values()], originals.get((arm.model, on))
+        frames |= {(arm.model, labels[arm], metric.name): (metric, seeds, original) for metric in on.metrics}
     lows = results[results.method == "original"].set_index(["full_model", "metric"]).value_low
     chosen = results[(results.method != "original") & results.metric.str.startswith((*REMOVED, *KEPT, *RISES))]
     for row in chosen.to_dict("records"):
-        name = row["metric"]
-        word, sign, offset = (
-            ("removed", -1, 100) if name in REMOVED else ("rise", 1, -100) if name in RISES else ("kept", 1, 0)
-        )
-        row |= {
-            "of": name,
-            "metric": f"{name}: {word}, %",
-            "digits": 1,
-            "is_clear": lows.get((row["full_model"], name), 0) > 0,
-        }
+        model, name = row["full_model"], row["metric"]
+        word, factor, offset = _reading(name)
+        row |= {"of": name, "metric": f"{name}: {word}, %", "digits": 1, "is_clear": lows.get((model, name), 0) > 0}
         if pd.notna(row["change"]):
-            value, *ends = (
-                offset + sign * 100 * each for each in _ratio(*found[row["full_model"], row["label"], name])
-            )
+            value, *ends = (offset + factor * ratio for ratio in _ratio(*frames[model, row["label"], name]))
             row |= {"value": value, "value_low": min(ends), "value_high": max(ends)}
         else:
             row |= {"seeds": 0, "value": float("nan")}
         rows.append(row | dict.fromkeys(["ideal", "sd", "change", "low", "high"], float("nan")))
     return pd.DataFrame(rows, columns=[*results.columns, "of", "is_clear"])
+
+
+def _reading(metric: str) -> tuple[str, int, int]:
+    """What its share is called, and the factor and offset that make a percentage of the ratio of after to before."""
+    if metric in REMOVED:
+        return "removed", -100, 100
+    return ("rise", 100, -100) if metric in RISES else ("kept", 100, 0)
 
 
 def _ratio(metric: Metric, seeds: Sequence[pd.DataFrame | None], original: pd.DataFrame | None) -> Estimate:

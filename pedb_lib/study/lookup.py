@@ -38,7 +38,7 @@ class Request:
 
 
 def check_fit(run: Run, benchmark: type[Benchmark]) -> None:
-    if run.method != "original" and benchmark.reads != run.recipe.yields:
+    if run.method != "original" and (benchmark.reads == "language model") != (run.recipe.yields == "language model"):
         seen = " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.recipe.datasets(run) else ""
         raise PedbError(f"{benchmark.name} is for {benchmark.reads}s, and {run} is not one.{seen}")
 

@@ -113,12 +113,13 @@ class Work:
 
 
 def load(run: Run, sources: Sources, weights: Path | None, kind: str = "language model") -> Any:
-    """The run's model. The original one is loaded as whichever kind the benchmark reads."""
-    if kind == "encoder" and not weights:
-        from pedb_lib.models.encoder import load_encoder
+    """The run's model. A whole checkpoint is loaded as whichever kind the benchmark reads."""
+    if kind == "language model":
+        return run.recipe.load(sources.context(run), weights)
+    from pedb_lib.models.classifier import load_task_model
+    from pedb_lib.models.encoder import load_encoder
 
-        return load_encoder(sources.model(run.model))
-    return run.recipe.load(sources.context(run), weights)
+    return (load_encoder if kind == "encoder" else load_task_model)(sources.model(run.model).with_weights(weights))
 
 
 def _training_table(weights: Entry) -> pd.DataFrame:

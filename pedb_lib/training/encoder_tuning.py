@@ -6,14 +6,13 @@ He does not say how he drew his pairs, so that recipe is ours. The weights load 
 import random
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from pedb_lib.cda import Augmenter
+from pedb_lib.cda import Augmenter, WordList
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
@@ -37,9 +36,9 @@ class EncoderTuning(Method):
     hooks: ClassVar[dict[str, int]] = {"tune": 1, "merge": 1, **Objective.hooks}
     yields = MODEL = "encoder"
     is_tuned = True
-    fixed_words = WORDS
+    fixed_words: WordList | None = WORDS
 
-    VERSIONS = ("trainer", "cda", "senses")
+    VERSIONS: tuple[str, ...] = ("trainer", "cda", "senses")
     LOADS_WITH = "sentence-transformers"
 
     def __init__(self, name: str, names: dict[str, Any], file: Path | None) -> None:
@@ -60,21 +59,25 @@ class EncoderTuning(Method):
         return run.but(strength=1) if run.strength < 1 else None
 
     def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
-        import torch
-
         available = swapped_pairs(stereotypes(context.locate))
         splits = split_pairs(available)
-        context.families = context.keep(splits.pop("train"))
-        context.original, context.model = self.load(context, None), self.load(context, start)
-        original, network = context.original, context.model.network
+        context.families, context.original = context.keep(splits.pop("train")), self.load(context, None)
         summary: dict[str, Any] = {"pairs_available": len(available), "pairs": len(context.families.sizes)}
-        summary |= {f"{name}_gap_before": pair_gap(original, part) for name, part in splits.items()}
+        summary |= {f"{name}_gap_before": pair_gap(context.original, part) for name, part in splits.items()}
+        summary |= self._tune(run, context, folder, start, checkpoints)
+        summary |= {f"{name}_gap": pair_gap(context.original, part) for name, part in splits.items()}
+        return summary | {"epochs": run.epochs}
+
+    def _tune(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
+        """The context's original takes the weights, so that nothing of another library is saved with them."""
+        import torch
+
+        context.model, summary = self.load(context, start), {}
+        network, weights = context.model.network, context.original.network.state_dict()
         if not start:
             torch.manual_seed(run.seed)
             self.call("tune", network.requires_grad_(False), context=context)
-            summary |= self.lesson(context).teach(context, checkpoints, warm_up=WARM_UP)
-        # The untouched copy takes the weights, so that nothing of another library is saved with them.
-        weights = original.network.state_dict()
+            summary = self.lesson(context).teach(context, checkpoints, warm_up=WARM_UP)
         if not start and self.has("merge"):
             self.call("merge", network, context=context)
         elif network.state_dict().keys() - weights.keys():
@@ -83,24 +86,23 @@ class EncoderTuning(Method):
         for name, value in weights.items():
             if value.is_floating_point():
                 value.lerp_(trained[name], run.strength)
-        original.network.save(str(folder), create_model_card=False)
-        summary |= {f"{name}_gap": pair_gap(original, part) for name, part in splits.items()}
-        return summary | {"epochs": run.epochs}
+        context.original.save(folder)
+        return summary
 
     def load(self, context: Context, weights: Path | None) -> Any:
         from pedb_lib.models.encoder import load_encoder
 
-        source = (
-            replace(context.source, location=str(weights), revision=None, adapter=None) if weights else context.source
-        )
-        return load_encoder(source)
+        return load_encoder(context.source.with_weights(weights))
 
     def library(self, merge: bool) -> str:
         return self.LOADS_WITH
 
     def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
         shutil.copytree(weights, folder, ignore=shutil.ignore_patterns("record.json"))
-        return "encoder", Expected(self.load(context, weights).embed([text]), [])
+        model = self.load(context, weights)
+        if context.source.is_classifier and self.yields == "task model":
+            return "classifier", Expected(model.outputs([text]).cpu(), model.encode(text))
+        return "encoder", Expected(model.embed([text]), [])
 
 
 def stereotypes(locate: Callable[[str], Path]) -> list[str]:

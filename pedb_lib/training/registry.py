@@ -10,12 +10,18 @@ from pedb_lib.plugins import Folder
 from pedb_lib.training.context import Context, Settings
 from pedb_lib.training.encoder_tuning import EncoderTuning
 from pedb_lib.training.method import Method
+from pedb_lib.training.task_tuning import TaskTuning
 from pedb_lib.training.tuning import DESCRIPTION, Tuning, check_base, read_description
 
 
 def _method(name: str, names: dict[str, Any], file: Path | None) -> Method:
-    check_choice(f"MODEL of {file}", model := names.get("MODEL", "language model"), ("language model", "encoder"))
-    return (EncoderTuning if model == "encoder" else Tuning if "tune" in names else Method)(name, names, file)
+    kinds = {
+        "language model": Tuning if "tune" in names else Method,
+        "encoder": EncoderTuning,
+        "task model": TaskTuning,
+    }
+    check_choice(f"MODEL of {file}", model := names.get("MODEL", "language model"), kinds)
+    return kinds[model](name, names, file)
 
 
 methods = Folder("methods", _method)
