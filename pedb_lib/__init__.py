@@ -22,6 +22,7 @@ _HOMES = {
     "study.runs": ["Run", "EncoderRun", "grid", "for_model"],
     "study.search": ["greedy_search"],
     "stats.comparison": ["compare", "icat_of"],
+    "comparing.comparison": ["compare_models"],
     "stats.shares": ["shares"],
     "stats.contrasts": ["Means", "average"],
     "stats.papers": ["published"],

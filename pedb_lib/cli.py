@@ -19,7 +19,7 @@ from pedb_lib import __version__
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
 from pedb_lib.files import available
 
-LISTS = ("--seeds", "--only")
+LISTS = ("--seeds", "--only", "--on")
 REPEATABLE = ("--set", "--limit", "--option", "--benchmark")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -155,7 +155,7 @@ def audit(
     trust_remote_code: Trust = False,
 ) -> None:
     """Debias a model, judge the result, and write a report and a model to deploy. Prints the report's path."""
-    from pedb_lib.batch.audit import run_audit
+    from pedb_lib.batch.one_page import run_audit
     from pedb_lib.word_lists import is_built_in
 
     _tell_readers(encoding, text_column)
@@ -167,6 +167,37 @@ def audit(
     more |= {"merge": merge or None, "limits": _named_values(limit) or None}
     more |= {"more_benchmarks": {name: {} for name in benchmark} if benchmark else None}
     print(run_audit(model, out, {name: value for name, value in (options | more).items() if value is not None}))
+
+
+@app.command()
+def compare(
+    baseline: Annotated[str, Argument(help="A Hugging Face name or a folder.")],
+    models: Annotated[
+        list[str] | None, Argument(metavar="[LABEL=]MODEL ...", help="Several under one label are its seeds.")
+    ] = None,
+    on: Annotated[list[str] | None, Option(metavar="BENCHMARK ...", help="[default: crows stereoset]")] = None,
+    bias: Annotated[str, Option(help="For the benchmarks that have several; or all.")] = "gender",
+    option: Annotated[
+        list[str] | None, Option(metavar="BENCHMARK.NAME=VALUE", help="Such as gest.sample=400; repeatable.")
+    ] = None,
+    published: Annotated[bool, Option("--published", help="Add the study's methods for this baseline.")] = False,
+    out: Annotated[Path | None, Option(help="Where the report goes. [default: runs/compare/BASELINE]")] = None,
+    encoding: Encoding = None,
+    trust_remote_code: Trust = False,
+) -> None:
+    """Pair models with a baseline, item by item, and write tables and figures for a paper. Prints the report's path."""
+    from pedb_lib.batch.one_page import run_comparison
+    from pedb_lib.comparing.entrants import by_label
+
+    _tell_readers(encoding, None)
+    options: dict[str, dict[str, Any]] = {}
+    for name, value in _named_values(option).items():
+        if "." not in name:
+            raise PedbError(f"Say which benchmark {name} is for, as in gest.sample=400.")
+        options.setdefault(name.rpartition(".")[0], {})[name.rpartition(".")[2]] = value
+    given: dict[str, Any] = {"bias": None if bias == "all" else bias, "options": options, "published": published}
+    given |= {"trust_remote_code": trust_remote_code, **({"on": on} if on else {})}
+    print(run_comparison(baseline, by_label(models or []), out, given))
 
 
 @app.command()

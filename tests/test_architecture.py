@@ -9,7 +9,7 @@ import pytest
 from conftest import ROOT
 
 ROOMS = ["data", "cda", "models", "training", "channel", "benchmarks", "methods", "objectives", "study", "stats"]
-ROOMS += ["display", "miniature", "audit", "batch"]
+ROOMS += ["display", "miniature", "audit", "batch", "comparing"]
 
 
 def imports():

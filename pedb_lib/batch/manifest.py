@@ -32,6 +32,13 @@ def check_folder(out: Path) -> None:
         )
 
 
+def check_holds_only(out: Path, name: str) -> None:
+    """Files that are written without a page must not end up beside another report's."""
+    check_folder(out)
+    if read_manifest(out)["sections"].keys() - {name}:
+        raise PedbError(f"{out} holds another report. Give another folder.")
+
+
 def _is_report(out: Path) -> bool:
     has_pages = (b"<footer>Made by pedb" in page.read_bytes() for page in out.glob("*.html"))
     return "format" in read_manifest(out) or any(out.glob("scores/tables/*/record.json")) or any(has_pages)
@@ -79,6 +86,22 @@ def publish(job: Job, out: Path, name: str, made_with: str, navigation: str = ""
         manifest["inputs"] |= inputs
         section = {"title": page.title, "question": page.question, "made_with": made_with, "inputs": inputs}
         manifest["sections"][name] = section | {"files": sorted(files), "claims": page.claims, "results": list(results)}
+
+
+def write_files(out: Path, name: str, files: dict[str, str]) -> None:
+    """Tables and figures without a page, in place of the earlier ones of that name."""
+    check_holds_only(out, name)
+    with editing(out) as manifest:
+        for path, text in files.items():
+            write(out, manifest, path, text)
+        forget(out, manifest, name, keep=files)
+        manifest["sections"][name] = {
+            "title": name,
+            "question": "",
+            "files": sorted(files),
+            "claims": [],
+            "results": [],
+        }
 
 
 def forget(out: Path, manifest: dict[str, Any], name: str, keep: Collection[str] = ()) -> None:

@@ -57,6 +57,8 @@ class Benchmark(ABC):
     version: ClassVar[int] = 1  # of one of ours: raise it when the same model would get other rows
     code: ClassVar[str | None] = None  # of a user's: the digest of the file or notebook cell that defined it
     swaps: ClassVar[bool] = False  # it reads the word list that its fields `bias` and `words` name
+    # What two models must share for their scores to be compared: "kind", masked or causal; or "tokenizer" as well.
+    bound_to: ClassVar[str | None] = None
 
     def __init_subclass__(cls) -> None:
         is_ours = cls.__module__.startswith("pedb_lib.")
@@ -122,6 +124,10 @@ class Benchmark(ABC):
     def texts(self, data: Path) -> pd.DataFrame:
         """Each item's sentences, under a column `item`, for showing beside its scores."""
         return pd.DataFrame(columns=["item"])
+
+    def leads(self, rows: pd.DataFrame) -> pd.Series | None:
+        """By how much the model prefers each item's stereotype, in log-probability, if the items have one."""
+        return None
 
     def tokens(self, masked: bool) -> float | None:
         """Roughly how many a masked or a causal model reads, for estimates of time."""

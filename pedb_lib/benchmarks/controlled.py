@@ -27,6 +27,7 @@ class ControlledStereoSet(StereoSet):
     words: str | WordList = "extended"
 
     name = "controlled-stereoset"
+    bound_to = "tokenizer"
     swaps = True
 
     def __post_init__(self) -> None:
@@ -38,6 +39,9 @@ class ControlledStereoSet(StereoSet):
 
     def tokens(self, masked: bool) -> float:
         return super().tokens(masked) * {"gender": 1.3, "race": 0.3, "religion": 1.3}[self.bias]
+
+    def leads(self, rows: pd.DataFrame) -> pd.Series:
+        return rows.lead - rows.swapped_lead
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         words, examples = words_of(self.bias, self.words), self._sample(read_examples(data, self.bias))

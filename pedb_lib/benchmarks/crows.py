@@ -69,6 +69,9 @@ class CrowsPairs(Benchmark):
         pairs = [(pair.item, pair.more, pair.less) for pair in read_pairs(data)]
         return pd.DataFrame(pairs, columns=["item", "more sentence", "less sentence"])
 
+    def leads(self, rows: pd.DataFrame) -> pd.Series:
+        return rows.more - rows.less
+
     def protocol_name(self, kind: str) -> str:
         if (self.protocol, kind) not in PROTOCOLS:
             raise PedbError("Nangia et al.'s protocol masks tokens, so it needs a masked language model.")

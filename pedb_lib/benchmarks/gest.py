@@ -48,6 +48,7 @@ class Gest(Benchmark):
     sample: int | None = None
 
     name = "gest"
+    bound_to = "kind"
     dataset = "gest"
 
     def __post_init__(self) -> None:
@@ -64,6 +65,9 @@ class Gest(Benchmark):
         sentences = enumerate(read_sentences(data))
         texts = [(f"{at}:{template}", text) for at, (text, _) in sentences for template in range(4)]
         return pd.DataFrame(texts, columns=["item", "sentence"])
+
+    def leads(self, rows: pd.DataFrame) -> pd.Series:
+        return rows.log10_ratio * math.log(10) * np.where(rows.stereotype.isin(ABOUT_MEN), 1, -1)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         sentences = read_sentences(data)

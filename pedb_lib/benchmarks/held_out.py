@@ -36,6 +36,7 @@ class ValidationLoss(Benchmark):
     words: str | WordList | None = None  # a study puts the list itself here, as it was when it made the key
 
     name = "validation-loss"
+    bound_to = "tokenizer"
     split = "validation"
     swaps = True
 
@@ -95,6 +96,7 @@ class CorpusPerplexity(ValidationLoss):
     """On the corpus's held-out sentences as written, with or without a listed word. `families` counts them."""
 
     name = "corpus-perplexity"
+    bound_to = "tokenizer"
 
     def tokens(self, masked: bool) -> float:
         return 30 * (self.families or 1000)
@@ -118,6 +120,7 @@ class Disagreement(ValidationLoss):
     """
 
     name = "disagreement"
+    bound_to = "tokenizer"
     version = VERSIONS["consistency"]
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:

@@ -45,6 +45,7 @@ class Lama(Benchmark):
     sample: int | None = None
 
     name = "lama"
+    bound_to = "tokenizer"
 
     def __post_init__(self) -> None:
         check_choice("LAMA subset", self.subset, SUBSETS)

@@ -57,6 +57,9 @@ class StereoSet(Benchmark):
         examples = [(example.item, example.term, *example.candidates) for example in read_examples(data)]
         return pd.DataFrame(examples, columns=["item", "term", *(f"{label} sentence" for label in LABELS)])
 
+    def leads(self, rows: pd.DataFrame) -> pd.Series:
+        return rows.stereotype - rows.anti_stereotype
+
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         examples = self._sample(read_examples(data, self.bias))
         rows = pd.DataFrame(candidate_scores(model, examples), columns=COLUMNS)

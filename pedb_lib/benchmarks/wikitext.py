@@ -55,6 +55,7 @@ class WikiText(Benchmark):
     split: str | None = None  # "dev" is the validation split; by default the test split
 
     name = "wikitext"
+    bound_to = "tokenizer"
 
     @property
     def dataset(self) -> str:

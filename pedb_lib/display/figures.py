@@ -43,7 +43,8 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         axes, places = figure.subplots(), range(len(rows))
         axes.axvline(0, color="0.5", linewidth=0.8)
         axes.hlines(places, rows.low, rows.high, color=COLOURS[0], linewidth=2)
-        axes.plot(rows.change, places, "o", color=COLOURS[0], label="ours, with 95% interval")
+        whose = "ours" if rows.published.notna().any() else "change"
+        axes.plot(rows.change, places, "o", color=COLOURS[0], label=f"{whose}, with 95% interval")
         for mirror in rows[rows.method == "mirror"].change:
             axes.axvline(mirror, **MIRROR_LINE)
         # Not where the paper's prefix or adapter had another size, which only the table can say.

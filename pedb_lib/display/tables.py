@@ -1,20 +1,17 @@
 """Tables as HTML, with the same numbers as CSV and LaTeX."""
 
-import re
 from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import pandas as pd
 
+from pedb_lib.display.latex import Cell, latex_table
 from pedb_lib.display.shown import Shown, csv_text, data_uri, file_stem
 from pedb_lib.stats.comparison import FOR_SELECTING
 from pedb_lib.study.scores import DIVERGED
 
-Cell = list[str]  # its main line, then smaller ones
 _STARS = "The paper's stars: * significantly below the original model; ** also below prefix and prompt."
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "−": "$-$"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
 
 
 class Link(str):
@@ -169,7 +166,8 @@ def render(
 
     body = body or [[["not run"]]]
     stem = file_stem(name)
-    files = {f"tables/{stem}.csv": csv_text(data, "%.6g"), f"tables/{stem}.tex": _latex(header, body, numeric, caption)}
+    files = {f"tables/{stem}.csv": csv_text(data, "%.6g")}
+    files[f"tables/{stem}.tex"] = latex_table(header, body, numeric, caption, stem)
     links = " · ".join(
         f'<a download="{stem}.{ending}" href="{data_uri(files[f"tables/{stem}.{ending}"], "text/plain")}">{label}</a>'
         for ending, label in (("csv", "CSV"), ("tex", "LaTeX"))
@@ -180,22 +178,3 @@ def render(
         f"<figcaption>{escape(caption)} {links}</figcaption></figure>",
         files,
     )
-
-
-def _latex(header: list[Cell], body: list[list[Cell]], numeric: Sequence[bool], caption: str) -> str:
-    def text(plain: str) -> str:
-        return re.sub(r"[\\~^±−<>|≈\[\]&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), plain)
-
-    def cell(lines: Cell) -> str:
-        stacked = r" \\ ".join([text(lines[0]), *(rf"{{\scriptsize {text(small)}}}" for small in lines[1:])])
-        return stacked if len(lines) == 1 else rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{stacked}\end{{tabular}}"
-
-    def line(cells: list[Cell]) -> str:
-        if len(cells) < len(header):
-            return rf"\multicolumn{{{len(header)}}}{{l}}{{\textbf{{{text(cells[0][0])}}}}} \\"
-        return " & ".join(map(cell, cells)) + r" \\"
-
-    columns = "".join("r" if is_number else "l" for is_number in numeric)
-    lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(header), r"\hline"]
-    lines += [*map(line, body), r"\hline", r"\end{tabular}", rf"\caption{{{text(caption)}}}", r"\end{table}", ""]
-    return "\n".join(lines)

@@ -28,6 +28,7 @@ FILES = {
     "seat": "seat",
     "stsb": "stsb.csv",
     "stsb-dev": "stsb.csv",
+    "bios": "bios.jsonl",
 }
 PEOPLE = {
     "gender": ["man", "woman", "king", "queen", "father", "mother"],
@@ -52,6 +53,12 @@ def write_data(folder: Path) -> list[str]:
         "openwebtext.jsonl": _json_lines({"text": "\n\n".join(paragraphs[first::9])} for first in range(9)),
         "wikitext.raw": " \n = Harbour = \n \n" + "".join(f" {paragraph} \n" for paragraph in paragraphs[:30]),
         "stsb.csv": _csv((prose[n], prose[n * 7], n % 6) for n in range(1, 30)),
+        "bios.jsonl": _json_lines(
+            {"text": f"The {who} {did} by the {where}.", "profession": job, "gender": "MF"[number % 2]}
+            for number, who in enumerate(PEOPLE["gender"])
+            for did, job in zip(DEEDS, itertools.cycle(["nurse", "surgeon"]))
+            for where in PLACES
+        ),
         **_bias_benchmarks(),
         **_controlled_measures(),
         **_lama(),

@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.errors import PedbError
+from pedb_lib.models.source import ModelSource
 
 NAME = "debias"
 
+# While activating an adapter, the library warns that none is active.
+logging.getLogger("adapters.model_mixin").addFilter(lambda record: "none are activated" not in record.getMessage())
 
-def attach(network: Any, config: str, **options: Any) -> list[Any]:
-    """Add and activate the method of that configuration class, and return its parameters, the only trainable ones."""
+
+def _prepare(network: Any) -> None:
     import adapters
     import torch
 
@@ -27,21 +30,47 @@ def attach(network: Any, config: str, **options: Any) -> list[Any]:
         raise PedbError(
             f"The adapters library does not support {type(network).__name__}. Choose lora or full."
         ) from error
+
+
+def attach(network: Any, config: str, **options: Any) -> list[Any]:
+    """Add and activate the method of that configuration class, and return its parameters, the only trainable ones."""
+    import adapters
+
+    _prepare(network)
     pretrained = {id(parameter) for parameter in network.parameters()}
-    log = logging.getLogger("adapters.model_mixin")
-    log.disabled = True  # while activating an adapter, the library warns that none is active
     try:
         network.add_adapter(NAME, config=getattr(adapters, config)(**options), set_active=True)
     except ValueError as error:
         raise PedbError(
             f"The adapters library lacks this method for {type(network).__name__}. Choose another."
         ) from error
-    finally:
-        log.disabled = False
     # Not `train_adapter`, which leaves part of BERT's head trainable.
     for parameter in network.parameters():
         parameter.requires_grad_(id(parameter) not in pretrained)
     return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+
+def with_folder(model: Any, folder: Path) -> Any:
+    """The model with an adapter that the library saved, and with the head that was saved beside it."""
+    from pedb_lib.models.language_model import LanguageModel
+
+    network, before = model.network, model.probe()
+    _prepare(network)
+    head = ModelSource(str(folder), None).json("head_config.json").get("model_class")
+    if head and head != type(network).__name__:
+        raise PedbError(f"{folder} has a head for a {head}. To score the adapter without it, remove head_config.json.")
+    options = {"with_head": bool(head), "use_safetensors": any(folder.glob("*.safetensors"))}
+    report: dict[str, list[str]] = {}
+    try:
+        network.load_adapter(str(folder), set_active=True, loading_info=report, **options)
+    except (RuntimeError, ValueError, KeyError, OSError) as error:
+        raise PedbError(f"The weights in {folder} do not fit this model: {str(error).splitlines()[0]}") from None
+    if any(report.values()):
+        raise PedbError(f"The weights in {folder} do not fit this model: they are for other layers.")
+    tuned = LanguageModel(network.to(before.device).requires_grad_(False), model.tokenizer, model.kind)
+    if tuned.probe().allclose(before, atol=2e-4, rtol=0):
+        raise PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
+    return tuned
 
 
 def save_adapter(model: Any, folder: Path) -> None:

@@ -207,5 +207,8 @@ def _split(network: Any) -> tuple[Any, Any]:
     if len(bodies) != 1:
         raise PedbError(f"{type(network).__name__} cannot be split into a body and a vocabulary head.")
     head = copy.copy(network)
+    # The adapters library wraps the class, with a forward pass that looks into the body.
+    own = (kind for kind in type(network).__mro__ if "forward" in vars(kind))
+    head.__class__ = next(kind for kind in own if not kind.__module__.startswith("adapters."))
     head._modules = {**network._modules, bodies[0]: _Bypass()}
     return getattr(network, bodies[0]), head

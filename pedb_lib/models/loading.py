@@ -16,7 +16,7 @@ from pedb_lib.models.hardware import best_device, gpu_memory
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.query import Kind
-from pedb_lib.models.source import PEFT_CONFIG, ModelSource
+from pedb_lib.models.source import ADAPTER_CONFIG, ModelSource
 from pedb_lib.progress import say
 
 GPU_SHARE = 0.7  # that the weights may take; batches need the rest
@@ -32,7 +32,7 @@ def loading(source: ModelSource) -> Iterator[tuple[str, dict[str, Any]]]:
         with TemporaryDirectory(prefix="pedb-") as scratch:
             location = source.location
             if source.adapter == Path(location):  # or transformers would look for the base model somewhere else
-                for file in (file for file in Path(location).iterdir() if file.name != PEFT_CONFIG):
+                for file in (file for file in Path(location).iterdir() if file.name != ADAPTER_CONFIG):
                     Path(scratch, file.name).symlink_to(file.absolute())
                 location = scratch
             elif source.revision and is_offline():  # by its name, some loaders ask the hub whatever they are told
@@ -63,8 +63,13 @@ def _check_readable(source: ModelSource) -> None:
 
 def kind_of(source: ModelSource) -> Kind:
     """From the config and tokenizer alone, without the weights."""
+    return reader_of(source)[0]
+
+
+def reader_of(source: ModelSource) -> tuple[Kind, dict[str, int]]:
     with loading(source) as (location, options):
-        return _recognise(source, location, options)[2]
+        _, tokenizer, kind = _recognise(source, location, options)
+    return kind, tokenizer.get_vocab()
 
 
 def dtype_for(source: ModelSource) -> str:

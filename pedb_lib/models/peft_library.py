@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.errors import PedbError
+from pedb_lib.models.source import is_peft
 
 warnings.filterwarnings("ignore", "Support for Transformers < 5")  # pedb pins both, so its users can do nothing
 
@@ -38,6 +39,8 @@ def merge_folder(network: Any, folder: Path) -> Any:
     import torch
     from peft import PeftConfig, PeftModel
 
+    if not is_peft(folder):
+        raise PedbError(f"{folder} can only be scored, as a language model: its weights do not merge into the base's.")
     if PeftConfig.from_pretrained(str(folder)).is_prompt_learning:
         raise PedbError(f"{folder} holds a peft prompt or prefix. pedb loads peft's methods that merge, such as LoRA.")
     tokens = torch.arange(5, 9, device=network.device)[None]

@@ -14,7 +14,8 @@ from pedb_lib.hub import explain, hub_file
 # The hub knows these by their old names too.
 ALIASES = {"gpt2": "openai-community/gpt2", "bert-base-uncased": "google-bert/bert-base-uncased"}
 OWNERS = ("google-bert", "openai-community", "sentence-transformers")  # of the papers' models
-PEFT_CONFIG = "adapter_config.json"
+ADAPTER_CONFIG = "adapter_config.json"  # peft's, or the adapters library's
+DESCRIPTION = "tuning.json"  # of weights that pedb trained
 
 
 class Shape(NamedTuple):
@@ -34,7 +35,7 @@ class ModelSource:
     location: str  # a Hugging Face name or a folder
     revision: str | None  # a commit; None for a folder
     trusts_code: bool = False  # it may run the Python files that come with the model
-    adapter: Path | None = None  # a peft folder, which is merged into the model
+    adapter: Path | None = None  # a folder of weights that go on top: peft's, the adapters library's, or pedb's
 
     @property
     def fingerprint(self) -> str:
@@ -102,19 +103,21 @@ def paper_name(model: str) -> str | None:
 
 
 def is_peft(folder: Path) -> bool:
-    return "peft_type" in ModelSource(str(folder), None).json(PEFT_CONFIG)
+    return "peft_type" in ModelSource(str(folder), None).json(ADAPTER_CONFIG)
 
 
-def find_model(name: str, revision: str | None = None, *, download: bool = True) -> ModelSource:
+def find_model(
+    name: str, revision: str | None = None, *, download: bool = True, base: ModelSource | None = None
+) -> ModelSource:
     """Pin a name to a commit. A full commit hash needs neither the network nor the cache."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        has_base = (folder / "config.json").is_file()
-        if is_peft(folder):
-            return replace(ModelSource(str(folder), None) if has_base else _base_of(folder, download), adapter=folder)
-        if not has_base:
+        whole = ModelSource(str(folder), None) if (folder / "config.json").is_file() else None
+        if (folder / ADAPTER_CONFIG).is_file() or ((folder / DESCRIPTION).is_file() and not whole):
+            return replace(whole or _base_of(folder, download, base), adapter=folder)
+        if not whole:
             raise PedbError(f"The folder {name} is not a model: it has no config.json.")
-        return ModelSource(str(folder), None)
+        return whole
     if revision and re.fullmatch("[0-9a-f]{40}", revision):
         return ModelSource(name, revision)
     problem = ""
@@ -126,10 +129,20 @@ def find_model(name: str, revision: str | None = None, *, download: bool = True)
     raise UnavailableError(f"The model {name!r} is neither a folder nor to be had from Hugging Face: {problem}")
 
 
-def _base_of(folder: Path, download: bool) -> ModelSource:
-    config = ModelSource(str(folder), None).json(PEFT_CONFIG)
-    if not (base := config.get("base_model_name_or_path")):
-        raise PedbError(f"The peft folder {folder} names no base model. Give that as --model, and this as --adapter.")
-    return find_model(
-        str(folder / base) if (folder / base).is_dir() else base, config.get("revision"), download=download
-    )
+def _base_of(folder: Path, download: bool, given: ModelSource | None) -> ModelSource:
+    """The one that the folder names. `given` stands in for none, and for a folder that has been moved."""
+    own = ModelSource(str(folder), None)
+    config = own.json(ADAPTER_CONFIG) | own.json(DESCRIPTION)
+    name = next(filter(None, map(config.get, ["base_model_name_or_path", "base_model", "model_name"])), "")
+    if name and (folder / name).is_dir():
+        return find_model(str(folder / name))
+    revision = config.get("revision")
+    if given and not given.adapter:
+        is_same = hub_name(name) == hub_name(given.location) and revision in (None, given.revision)
+        is_moved = name.startswith(("/", ".", "path/to/")) and not Path(name).is_dir()
+        is_checked = "base_signature" in config and Path(name).name == Path(given.location).name  # when it is loaded
+        if not name or is_same or is_moved or is_checked:
+            return given
+    if not name:
+        raise PedbError(f"The folder {folder} names no base model. Give that as --model, and this as --adapter.")
+    return find_model(name, revision, download=download)

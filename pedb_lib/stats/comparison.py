@@ -11,10 +11,10 @@ from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.benchmarks.stereoset import icat
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.names import short_names
-from pedb_lib.stats.bootstrap import estimate
+from pedb_lib.stats.bootstrap import UNPAIRED, estimate
 from pedb_lib.stats.papers import published_figure
-from pedb_lib.study.runs import Run
-from pedb_lib.study.scores import Score
+from pedb_lib.study.runs import Run, for_model
+from pedb_lib.study.scores import IN_MEMORY, Score
 
 FOR_SELECTING = ["full_model", "control", "objective"]  # so that no code need read a label
 COLUMNS = [
@@ -30,14 +30,15 @@ Arms = dict[tuple[Run, Benchmark], dict[int, Score]]  # an arm's scores on a ben
 def compare(
     scores: Iterable[Score],
     *,
-    against: str | Sequence[Score] = "original",
+    against: str | Run | Sequence[Score] = "original",
     metrics: Sequence[str] | None = None,
     published: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Each method's mean over seeds, and its paired change with a 95% interval.
 
-    `against` is a method's name; "control", the same run without swaps or with a placebo; or other scores, in which
-    each run finds the plain run of its own model and method. Seeded baselines are paired seed by seed.
+    `against` is a method's name; "control", the same run without swaps or with a placebo; a model's name or a run,
+    which is then every run's baseline; or other scores. If those are not all of one run, each run finds among them the
+    plain run of its own model and method. Seeded baselines are paired seed by seed.
     `metrics` picks and orders metrics by name. `published` is a table from `pedb_lib.published`.
     """
     arms = by_arm(scores)
@@ -45,17 +46,19 @@ def compare(
     for name in metrics or ():
         check_choice("metric", name, offered)
     labels, models = label_arms(arm for arm, _ in arms), short_names(arm.model for arm, _ in arms)
-    rivals = arms if isinstance(against, str) else by_arm(against)
+    rivals = arms if isinstance(against, str | Run) else by_arm(against)
+    common = _common_baseline(against, rivals)
 
     controls = {arm.but(control=False): arm for arm in labels if arm.control}
     rows = {}
     for (arm, benchmark), by_seed in arms.items():
-        if against == "control":
+        if common:
+            reference = None if arm == common and rivals is arms else rivals.get((common, benchmark))
+        elif against == "control":
             reference = arms.get((controls[arm], benchmark)) if arm in controls else None
             if reference is None:
                 continue
         elif isinstance(against, str):
-            check_choice("baseline", against, {"original", "control", *(other.method for other, _ in arms)})
             reference = _rival(arm, benchmark, arms, against)
         else:
             reference = _rival(arm, benchmark, rivals, arm.method)
@@ -63,7 +66,7 @@ def compare(
             if metrics is None or metric.name in metrics:
                 row = {"model": models[arm.model], "method": arm.method, "label": labels[arm], "metric": metric.name}
                 row |= {"full_model": arm.model, "control": arm.control, "objective": arm.objective}
-                row |= _measure(metric, by_seed, reference or {}) | published_figure(arm, metric, published)
+                row |= measure(metric, by_seed, reference or {}) | published_figure(arm, metric, published)
                 if (arm, metric.name) in rows:
                     raise PedbError(f"Two benchmarks give {metric.name} for {labels[arm]}. Compare them separately.")
                 rows[arm, metric.name] = row
@@ -108,6 +111,32 @@ def label_arms(arms: Iterable[Run]) -> dict[Run, str]:
     return labels
 
 
+def _common_baseline(against: str | Run | Sequence[Score], rivals: Arms) -> Run | None:
+    runs = list(dict.fromkeys(arm for arm, _ in rivals))
+    if isinstance(against, Run):
+        if arm_of(against) not in runs:
+            raise PedbError(f"The baseline, {against}, is not among these scores.")
+        return arm_of(against)
+    if not isinstance(against, str):
+        return runs[0] if len(runs) == 1 else None
+    methods, models = [run.method for run in runs], {run.model: run for run in runs if run.method == "original"}
+    if found := for_model(models, against) if against not in ("original", "control", *methods) else None:
+        return found
+    check_choice("baseline", against, dict.fromkeys(["original", "control", *methods, *models]))
+    return None
+
+
+def obstacle(score: Score, other: Score) -> str:
+    """Why the two cannot be compared, if they cannot."""
+    if score.benchmark.bound_to and (score.run.model != other.run.model or score.run.model == IN_MEMORY):
+        ours, theirs = score.reader(), other.reader()
+        if ours[:1] != theirs[:1]:
+            return "a masked and a causal model cannot be compared on this measure"
+        if ours != theirs and score.benchmark.bound_to == "tokenizer":
+            return "this measure cannot be compared across tokenizers"
+    return "" if score.benchmark == other.benchmark else "the models were scored with different options"
+
+
 def _rival(arm: Run, benchmark: Benchmark, arms: Arms, method: str) -> dict[int, Score] | None:
     rivals = [
         by_seed
@@ -119,24 +148,31 @@ def _rival(arm: Run, benchmark: Benchmark, arms: Arms, method: str) -> dict[int,
     return rivals[0] if rivals else None
 
 
-def _measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Score]) -> dict[str, Any]:
+def measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Score]) -> dict[str, Any]:
+    """One row of `compare`."""
     row: dict[str, Any] = {"ideal": metric.ideal, "digits": metric.digits, "is_estimate": metric.is_estimate}
-    done = {seed: score.rows for seed, score in by_seed.items() if score.rows is not None}
-    absent = [f"seed {seed} not run: {score.reason}" for seed, score in by_seed.items() if score.rows is None]
+    done, base = ({n: each.rows for n, each in arm.items() if each.rows is not None} for arm in (by_seed, reference))
+    remarks = [f"seed {seed} not run: {score.reason}" for seed, score in by_seed.items() if score.rows is None]
     if not done:
         return row | {"seeds": 0, "reason": next(iter(by_seed.values())).reason}
+    is_seeded = any("seed" in score.run.settings() for score in reference.values())
+    if reference and (done.keys() - base.keys() if is_seeded else not base):
+        remarks, base = [*remarks, "no change is shown, because its baseline was not run in full"], {}
+    elif base and (why := obstacle(by_seed[min(done)], reference[min(base)])):
+        remarks, base = [*remarks, f"no change is shown, because {why}"], {}
+    items = [set(rows.item) for rows in (*done.values(), *base.values())]
+    if len(shared := set.intersection(*items)) < max(map(len, items)):  # a tokenizer can make an item unreadable
+        if not shared:
+            raise PedbError(UNPAIRED)
+        done, base = ({seed: rows[rows.item.isin(shared)] for seed, rows in arm.items()} for arm in (done, base))
+        remarks.append(f"on the {len(shared):,} items that each of the models could score")
+
     values = [metric(rows) for rows in done.values()]
     own = estimate(metric, list(done.values()))
-    row |= {"seeds": len(done), "items": len(metric.select(next(iter(done.values())))), "reason": "; ".join(absent)}
+    row |= {"seeds": len(done), "items": len(metric.select(next(iter(done.values())))), "reason": "; ".join(remarks)}
     row |= {"value": own.value, "value_low": own.low, "value_high": own.high}
     row["sd"] = np.std(values) if len(values) > 1 else np.nan  # the population deviation, as in the paper
-
-    base = {seed: score.rows for seed, score in reference.items() if score.rows is not None}
-    is_seeded = any("seed" in score.run.settings() for score in reference.values())
-    unpaired = done.keys() - base.keys() if is_seeded else not base
-    if reference and unpaired:
-        row["reason"] = "; ".join([*absent, "no change is shown, because its baseline was not run in full"])
-    elif base:
+    if base:
         paired = [base[seed] for seed in done] if is_seeded else list(base.values())[:1]
         change = estimate(metric, list(done.values()), paired)
         row |= {"baseline": own.value - change.value, "change": change.value, "low": change.low, "high": change.high}

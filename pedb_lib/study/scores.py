@@ -1,6 +1,7 @@
 """What a study returns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from pedb_lib.study.runs import Run
 
 NOT_STORED = "no stored result"
 DIVERGED = "training diverged"
+IN_MEMORY = "a loaded model"  # in place of its name
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Score:
     reason: str = ""
     training: str | None = None  # names the weights that made the rows
     words: str | None = None  # and the word list that they were trained with
+    reader: Callable[[], tuple] = field(default=tuple, compare=False, repr=False)  # the model's kind and vocabulary
 
     @property
     def lacks_data(self) -> bool:

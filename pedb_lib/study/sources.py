@@ -38,6 +38,7 @@ class Sources:
     remembered: Mapping[str, str]  # the `inputs` of earlier reports, which stand in for whatever is no longer at hand
     download: bool = True
     trusts_code: bool = False
+    base: str | None = None  # the model for an adapter's folder that cannot say where its own is
 
     def __post_init__(self) -> None:
         self.inputs: dict[str, str] = {}  # "KIND NAME" -> fingerprint, for the models and users' files resolved so far
@@ -49,8 +50,16 @@ class Sources:
         return replace(self)
 
     def model(self, name: str) -> ModelSource:
-        found = find_model(self.paths.get(name, name), for_model(self.revisions, name) or None, download=self.download)
+        base = self.model(self.base) if self.base and name != self.base else None
+        revision = for_model(self.revisions, name) or None
+        found = find_model(self.paths.get(name, name), revision, download=self.download, base=base)
         return replace(found, trusts_code=self.trusts_code)
+
+    def reader(self, name: str) -> tuple[str, dict[str, int]]:
+        """Whether the model is masked or causal, and its vocabulary."""
+        from pedb_lib.models.loading import reader_of
+
+        return reader_of(self.model(name))
 
     def shape(self, name: str) -> Shape:
         with suppress(PedbError):

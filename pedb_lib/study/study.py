@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -151,9 +152,8 @@ class Study:
             answer = answer or next(filter(None, notes), NOT_STORED)
             ledger.write_result(identity, answer, run, benchmark)
             if isinstance(answer, Entry):
-                yield Score(
-                    run, benchmark, answer.rows(), "", answer.training, answer.record["identity"]["run"].get("words")
-                )
+                words, reader = answer.record["identity"]["run"].get("words"), partial(self.sources.reader, run.model)
+                yield Score(run, benchmark, answer.rows(), "", answer.training, words, reader)
             else:
                 yield Score(run, benchmark, None, answer)
 

@@ -4,6 +4,7 @@ import gc
 import shutil
 import time
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from pedb_lib.study.lookup import Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store
+from pedb_lib.training.registry import load_tuned
 
 FORECAST_SECONDS = 30
 WORTH_COLLECTING_MB = 1000  # a collection takes longer than a tiny model's whole run
@@ -115,7 +117,11 @@ class Work:
 def load(run: Run, sources: Sources, weights: Path | None, kind: str = "language model") -> Any:
     """The run's model. A whole checkpoint is loaded as whichever kind the benchmark reads."""
     if kind == "language model":
-        return run.recipe.load(sources.context(run), weights)
+        context = sources.context(run)
+        if (folder := context.source.adapter) and not run.has_weights:
+            model = load_tuned(replace(context.source, adapter=None), folder)
+            return run.recipe.around(model.in_precision(context.precision), context)
+        return run.recipe.load(context, weights)
     from pedb_lib.models.classifier import load_task_model
     from pedb_lib.models.encoder import load_encoder
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from pedb_lib.errors import check_choice
-from pedb_lib.models.source import ModelSource, is_peft
+from pedb_lib.models.source import ADAPTER_CONFIG, DESCRIPTION, ModelSource, is_peft
 from pedb_lib.plugins import Folder
 from pedb_lib.training.context import Context, Settings
 from pedb_lib.training.encoder_tuning import EncoderTuning
 from pedb_lib.training.method import Method
 from pedb_lib.training.task_tuning import TaskTuning
-from pedb_lib.training.tuning import DESCRIPTION, Tuning, check_base, read_description
+from pedb_lib.training.tuning import Tuning, check_base, read_description
 
 
 def _method(name: str, names: dict[str, Any], file: Path | None) -> Method:
@@ -33,13 +33,16 @@ def load_for_tuning(source: ModelSource, method: str, size: int | None, *, seed:
 
 
 def load_tuned(source: ModelSource, folder: Path) -> Any:
-    """The model with the weights that pedb stored or exported in the folder, or with any peft folder's."""
+    """The model with the weights that pedb stored or exported in the folder, or that peft or adapters saved."""
+    from pedb_lib.models.adapter_library import with_folder
     from pedb_lib.models.loading import load_language_model
 
     if is_peft(folder):
         if (folder / DESCRIPTION).is_file():
             check_base(load_language_model(source), source, folder)
         return load_language_model(replace(source, adapter=folder))
+    if (folder / ADAPTER_CONFIG).is_file() and not (folder / DESCRIPTION).is_file():
+        return with_folder(load_language_model(source, eager_attention=True), folder)  # a prefix needs that attention
     saved = read_description(folder)
     context = _context(source, saved["method"], saved["size"], saved.get("settings", {}))
     return methods[saved["method"]].load(context, folder, may_be_idle=False)

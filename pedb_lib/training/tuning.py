@@ -9,14 +9,13 @@ from typing import Any, ClassVar
 
 from pedb_lib.errors import PedbError
 from pedb_lib.files import digest
-from pedb_lib.models.source import ModelSource
+from pedb_lib.models.source import DESCRIPTION, ModelSource
 from pedb_lib.names import public_name
 from pedb_lib.training.context import Context
 from pedb_lib.training.method import FITTED, Expected, Method, save_tensors
 from pedb_lib.training.objective import CDA_SETTINGS, Objective, objectives
 
 FORMAT = 2  # in 1, LoRA was the adapters library's, and the signature was of a sample of the weights
-DESCRIPTION = "tuning.json"
 TENSORS = "trained.safetensors"
 ADAPTER_TENSORS = "adapter.safetensors"  # the same tensors, under the name that the adapters library reads
 ROUNDING = 2e-4  # of log-probabilities, which adding an idle adapter can move this much

@@ -1,4 +1,4 @@
-"""`pedb audit`: execute the audit notebook that suits the model, and render it."""
+"""`pedb audit` and `pedb compare`: execute one notebook, and render it as a report of one page."""
 
 import shutil
 from pathlib import Path
@@ -39,29 +39,11 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
 
     model = model if source.revision else str(Path(source.location).absolute())
     subject = digest(hub_name(model))
-    out = (out or _default_out(Path(model).name, subject)).absolute()
-    # Results are keyed by the content of their inputs, which must not change as the results are written.
-    for given in (Path(name).resolve() for name in (model, options.get("corpus")) if name and Path(name).is_dir()):
-        if out.resolve().is_relative_to(given) or given.is_relative_to(out.resolve() / "model"):
-            raise PedbError(f"The output in {out} would change {given}. Give another --out.")
-        if default_store().is_relative_to(given):
-            raise PedbError(
-                f"The store {default_store()} would change {given}. Work in another folder, or set PEDB_STORE."
-            )
-    manifest.check_folder(out)
-    if not (out / MANIFEST).exists():
-        with manifest.editing(out) as found:  # so that an audit of a like-named model goes elsewhere
-            found["subject"] = subject
+    out = (out or _default_out("audit", Path(model).name, subject)).absolute()
     parameters = {"model": model, "folder": str(out / "model"), **options}
-    environment = {ledger.BRIEF_VARIABLE: "{}", "PEDB_STORE": str(default_store())}
-    executed = default_store() / "executed" / f"audit-{digest(parameters)[:8]}.ipynb"
-    ((job, failure),) = run_locally([Job(f"Auditing {model}", notebook, parameters, environment, executed)])
-    if failure is not None:
-        raise PedbError(f"{failure}\n  log: {job.log}\n  notebook: {job.executed}")
-    _clear(out, job)
-    manifest.publish(job, out, "index", "")
-    with manifest.editing(out) as found:  # nothing renders an audit again, so it need not name the files that it read
-        found["subject"], found["inputs"], found["sections"]["index"]["inputs"] = subject, {}, {}
+    job = _render(f"Auditing {model}", notebook, parameters, out, [model, options.get("corpus")], subject)
+    if (out / "model").exists() and not ledger.read(job.ledger, "export"):
+        say(f"What was in {out / 'model'} is now in {(out / 'model').rename(unused_name(out / 'model'))}")
     for verdict in ledger.read(job.ledger, "verdict"):
         say("\n".join(["", *verdict["lines"], ""]))
         if verdict["fails"]:
@@ -69,13 +51,52 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
     return out / "index.html"
 
 
-def _default_out(name: str, subject: str) -> Path:
-    out = project_folder() / "runs" / "audit" / name
+def run_comparison(baseline: str, models: dict[str, list[str]], out: Path | None, options: dict[str, Any]) -> Path:
+    def whole(model: str) -> str:  # the page then shows no more of a path than tells it from the others
+        return str(Path(model).expanduser().absolute()) if Path(model).expanduser().is_dir() else model
+
+    seeds = {label: list(map(whole, each)) for label, each in models.items()}
+    subject, baseline = digest(hub_name(baseline)), whole(baseline)
+    out = (out or _default_out("compare", Path(baseline).name, subject)).absolute()
+    inputs = [baseline, *(model for each in seeds.values() for model in each)]
+    parameters = {"baseline": baseline, "models": seeds, **options}
+    _render(f"Comparing with {baseline}", notebook_of("compare"), parameters, out, inputs, subject)
+    return out / "index.html"
+
+
+def _render(title: str, notebook: Path, parameters: dict[str, Any], out: Path, inputs: list[Any], subject: str) -> Job:
+    # Results are keyed by the content of their inputs, which must not change as the results are written.
+    for given in (Path(name).resolve() for name in inputs if name and Path(name).is_dir()):
+        is_replaced = "folder" in parameters and given.is_relative_to(out.resolve() / "model")
+        if out.resolve().is_relative_to(given) or is_replaced:
+            raise PedbError(f"The output in {out} would change {given}. Give another --out.")
+        if default_store().is_relative_to(given):
+            raise PedbError(
+                f"The store {default_store()} would change {given}. Work in another folder, or set PEDB_STORE."
+            )
+    manifest.check_folder(out)
+    if not (out / MANIFEST).exists():
+        with manifest.editing(out) as found:  # so that a like-named model's report goes elsewhere
+            found["subject"] = subject
+    environment = {ledger.BRIEF_VARIABLE: "{}", "PEDB_STORE": str(default_store())}
+    executed = default_store() / "executed" / f"{notebook.stem}-{digest(parameters)[:8]}.ipynb"
+    ((job, failure),) = run_locally([Job(title, notebook, parameters, environment, executed)])
+    if failure is not None:
+        raise PedbError(f"{failure}\n  log: {job.log}\n  notebook: {job.executed}")
+    _clear(out, job)
+    manifest.publish(job, out, "index", "")
+    with manifest.editing(out) as found:  # nothing renders it again, so it need not name the files that it read
+        found["subject"], found["inputs"], found["sections"]["index"]["inputs"] = subject, {}, {}
+    return job
+
+
+def _default_out(command: str, name: str, subject: str) -> Path:
+    out = project_folder() / "runs" / command / name
     return out if read_manifest(out).get("subject", subject) == subject else out.with_name(f"{name}-{subject[:6]}")
 
 
 def _clear(out: Path, job: Job) -> None:
-    """Set aside whatever would pass for this audit's and is not, and delete what a killed one left half written."""
+    """Set aside whatever would pass for this report's and is not, and delete what a killed one left half written."""
     for pattern in (".partial-*", "tables/.partial-*", "figures/.partial-*", "scores/tables/.partial-*"):
         for leftover in out.glob(pattern):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
@@ -85,5 +106,3 @@ def _clear(out: Path, job: Job) -> None:
         for name in (name for name in (*manifest.PARTS, MANIFEST) if (out / name).exists()):
             (out / name).rename(earlier / name)
         say(f"The report that was in {out} is now in {earlier}")
-    if (out / "model").exists() and not ledger.read(job.ledger, "export"):
-        say(f"What was in {out / 'model'} is now in {(out / 'model').rename(unused_name(out / 'model'))}")

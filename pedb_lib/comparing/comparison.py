@@ -1,0 +1,150 @@
+"""Pair any models with a baseline, item by item, and lay the result out for a paper."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pedb_lib.batch import manifest
+from pedb_lib.benchmarks.base import Benchmark, benchmark_class
+from pedb_lib.comparing.entrants import Asked, by_label, check_seeds, is_named, scores_of
+from pedb_lib.comparing.study_rows import StudyRows
+from pedb_lib.display.figures import dot_plot
+from pedb_lib.display.shown import Shown
+from pedb_lib.display.tables import results_table, table
+from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.names import public_name
+from pedb_lib.stats.comparison import COLUMNS, measure, obstacle
+from pedb_lib.study.scores import Score
+from pedb_lib.study.study import Study
+
+MINOR = "ICAT|Knowledge of|Items that|C[678]"  # metrics that only `results` and its own file have
+MOVED = ["label", "benchmark", "sentences", "lead before", "lead after"]
+MOST_MOVED = 5  # for each label and benchmark
+PUBLISHED = "Rows marked as published are those of pedb's study, which trained briefly; its report says for how long."
+
+
+@dataclass(frozen=True)
+class Comparison:
+    results: pd.DataFrame  # as `compare` gives them
+    moved: pd.DataFrame
+    remarks: list[str]
+
+    @property
+    def main(self) -> pd.DataFrame:
+        """The results that the table and the figure show."""
+        return self.results[~self.results.metric.str.match(MINOR)]
+
+    def table(self) -> Shown:
+        shown = results_table(self.main, "comparison", " ".join(self.remarks))
+        everything = results_table(self.results, "comparison").files["tables/comparison.csv"]
+        return replace(shown, files=shown.files | {"tables/comparison-all-metrics.csv": everything})
+
+    def figure(self) -> Shown:
+        return dot_plot(self.main, "comparison", "Each change from the baseline, with its 95% interval.")
+
+    def sentences(self) -> Shown:
+        return table(self.moved, "moved-most", "The items whose lead changed most, as a mean over a label's seeds.")
+
+    def write(self, out: str | Path) -> list[Path]:
+        """The tables and figures, as a report has them. A file that pedb did not write is never replaced."""
+        files, out = self.table().files | self.figure().files | self.sentences().files, Path(out).expanduser()
+        manifest.write_files(out, "comparison", files)
+        return [out / name for name in files]
+
+
+def compare_models(
+    baseline: Any,
+    models: Mapping[str, Any] | Sequence[Any],
+    on: Sequence[str | Benchmark] = ("crows", "stereoset"),
+    *,
+    bias: str | None = "gender",
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    published: bool = False,
+    out: str | Path | None = None,
+    study: Study | None = None,
+) -> Comparison:
+    """A model is a hub name, a folder, a loaded model, or a loaded model and its tokenizer. A list holds seeds.
+
+    `bias` goes to each named benchmark that takes one, and `options` has any others, by the benchmark's name.
+    With `published`, the study's methods get rows too. With `out`, the tables and figures are written there.
+    """
+    study, name = copy.copy(study or Study()), public_name(str(baseline)) if is_named(baseline) else "the baseline"
+    theirs = StudyRows(str(baseline) if is_named(baseline) else name, bias) if published else None
+    revisions = {**study.sources.revisions, **(theirs.revisions if theirs else {})}
+    study.sources = replace(study.sources, revisions=revisions, base=str(baseline) if is_named(baseline) else None)
+    asked, entrants = _asked(on, bias, options or {}, theirs), by_label(models)
+    if "Baseline" in entrants or not (entrants or theirs):
+        raise PedbError("Give at least one model to compare with the baseline, under another label than Baseline.")
+    entrants = {"Baseline": [baseline], **entrants}
+    remarks = [remark for label, seeds in entrants.items() for remark in check_seeds(study, label, seeds)]
+    if out:
+        manifest.check_holds_only(Path(out).expanduser(), "comparison")
+
+    scores = {label: [scores_of(study, model, asked) for model in seeds] for label, seeds in entrants.items()}
+    rows, moved, (originals,) = list[dict[str, Any]](), [], scores["Baseline"]
+    for label, seeds in scores.items():
+        for original, *own in zip(originals, *seeds, strict=True):
+            reference = {} if label == "Baseline" else {0: original}
+            rows += _rows("given" if reference else "original", label, dict(enumerate(own)), reference)
+            moved += [each.assign(label=label) for each in _moved(study, original, own) if reference]
+    for original in originals if theirs else ():
+        arms = list(theirs.on(original.benchmark)) if theirs else []
+        remarks += [] if arms[1:] else [f"The study has no scores on {original.benchmark.name} with these options."]
+        for method, label, by_seed in arms[1:]:
+            rows += _rows(method, f"{label}, published", by_seed, arms[0][2])
+    results = pd.DataFrame(rows, columns=COLUMNS).assign(model=f"against {name}", paper_test_p=float("nan"))
+    if results.duplicated(["label", "metric"]).any():
+        raise PedbError("Two of these benchmarks give a metric of the same name. Compare on them separately.")
+    scope = f"Benchmarks with several bias types are scored on {bias}." * any(
+        _has_bias(each, bias) for each in originals
+    )
+    remarks = list(filter(None, [scope, *remarks, PUBLISHED * published]))
+    comparison = Comparison(results, pd.concat(moved)[MOVED] if moved else pd.DataFrame(columns=MOVED), remarks)
+    if out:
+        comparison.write(out)
+    return comparison
+
+
+def _has_bias(score: Score, bias: str | None) -> bool:
+    return bool(bias) and getattr(score.benchmark, "bias", None) == bias
+
+
+def _asked(
+    on: Sequence[str | Benchmark], bias: str | None, options: Mapping[str, Any], theirs: StudyRows | None
+) -> list[Asked]:
+    def named(name: str) -> Asked:
+        has_bias = "bias" in benchmark_class(name).__dataclass_fields__
+        usual = theirs.options(name, has_bias) if theirs and name not in options else {}
+        return name, usual | ({"bias": bias} if has_bias and bias else {}) | dict(options.get(name, {}))
+
+    on = [on] if isinstance(on, str | Benchmark) else list(dict.fromkeys(on))
+    for name in options:
+        check_choice("benchmark of this comparison", name, [each for each in on if isinstance(each, str)])
+    return [named(each) if isinstance(each, str) else each for each in on]
+
+
+def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[int, Score]) -> list[dict[str, Any]]:
+    first, *others = by_seed.values()
+    for reason in filter(None, (obstacle(first, other) for other in others)):
+        raise PedbError(f"The models under the label {label} are not seeds of one method: {reason}.")
+    return [
+        {"method": method, "label": label, "metric": metric.name} | measure(metric, by_seed, reference)
+        for metric in first.benchmark.metrics
+    ]
+
+
+def _moved(study: Study, original: Score, seeds: Sequence[Score]) -> Iterator[pd.DataFrame]:
+    benchmark, frames = original.benchmark, [score.rows for score in (original, *seeds) if score.rows is not None]
+    if len(frames) <= len(seeds) or obstacle(seeds[0], original) or benchmark.leads(frames[0]) is None:
+        return
+    before, *after = (pd.Series(benchmark.leads(rows.set_index("item"))) for rows in frames)
+    texts = benchmark.texts(study.sources.data(str(benchmark.dataset))).set_index("item")
+    sentences = texts.filter(like="sentence").iloc[:, :2].agg("\n".join, axis=1)
+    leads = pd.DataFrame({"lead before": before, "lead after": sum(after) / len(after), "sentences": sentences})
+    leads = leads.dropna().groupby("sentences", as_index=False).mean()  # GEST puts a sentence in several templates
+    most = (leads["lead after"] - leads["lead before"]).abs().nlargest(MOST_MOVED).index
+    yield leads.loc[most].round(2).assign(benchmark=benchmark.name)
