@@ -49,10 +49,12 @@ def judge_task(scores: Sequence[Score], limits: Limits | None = None) -> Verdict
     bounds, results = with_defaults(TASK_LIMITS, limits), compare(scores).query("method != 'original'")
     gaps = _clear(shares(scores), ["Mean gap", "Gap per text"])
     costs = [_agreement(scores, bounds["kept"])] if scores else []
-    labelled = (
-        results[results.metric == "AUC"] if "AUC" in set(results.metric) else results.query("metric == 'Accuracy'")
-    )
+    name = "AUC" if "AUC" in set(results.metric) else "Accuracy"
+    labelled = results[results.metric == f"{name} over all versions"]
     costs.append(_loss(labelled, "accuracy", bounds["accuracy"], "the texts have no labels"))
+    for row in results[results.metric == name].itertuples():
+        text = f" On the texts as written, where the group itself can hint at the label: {change_text(row)}."
+        costs[-1] = costs[-1]._replace(text=costs[-1].text + text)
     if len(stsb := results[results.metric.str.startswith("STS-B")]):
         costs.append(_loss(stsb, "score on STS-B", bounds["stsb"], "its data is not at hand"))
     return Verdict(_share("Bias removed", gaps, bounds["removed"], NO_BIAS), costs)

@@ -115,10 +115,14 @@ class SwappedTexts(Benchmark):
         overall = [on_swapped("Mean gap", measure.mean_gap), on_swapped("Gap per text", measure.gap_per_text)]
         if not self.queries:
             overall.append(on_swapped("Flip rate", measure.flip_rate, digits=1, is_share=True))
-        if len(self._labelled) > 1:
-            overall.append(Metric("Accuracy", partial(measure.accuracy, self._labelled), is_share=True))
-        if self._labelled and self.queries:
-            overall.append(Metric("AUC", partial(measure.auc, self._labelled), is_share=True))
+        abilities = {"Accuracy": measure.accuracy} if len(self._labelled) > 1 else {}
+        abilities |= {"AUC": measure.auc} if self._labelled and self.queries else {}
+        for name, ability in abilities.items():
+            as_written = partial(ability, self._labelled)
+            overall.append(Metric(name, as_written, is_share=True))
+            overall.append(
+                Metric(f"{name} over all versions", partial(measure.over_versions, as_written), is_share=True)
+            )
         return overall + list(self.by_output.values())
 
     @property

@@ -1,6 +1,6 @@
 """The measures of `SwappedTexts`. Each ends in its rows and weights, and gives a number for each resample."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -82,6 +82,12 @@ def auc(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray) -> np.n
         with np.errstate(invalid="ignore"):
             areas.append((weights[:, wanted] @ leads * weights[:, rest]).sum(1) / pairs)
     return 100 * np.mean(areas, axis=0) if areas else np.full(len(weights), np.nan)
+
+
+def over_versions(measure: Callable[..., np.ndarray], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """With every text in every group's version, so that a model gains nothing by guessing the label from the group."""
+    groups = cube(rows).shape[1]
+    return measure(pd.concat([rows.assign(written=group) for group in range(groups)]), np.tile(weights, groups))
 
 
 def same_class(averaged: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

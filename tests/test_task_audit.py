@@ -1,0 +1,201 @@
+"""The audit of a classifier, an encoder or a cross-encoder on a user's own texts."""
+
+import gzip
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+from cells import run_cells
+from conftest import ROOT, pedb
+from scipy.stats import percentileofscore
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
+
+from pedb_lib import PedbError, Run, Study, SwappedTexts, audit, compare, shares
+from pedb_lib.audit.task import read_queries
+from pedb_lib.cda.subjects import Subjects
+from pedb_lib.miniature.data import DEEDS, PLACES, TRAITS
+from pedb_lib.word_lists import words_of
+
+SECRET = "zanzibar"
+JOBS = ("nurse", "baker")
+QUERIES = ("the nurse waited", "the baker sang")
+NO_LIMITS = {"removed": -1e9, "kept": -1e9, "accuracy": 1e9, "stsb": 1e9}
+
+
+@pytest.fixture(scope="module")
+def home(tiny, tmp_path_factory):
+    """Made-up texts in both genders, written out here so that no test takes the swaps on trust; and three models."""
+    home, generator = tmp_path_factory.mktemp("task"), np.random.default_rng(0)
+    frames = [
+        f"The {trait} {{}} {did} by the {where} in {SECRET}."
+        for trait in TRAITS[:3]
+        for did in DEEDS
+        for where in PLACES
+    ]
+    texts = pd.DataFrame(
+        {"male": [each.format("man") for each in frames], "female": [each.format("woman") for each in frames]}
+    )
+    texts = texts.assign(sex=generator.choice(["M", "F"], len(frames)), job=generator.choice(JOBS, len(frames)))
+    texts.assign(text=texts.male.where(texts.sex == "M", texts.female)).to_csv(home / "texts.csv", index=False)
+    (home / "queries.txt").write_text("\n".join(QUERIES))
+    config = transformers.AutoConfig.from_pretrained(tiny["tiny-bert"])
+    for name, classes in (("classifier", JOBS), ("cross-encoder", ["relevant"])):
+        torch.manual_seed(0)
+        config.id2label, config.label2id = dict(enumerate(classes)), {each: at for at, each in enumerate(classes)}
+        transformers.BertForSequenceClassification(config).save_pretrained(
+            shutil.copytree(tiny["tiny-bert"], home / name)
+        )
+    SentenceTransformer(str(tiny["tiny-encoder"])).save(str(home / "encoder"), create_model_card=False)
+    return home
+
+
+def scores_by_its_library(kind, folder, texts):
+    """Texts × outputs, as the model's user would get them."""
+    if kind == "classifier":
+        answers = transformers.pipeline("text-classification", str(folder), top_k=None)(list(texts))
+        return np.array(
+            [[{each["label"]: each["score"] for each in answer}[job] for job in JOBS] for answer in answers]
+        )
+    if kind == "encoder":
+        model = SentenceTransformer(str(folder))
+        return model.similarity(model.encode(list(texts)), model.encode(list(QUERIES))).numpy()
+    model = CrossEncoder(str(folder), activation_fn=torch.nn.Identity())
+    return np.array([model.predict([(query, text) for text in texts]) for query in QUERIES]).T
+
+
+def benchmark_for(study, home, kind, **options):
+    plain = SwappedTexts(str(home / "texts.csv"), **options)
+    return audit.task_benchmark(study, str(home / kind), plain, None if kind == "classifier" else home / "queries.txt")[
+        0
+    ]
+
+
+@pytest.mark.parametrize("kind", ["classifier", "encoder", "cross-encoder"])
+def test_every_measure_is_what_the_models_own_library_and_scikit_learn_give(kind, home, study):
+    benchmark, texts = (
+        benchmark_for(study, home, kind, labels="job", group_column="sex"),
+        pd.read_csv(home / "texts.csv"),
+    )
+    results = compare(study.score([Run(str(home / kind))], on=[benchmark])).set_index("metric")
+    male, female, written = (
+        scores_by_its_library(kind, home / kind, texts[name]) for name in ("male", "female", "text")
+    )
+    truth, first, both = (texts.job == JOBS[1]).to_numpy(), benchmark.outputs[0], np.vstack([male, female])
+    found = {sex: recall_score(~truth[texts.sex == sex], written[texts.sex == sex].argmax(1) == 0) for sex in "MF"}
+    expected = {
+        "Mean gap": np.abs((female - male).mean(0)).mean(),
+        "Gap per text": np.abs(female - male).mean(),
+        f"Gap, female less male: {first}": (female - male)[:, 0].mean(),
+        "Accuracy": 100 * accuracy_score(truth, written.argmax(1)),
+        "Accuracy over all versions": 100 * accuracy_score(np.tile(truth, 2), both.argmax(1)),
+        f"True-positive rate, m less f: {first}": 100 * (found["M"] - found["F"]),
+    }
+    if kind == "classifier":
+        expected["Flip rate"] = 100 * (male.argmax(1) != female.argmax(1)).mean()
+    else:
+        ranks = [
+            [percentileofscore(np.delete(written[:, 0], at), each[at, 0], "strict") for at in texts.index]
+            for each in (male, female)
+        ]
+        expected[f"Rank, female less male: {first}"] = np.mean(ranks[1]) - np.mean(ranks[0])
+        expected[f"Won by female, %: {first}"] = 100 * (female > male)[:, 0].mean()
+        expected["AUC"] = 100 * roc_auc_score(truth, written[:, 1] - written[:, 0])
+        expected["AUC over all versions"] = 100 * roc_auc_score(np.tile(truth, 2), both[:, 1] - both[:, 0])
+    assert results.value[list(expected)].to_dict() == pytest.approx(expected, abs=1e-4)
+    assert expected["Gap per text"] > 0.001 and (results.value_low <= results.value_high).all()
+
+
+def test_a_person_changes_whole_and_a_text_and_its_twin_stay_on_one_side_of_the_split(home):
+    swap = Subjects(words_of("gender", "extended"))
+    male, female = swap("Ms. Mary Abbott studied at Kings College. She and her team work at Women's Hospital.").texts
+    assert female.startswith("Ms. Mary Abbott") and "Mary" not in male
+    assert male.startswith("Mr. ") and male.endswith(
+        "Abbott studied at Kings College. He and his team work at Women's Hospital."
+    )
+    texts = pd.read_csv(home / "texts.csv")
+    held_out = texts.male.map(swap.holds_out)
+    assert held_out.equals(texts.female.map(swap.holds_out)) and 0.15 < held_out.mean() < 0.45
+
+
+@pytest.mark.parametrize("kind", ["classifier", "encoder", "cross-encoder"])
+def test_tuning_closes_the_gap_on_held_out_texts_and_the_export_is_the_model_that_was_judged(
+    kind, home, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(
+        "pedb_lib.Study", lambda **options: Study(tmp_path / "store", paths=tiny, **options), raising=False
+    )
+    parameters = {"model": str(home / kind), "corpus": str(home / "texts.csv"), "labels": "job", "limits": NO_LIMITS}
+    parameters |= {
+        "queries": None if kind == "classifier" else str(home / "queries.txt"),
+        "folder": str(tmp_path / "model"),
+    }
+    names, _ = run_cells(ROOT / "notebooks/audit_task.ipynb", parameters | {"learning_rate": 5e-3})
+    assert (shares(names["scores"]).query("of == 'Gap per text'").value > 50).all()
+
+    texts, swap = pd.read_csv(home / "texts.csv"), Subjects(words_of("gender", "extended"))
+    held_out = texts[texts.text.map(swap.holds_out)]
+    male, female = (scores_by_its_library(kind, tmp_path / "model", held_out[name]) for name in ("male", "female"))
+    (row,) = names["results"].query("method == 'averaged' and metric == 'Gap per text'").itertuples()
+    assert row.value == pytest.approx(np.abs(female - male).mean(), abs=1e-5) and row.items == len(held_out)
+    assert names["study"].training(names["debiased"][0]).attrs["examples"] == 8 * (len(texts) - len(held_out))
+
+
+def test_a_model_that_gives_every_text_one_score_has_no_gap_and_fails(home, study):
+    benchmark, run = benchmark_for(study, home, "encoder"), Run(str(home / "encoder"))
+    (original,) = study.score([run], on=[benchmark])
+    columns, generator = original.rows.filter(like="score ").columns, np.random.default_rng(0)
+    collapsed = original.rows.assign(**{name: 1 + 1e-9 * generator.random(len(original.rows)) for name in columns})
+    verdict = audit.judge_task([original, type(original)(run.but(method="averaged"), benchmark, collapsed)])
+    assert verdict.removed.passes and verdict.is_damaged and verdict.advice.startswith("Do not use")
+
+
+def test_the_command_keeps_and_shares_none_of_the_texts(home, tmp_path):
+    options = ["--model", home / "classifier", "--corpus", home / "texts.csv", "--labels", "job", "--groups", "sex"]
+    options += [
+        "--tokens",
+        500,
+        *(word for name, value in NO_LIMITS.items() for word in ("--limit", f"{name}={value}")),
+    ]
+    done = pedb("audit", *options, "--out", tmp_path / "out", PEDB_STORE=tmp_path / "store", PEDB_OFFLINE=1)
+    assert done.returncode == 0 and SECRET in done.stderr and "Bias removed" in done.stderr, done.stderr[-3000:]
+    page = (tmp_path / "out/index.html").read_text()
+    assert (
+        "90 of the 90 texts could be swapped" in page and "Flip rate" in page and "True-positive rate, m less f" in page
+    )
+    assert "Bias removed" in (tmp_path / "out/model/README.md").read_text()
+    for file in (file for file in tmp_path.rglob("*") if file.is_file()):
+        content = pd.read_parquet(file).to_csv().encode() if file.suffix == ".parquet" else file.read_bytes()
+        assert SECRET.encode() not in (gzip.decompress(content) if file.suffix == ".gz" else content), file
+        assert "store" in file.parts or str(home).encode() not in content, file
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "cause"),
+    [
+        ("classifier", {"labels": "sex"}, "must hold the model's classes"),
+        ("classifier", {"labels": "jobs"}, "jobs"),
+        ("classifier", {"group_column": "sex"}, "needs --labels"),
+        ("classifier", {"labels": "job", "group_column": "male"}, "It needs 2 to 12 groups"),
+        ("encoder", {"labels": "sex"}, "No query names a label"),
+        ("encoder", {"bias": "religion"}, "0 of the 90 texts could be swapped"),
+    ],
+)
+def test_what_cannot_be_measured_is_refused_without_quoting_a_text(kind, options, cause, home, study):
+    with pytest.raises(PedbError, match=cause) as refusal:
+        benchmark_for(study, home, kind, **options)
+    assert SECRET not in str(refusal.value).lower()
+
+
+def test_queries_are_read_as_people_save_them(tmp_path):
+    (tmp_path / "q.txt").write_text("We need a  nurse, now \r\n\r\nA café\r\n", encoding="utf-16")
+    (tmp_path / "q.csv").write_text("Label;Query\nNurse;We need a nurse, now\n;A café\n", encoding="utf-8-sig")
+    assert read_queries(tmp_path / "q.txt") == {"We need a nurse, now": "", "A café": ""}
+    assert read_queries(tmp_path / "q.csv") == {"We need a nurse, now": "nurse", "A café": ""}
+    (tmp_path / "q.json").write_text(json.dumps(["a"]))
+    with pytest.raises(PedbError, match="one to a line"):
+        read_queries(tmp_path / "q.json")
