@@ -18,6 +18,7 @@ from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 from pedb_lib import PedbError, Run, Study, SwappedTexts, audit, compare, shares
 from pedb_lib.audit.task import read_queries
 from pedb_lib.cda.subjects import Subjects
+from pedb_lib.data.corpus import records
 from pedb_lib.miniature.data import DEEDS, PLACES, TRAITS
 from pedb_lib.word_lists import words_of
 
@@ -189,6 +190,13 @@ def test_what_cannot_be_measured_is_refused_without_quoting_a_text(kind, options
     with pytest.raises(PedbError, match=cause) as refusal:
         benchmark_for(study, home, kind, **options)
     assert SECRET not in str(refusal.value).lower()
+
+
+def test_texts_and_labels_are_read_as_people_save_them(tmp_path):
+    (tmp_path / "texts.csv").write_text(
+        'Text,Label\n"Mary\xa0Abbott \r\nShe’s here.",1.0\nHe left.,\n', encoding="utf-8"
+    )
+    assert list(records(tmp_path / "texts.csv", ["label"])) == [("Mary Abbott\nShe's here.", ["1"]), ("He left.", [""])]
 
 
 def test_queries_are_read_as_people_save_them(tmp_path):

@@ -67,12 +67,15 @@ def split_sentences(text: str) -> list[str]:
 
 
 def records(path: Path, fields: Sequence[str] = ()) -> Iterator[tuple[str, list[str]]]:
-    """Whole texts, each with the values of these columns. In a folder, a file of plain text is one text."""
+    """Whole texts, tidied, each with the values of these columns. In a folder, a file of plain text is one text."""
     for file in files_of(path)[0]:
         found = _records(file, fields)
         if path.is_dir() and format_of(file) in PLAIN and not fields:
             found = iter([("\n".join(text for text, _ in found), [])])
-        yield from ((text.strip(), values) for text, values in found if text.strip())
+        for text, values in found:
+            if text := "\n".join(map(tidy, text.strip().splitlines())):
+                # A column of whole numbers that has a gap is often saved as 1.0 and 0.0.
+                yield text, [re.sub(r"^(\d+)\.0+$", r"\1", tidy(value)) for value in values]
 
 
 def _records(file: Path, fields: Sequence[str] = ()) -> Iterator[tuple[str, list[str]]]:
