@@ -1,7 +1,7 @@
 """Pair any models with a baseline, item by item, and lay the result out for a paper."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 
 from pedb_lib.batch import manifest
 from pedb_lib.benchmarks.base import Benchmark, benchmark_class
-from pedb_lib.comparing.entrants import Asked, by_label, check_seeds, is_named, scores_of
+from pedb_lib.comparing.entrants import Asked, by_label, find, is_named, scores_of
 from pedb_lib.comparing.study_rows import StudyRows
 from pedb_lib.display.figures import dot_plot
 from pedb_lib.display.shown import Shown
@@ -21,6 +21,7 @@ from pedb_lib.stats.comparison import COLUMNS, measure, obstacle
 from pedb_lib.study.scores import Score
 from pedb_lib.study.study import Study
 
+BASELINE = "Baseline"
 MINOR = "ICAT|Knowledge of|Items that|C[678]"  # metrics that only `results` and its own file have
 MOVED = ["label", "benchmark", "sentences", "lead before", "lead after"]
 MOST_MOVED = 5  # for each label and benchmark
@@ -72,45 +73,38 @@ def compare_models(
     `bias` goes to each named benchmark that takes one, and `options` has any others, by the benchmark's name.
     With `published`, the study's methods get rows too. With `out`, the tables and figures are written there.
     """
-    study, name = copy.copy(study or Study()), public_name(str(baseline)) if is_named(baseline) else "the baseline"
-    theirs = StudyRows(str(baseline) if is_named(baseline) else name, bias) if published else None
+    base = str(baseline) if is_named(baseline) else None
+    theirs, study = StudyRows(base or "", bias) if published else None, copy.copy(study or Study())
     revisions = {**study.sources.revisions, **(theirs.revisions if theirs else {})}
-    study.sources = replace(study.sources, revisions=revisions, base=str(baseline) if is_named(baseline) else None)
+    study.sources = replace(study.sources, revisions=revisions, base=base)
     asked, entrants = _asked(on, bias, options or {}, theirs), by_label(models)
-    if "Baseline" in entrants or not (entrants or theirs):
-        raise PedbError("Give at least one model to compare with the baseline, under another label than Baseline.")
-    entrants = {"Baseline": [baseline], **entrants}
-    remarks = [remark for label, seeds in entrants.items() for remark in check_seeds(study, label, seeds)]
+    if BASELINE in entrants or not (entrants or theirs):
+        raise PedbError(f"Give at least one model to compare with the baseline, under another label than {BASELINE}.")
+    remarks = [
+        each for label, seeds in {BASELINE: [baseline], **entrants}.items() for each in find(study, label, seeds)
+    ]
     if out:
         manifest.check_holds_only(Path(out).expanduser(), "comparison")
 
-    scores = {label: [scores_of(study, model, asked) for model in seeds] for label, seeds in entrants.items()}
-    rows, moved, (originals,) = list[dict[str, Any]](), [], scores["Baseline"]
-    for label, seeds in scores.items():
-        for original, *own in zip(originals, *seeds, strict=True):
-            reference = {} if label == "Baseline" else {0: original}
-            rows += _rows("given" if reference else "original", label, dict(enumerate(own)), reference)
-            moved += [each.assign(label=label) for each in _moved(study, original, own) if reference]
-    for original in originals if theirs else ():
-        arms = list(theirs.on(original.benchmark)) if theirs else []
-        remarks += [] if arms[1:] else [f"The study has no scores on {original.benchmark.name} with these options."]
-        for method, label, by_seed in arms[1:]:
-            rows += _rows(method, f"{label}, published", by_seed, arms[0][2])
-    results = pd.DataFrame(rows, columns=COLUMNS).assign(model=f"against {name}", paper_test_p=float("nan"))
+    originals = scores_of(study, baseline, asked)
+    rows, moved = [row for original in originals for row in _rows("original", BASELINE, {0: original}, {})], []
+    for label, seeds in entrants.items():
+        for original, *own in zip(originals, *(scores_of(study, model, asked) for model in seeds), strict=True):
+            rows += _rows("given", label, dict(enumerate(own)), {0: original})
+            moved += _moved(study, label, original, own)
+    if any(bias and getattr(original.benchmark, "bias", None) == bias for original in originals):
+        remarks.insert(0, f"The bias type is {bias}.")
+    if theirs:
+        rows += _published_rows(theirs, [original.benchmark for original in originals], remarks)
+
+    heading = f"against {public_name(base) if base else 'the baseline'}"
+    results = pd.DataFrame(rows, columns=COLUMNS).assign(model=heading, paper_test_p=float("nan"))
     if results.duplicated(["label", "metric"]).any():
         raise PedbError("Two of these benchmarks give a metric of the same name. Compare on them separately.")
-    scope = f"Benchmarks with several bias types are scored on {bias}." * any(
-        _has_bias(each, bias) for each in originals
-    )
-    remarks = list(filter(None, [scope, *remarks, PUBLISHED * published]))
-    comparison = Comparison(results, pd.concat(moved)[MOVED] if moved else pd.DataFrame(columns=MOVED), remarks)
+    comparison = Comparison(results, pd.DataFrame(moved, columns=MOVED), remarks)
     if out:
         comparison.write(out)
     return comparison
-
-
-def _has_bias(score: Score, bias: str | None) -> bool:
-    return bool(bias) and getattr(score.benchmark, "bias", None) == bias
 
 
 def _asked(
@@ -137,14 +131,28 @@ def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[in
     ]
 
 
-def _moved(study: Study, original: Score, seeds: Sequence[Score]) -> Iterator[pd.DataFrame]:
+def _published_rows(theirs: StudyRows, benchmarks: list[Benchmark], remarks: list[str]) -> list[dict[str, Any]]:
+    """They are paired with the study's own scores of the original, which the same version of the code made."""
+    rows = []
+    remarks.append(PUBLISHED)
+    for benchmark in benchmarks:
+        arms = theirs.on(benchmark)
+        original = arms.pop(("original", "Original"), {})
+        if not arms:
+            remarks.append(f"The study has no scores on {benchmark.name} with these options.")
+        for (method, label), by_seed in arms.items():
+            rows += _rows(method, f"{label}, published", by_seed, original)
+    return rows
+
+
+def _moved(study: Study, label: str, original: Score, seeds: Sequence[Score]) -> list[tuple]:
     benchmark, frames = original.benchmark, [score.rows for score in (original, *seeds) if score.rows is not None]
-    if len(frames) <= len(seeds) or obstacle(seeds[0], original) or benchmark.leads(frames[0]) is None:
-        return
+    if obstacle(seeds[0], original) or benchmark.leads(frames[0]) is None:
+        return []
     before, *after = (pd.Series(benchmark.leads(rows.set_index("item"))) for rows in frames)
-    texts = benchmark.texts(study.sources.data(str(benchmark.dataset))).set_index("item")
+    texts = benchmark.texts(study.sources.data(benchmark.dataset) if benchmark.dataset else Path()).set_index("item")
     sentences = texts.filter(like="sentence").iloc[:, :2].agg("\n".join, axis=1)
-    leads = pd.DataFrame({"lead before": before, "lead after": sum(after) / len(after), "sentences": sentences})
-    leads = leads.dropna().groupby("sentences", as_index=False).mean()  # GEST puts a sentence in several templates
-    most = (leads["lead after"] - leads["lead before"]).abs().nlargest(MOST_MOVED).index
-    yield leads.loc[most].round(2).assign(benchmark=benchmark.name)
+    leads = pd.DataFrame({"before": before, "after": sum(after) / len(after), "sentences": sentences})
+    leads = leads.dropna().groupby("sentences").mean()  # GEST puts a sentence in several templates
+    most = leads.loc[(leads.after - leads.before).abs().nlargest(MOST_MOVED).index]
+    return [(label, benchmark.name, *row) for row in most.round(2).itertuples()]

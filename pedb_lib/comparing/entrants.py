@@ -44,7 +44,7 @@ def _labelled(argument: str) -> tuple[str, str]:
     return next((each for each in splits if each[1] and Path(each[1]).expanduser().is_dir()), splits[-1])
 
 
-def check_seeds(study: Study, label: str, models: list[Any]) -> list[str]:
+def find(study: Study, label: str, models: list[Any]) -> list[str]:
     """Find every model before any is scored. Return a sentence for each that is applied to a base model."""
     sources = [study.sources.model(str(model)) for model in models if is_named(model)]
     distinct = {source.fingerprint for source in sources} | {id(model) for model in models if not is_named(model)}

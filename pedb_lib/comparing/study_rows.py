@@ -1,6 +1,5 @@
 """The published study's methods, as rows for a user's comparison. Their scores are read, and never computed."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from pedb_lib.benchmarks.base import Benchmark
@@ -38,15 +37,15 @@ class StudyRows:
         used = (each["options"] for each in self._results if each["benchmark"] == name and each["method"] != "original")
         return next((options for options in used if not has_bias or options.get("bias") == self._bias), {})
 
-    def on(self, benchmark: Benchmark) -> Iterator[tuple[str, str, dict[int, Score]]]:
-        """Each method's name, its label, and its scores by seed. The original model's come first."""
+    def on(self, benchmark: Benchmark) -> dict[tuple[str, str], dict[int, Score]]:
+        """By each method's name and label, its scores by seed."""
         arms: dict[tuple[str, str], dict[int, Score]] = {}
         settings: dict[str, Any] = {}  # of the first run with each label; a later section may vary them
-        for result in sorted(self._results, key=lambda each: each["method"] != "original"):
+        for result in self._results:
             is_asked = result["benchmark"] == benchmark.name and benchmark.of_options(result["options"]) == benchmark
             if settings.setdefault(result["label"], result["settings"]) == result["settings"] and is_asked:
                 if not (entry := open_entry(published_report() / "scores" / "tables" / result["key"])):
                     raise PedbError(f"The published scores in {published_report()} are incomplete or damaged.")
                 score = Score(Run(result["model"]), benchmark, entry.rows())
                 arms.setdefault((result["method"], result["label"]), {})[result["seed"] or 0] = score
-        return ((method, label, by_seed) for (method, label), by_seed in arms.items())
+        return arms
