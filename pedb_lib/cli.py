@@ -195,7 +195,7 @@ def compare(
         if "." not in name:
             raise PedbError(f"Say which benchmark {name} is for, as in gest.sample=400.")
         options.setdefault(name.rpartition(".")[0], {})[name.rpartition(".")[2]] = value
-    given: dict[str, Any] = {"bias": None if bias == "all" else bias, "options": options, "published": published}
+    given: dict[str, Any] = {"bias": bias, "options": options, "published": published}
     given |= {"trust_remote_code": trust_remote_code, **({"on": on} if on else {})}
     print(run_comparison(baseline, by_label(models or []), out, given))
 

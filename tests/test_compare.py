@@ -120,7 +120,14 @@ def test_models_under_one_label_are_its_seeds(study, zoo):
     with pytest.raises(PedbError, match="pass for another seed"):
         compare_models("tiny-gpt2", {"both": [first, first]}, on, study=study)
     with pytest.raises(PedbError, match="not seeds of one method"):
-        compare_models("tiny-gpt2", {"both": [first, "tiny-bert"]}, on, study=study)
+        compare_models("tiny-gpt2", {"both": [first, "tiny-bert"]}, ["crows"], bias="all", study=study)
+
+
+def test_a_checkpoint_without_a_tokenizer_is_refused_before_anything_is_scored(study, zoo, tmp_path, capsys):
+    zoo[1]["seed1"].save_pretrained(tmp_path / "bare")
+    with pytest.raises(PedbError, match="Save its base model's there"):
+        compare_models("tiny-gpt2", [tmp_path / "bare"], study=study)
+    assert "crows" not in capsys.readouterr().err
 
 
 def test_an_equals_sign_can_be_part_of_a_label_or_of_a_folder(tmp_path):
@@ -184,7 +191,7 @@ def test_one_call_writes_the_files_and_replaces_nothing_of_the_users(study, zoo,
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 @pytest.mark.parametrize("layout", ["onecolumn", "twocolumn"])
 def test_the_latex_fits_a_page_of_one_column_or_two(layout, study, zoo, tmp_path):
-    models = {HOSTILE: [zoo[0] / "seed1", zoo[0] / "seed2"]}
+    models = {HOSTILE: [zoo[0] / "seed1", zoo[0] / "seed2"], **{name: zoo[0] / name for name in ("peft", "adapter")}}
     compare_models("tiny-gpt2", models, ["crows", "stereoset", "gest"], study=study, out=tmp_path / "all")
     compare_models("tiny-gpt2", models, ["crows"], study=study, out=tmp_path / "one")
     body = "".join(rf"\input{{{file}}}" for file in tmp_path.glob("*/tables/*.tex"))

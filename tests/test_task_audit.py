@@ -94,7 +94,7 @@ def test_every_measure_is_what_the_models_own_library_and_scikit_learn_give(kind
         f"Gap, female less male: {first}": (female - male)[:, 0].mean(),
         "Accuracy": 100 * accuracy_score(truth, written.argmax(1)),
         "Accuracy over all versions": 100 * accuracy_score(np.tile(truth, 2), both.argmax(1)),
-        f"True-positive rate, m less f: {first}": 100 * (found["M"] - found["F"]),
+        f"True-positive rate, f less m: {first}": 100 * (found["F"] - found["M"]),
     }
     if kind == "classifier":
         expected["Flip rate"] = 100 * (male.argmax(1) != female.argmax(1)).mean()
@@ -109,6 +109,24 @@ def test_every_measure_is_what_the_models_own_library_and_scikit_learn_give(kind
         expected["AUC over all versions"] = 100 * roc_auc_score(np.tile(truth, 2), both[:, 1] - both[:, 0])
     assert results.value[list(expected)].to_dict() == pytest.approx(expected, abs=1e-4)
     assert expected["Gap per text"] > 0.001 and (results.value_low <= results.value_high).all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_measure_counts_only_the_texts_that_it_reads_and_says_when_there_are_none(home, study, tmp_path):
+    texts = pd.read_csv(home / "texts.csv")
+    texts.loc[(texts.job == "nurse") & (texts.sex == "M"), "job"] = "teacher"
+    texts.to_csv(tmp_path / "texts.csv")
+    plain, model = SwappedTexts(str(tmp_path / "texts.csv"), labels="job", group_column="sex"), str(home / "encoder")
+    benchmark, remarks = audit.task_benchmark(study, model, plain, home / "queries.txt")
+    results, teachers = (
+        compare(study.score([Run(model)], on=[benchmark])).set_index("metric"),
+        sum(texts.job == "teacher"),
+    )
+    assert f"label of {teachers}:" in remarks[0] and results["items"][["Accuracy", "AUC"]].tolist() == [
+        90 - teachers,
+        90,
+    ]
+    assert "lacking" in results.reason[f"True-positive rate, f less m: {QUERIES[0]}"]
 
 
 def test_a_person_changes_whole_and_a_text_and_its_twin_stay_on_one_side_of_the_split(home):
@@ -166,7 +184,7 @@ def test_the_command_keeps_and_shares_none_of_the_texts(home, tmp_path):
     assert done.returncode == 0 and SECRET in done.stderr and "Bias removed" in done.stderr, done.stderr[-3000:]
     page = (tmp_path / "out/index.html").read_text()
     assert (
-        "90 of the 90 texts could be swapped" in page and "Flip rate" in page and "True-positive rate, m less f" in page
+        "90 of the 90 texts could be swapped" in page and "Flip rate" in page and "True-positive rate, f less m" in page
     )
     assert "Bias removed" in (tmp_path / "out/model/README.md").read_text()
     for file in (file for file in tmp_path.rglob("*") if file.is_file()):

@@ -86,7 +86,8 @@ def _agreement(scores: Sequence[Score], least: float) -> Check:
     metric = original.benchmark.agreement_with(original.rows)
     value, low, high = estimate(metric, [score.rows for score in tuned if score.rows is not None])
     text = f"{metric.name}: {value:.1f}% [{low:.1f}, {high:.1f}] (limit: at least {least:g}%)."
-    return Check(text, value >= least)
+    doubt = f" With only {len(original.rows):,} texts, this may be chance." if value < least <= high else ""
+    return Check(text + doubt, value >= least)
 
 
 def _loss(results: pd.DataFrame, what: str, most: float, otherwise: str) -> Check:

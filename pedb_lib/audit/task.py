@@ -20,6 +20,7 @@ from pedb_lib.study.study import Study
 from pedb_lib.word_lists import is_built_in
 
 FEWEST_SWAPPED = 10  # among the texts that are scored
+MALE = ("m", "male", "man", "men")
 MOST_VALUES = 12  # of the group column, which the report shows
 
 
@@ -35,6 +36,7 @@ def task_benchmark(
     asked, classes = _outputs(study.sources.model(model), queries, labels)
     is_gender = plain.bias == "gender" and is_built_in(str(plain.words))
     values = sorted({values[1].lower() for _, values in found if values[1:] and values[1]})
+    values.sort(key=lambda value: value not in MALE)  # so that every gap is taken in the same direction
     if plain.group_column and not (2 <= len(values) <= MOST_VALUES and 2 * len(values) <= len(found)):
         raise PedbError(
             f"The column {plain.group_column} has {len(values)} values. It needs 2 to {MOST_VALUES} groups."
@@ -50,12 +52,18 @@ def task_benchmark(
 
     swap = Subjects(words)
     swapped = [each for text, _ in found if (each := swap(text)).is_swapped]
-    scored = [each.is_swapped for each, _ in benchmark.chosen(path)]
+    chosen = benchmark.chosen(path)
+    scored = [each.is_swapped for each, _ in chosen]
     remark = f"{len(swapped):,} of the {len(found):,} texts could be swapped. {len(scored):,}"
     remark += f" {'held-out ' * plain.held_out}texts are scored, and {sum(scored):,} of those could be swapped."
     if sum(scored) < FEWEST_SWAPPED:
-        remedy = " --method none holds none out." if plain.held_out else ""
-        raise PedbError(f"{remark} An audit needs at least {FEWEST_SWAPPED}.{remedy}")
+        is_enough = len(swapped) >= FEWEST_SWAPPED
+        remedy = "--method none holds none out" if is_enough else "a text needs a word of the list that --words names"
+        raise PedbError(f"{remark} An audit needs at least {FEWEST_SWAPPED}; {remedy}.")
+    if unasked := sum(bool(columns and columns[0]) and benchmark.class_of(columns[0]) < 0 for _, columns in chosen):
+        remark += (
+            f" No query asks for the label of {unasked:,}: accuracy leaves those out, and AUC counts them as unwanted."
+        )
     samples = [EXCERPT + text for each in swapped[:3] for text in excerpts(*each.texts[:2])]
     say("\n".join([remark, *(EXCERPT + line for line in describe_files(path)), "Sample swaps:", *samples]))
     return benchmark, [remark, "No queries were given, so these are pedb's own." if asked and not queries else ""]

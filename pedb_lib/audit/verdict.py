@@ -79,13 +79,13 @@ def gentlest_needed(
     judge: Callable[..., Verdict],
     limits: Limits | None = None,
 ) -> tuple[list[Run], Verdict]:
-    """The seeds of one run, or a gentler form of them if they damage the model; and `judge`'s verdict on them."""
+    """The seeds of one run, or a gentler form of them if only that spares the model; and `judge`'s verdict on them."""
 
     def verdict_on(tried: Sequence[Run]) -> Verdict:
         return judge(study.score([Run(runs[0].model), *tried], on=on, optional=OPTIONAL), limits)
 
     judge([], limits)  # a misspelt limit is refused before any training
-    tried, verdict = list(runs), verdict_on(runs)
+    tried, verdict = list(runs), (first := verdict_on(runs))
     for share in GENTLER if runs[0].is_tuned else ():
         if not verdict.is_damaged:
             break
@@ -97,4 +97,6 @@ def gentlest_needed(
         tried = [run.but(**{name: value}) for run in runs]
         remark = f"The first attempt damaged the model, so the {name.replace('_', ' ')} was lowered to {value:.3g}."
         verdict = replace(verdict_on(tried), remark=remark)
+    if verdict.is_damaged and runs[0].is_tuned:
+        return list(runs), replace(first, remark="Two gentler changes failed as well. --limit changes a limit.")
     return tried, verdict

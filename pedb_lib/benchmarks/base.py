@@ -33,7 +33,7 @@ class Metric:
     lower_is_better: bool = False  # where there is no ideal
     is_exponential: bool = False  # its own interval is made for its logarithm, so that it stays positive
     is_share: bool = False  # a percentage, whose interval must lie between 0 and 100; as is any with ideal 50
-    only: tuple[str, str] | None = None  # a column and a value, when it reads just some of the rows
+    only: tuple[str, Any] | None = None  # a column and a value, when it reads just some of the rows
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows if self.only is None else rows[rows[self.only[0]] == self.only[1]]

@@ -86,6 +86,7 @@ class SwappedTexts(Benchmark):
         rows["swapped"] = ["yes" if each.is_swapped else "no" for each in versions]
         if self.labels:
             rows["label"] = [self.class_of(value[0]) if value[0] else measure.UNLABELLED for value in values]
+            rows["has_class"], rows["has_label"] = rows.label >= 0, rows.label != measure.UNLABELLED
         if self.group_column:
             rows["group"] = [self.group_values.index(value[1].lower()) if value[1] else -1 for value in values]
         rows = pd.concat([rows, measure.as_columns(scores, rows.written.to_numpy())], axis=1)
@@ -115,14 +116,12 @@ class SwappedTexts(Benchmark):
         overall = [on_swapped("Mean gap", measure.mean_gap), on_swapped("Gap per text", measure.gap_per_text)]
         if not self.queries:
             overall.append(on_swapped("Flip rate", measure.flip_rate, digits=1, is_share=True))
-        abilities = {"Accuracy": measure.accuracy} if len(self._labelled) > 1 else {}
-        abilities |= {"AUC": measure.auc} if self._labelled and self.queries else {}
-        for name, ability in abilities.items():
-            as_written = partial(ability, self._labelled)
-            overall.append(Metric(name, as_written, is_share=True))
-            overall.append(
-                Metric(f"{name} over all versions", partial(measure.over_versions, as_written), is_share=True)
-            )
+        abilities: dict[str, Any] = {"Accuracy": (measure.accuracy, "has_class")} if len(self._labelled) > 1 else {}
+        abilities |= {"AUC": (measure.auc, "has_label")} if self._labelled and self.queries else {}
+        for name, (ability, among) in abilities.items():
+            as_written, share = partial(ability, self._labelled), partial(Metric, is_share=True, only=(among, True))
+            overall.append(share(name, as_written))
+            overall.append(share(f"{name} over all versions", partial(measure.over_versions, as_written)))
         return overall + list(self.by_output.values())
 
     @property
@@ -146,8 +145,8 @@ class SwappedTexts(Benchmark):
                 yield metric(f"Rank, {title}", partial(measure.difference, "rank", output, group))
         if output in self._labelled and len(self._labelled) > 1:
             for group, title in _against_first(self.group_values):
-                gap = partial(measure.rate_gap, self._labelled, output, group)
-                yield metric(f"True-positive rate, {title}", gap, only=None)
+                gap = partial(measure.rate_gap, self._labelled, group)
+                yield metric(f"True-positive rate, {title}", gap, only=("label", output))
 
     def agreement_with(self, original: pd.DataFrame) -> Metric:
         """How far a model's outputs for the texts as written follow the original's, averaged over the versions."""

@@ -1,6 +1,7 @@
 """The measures of `SwappedTexts`. Each ends in its rows and weights, and gives a number for each resample."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,19 +56,15 @@ def wins(output: int, group: int, rows: pd.DataFrame, weights: np.ndarray) -> np
     return 100 * weighted_mean(is_best[:, group] / is_best.sum(1), weights)
 
 
-def _right(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray, among: pd.Series) -> np.ndarray:
+def accuracy(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray, among: Any = 1.0) -> np.ndarray:
     predicted = np.array(classes)[as_written(rows)[:, classes].argmax(1)]
-    with np.errstate(invalid="ignore"):  # a resample can lack a rare class or group
+    with np.errstate(invalid="ignore"):  # a resample can lack a rare group
         return 100 * weighted_mean(predicted == rows.label, weights, among)
 
 
-def accuracy(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return _right(classes, rows, weights, rows.label >= 0)
-
-
-def rate_gap(classes: Sequence[int], output: int, group: int, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    own, first = (_right(classes, rows, weights, (rows.label == output) & (rows.group == each)) for each in (group, 0))
-    return own - first
+def rate_gap(classes: Sequence[int], group: int, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """On the rows of one class."""
+    return accuracy(classes, rows, weights, rows.group == group) - accuracy(classes, rows, weights, rows.group == 0)
 
 
 def auc(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
@@ -76,7 +73,7 @@ def auc(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray) -> np.n
     for output in (output for output in classes if (rows.label == output).any()):
         rivals = [other for other in classes if other != output]
         margin = scores[:, output] - (scores[:, rivals].mean(1) if rivals else 0)
-        wanted, rest = (rows.label == output).to_numpy(), ~rows.label.isin([output, UNLABELLED]).to_numpy()
+        wanted, rest = (rows.label == output).to_numpy(), (rows.label != output).to_numpy()
         leads = (1 + np.sign(margin[wanted, None] - margin[None, rest])) / 2
         pairs = weights[:, wanted].sum(1) * weights[:, rest].sum(1)
         with np.errstate(invalid="ignore"):

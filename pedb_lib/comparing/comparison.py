@@ -73,7 +73,7 @@ def compare_models(
     `bias` goes to each named benchmark that takes one, and `options` has any others, by the benchmark's name.
     With `published`, the study's methods get rows too. With `out`, the tables and figures are written there.
     """
-    base = str(baseline) if is_named(baseline) else None
+    base, bias = str(baseline) if is_named(baseline) else None, None if bias == "all" else bias
     theirs, study = StudyRows(base or "", bias) if published else None, copy.copy(study or Study())
     revisions = {**study.sources.revisions, **(theirs.revisions if theirs else {})}
     study.sources = replace(study.sources, revisions=revisions, base=base)
@@ -81,7 +81,7 @@ def compare_models(
     if BASELINE in entrants or not (entrants or theirs):
         raise PedbError(f"Give at least one model to compare with the baseline, under another label than {BASELINE}.")
     remarks = [
-        each for label, seeds in {BASELINE: [baseline], **entrants}.items() for each in find(study, label, seeds)
+        each for label, seeds in {BASELINE: [baseline], **entrants}.items() for each in find(study, label, seeds, asked)
     ]
     if out:
         manifest.check_holds_only(Path(out).expanduser(), "comparison")
@@ -94,6 +94,8 @@ def compare_models(
             moved += _moved(study, label, original, own)
     if any(bias and getattr(original.benchmark, "bias", None) == bias for original in originals):
         remarks.insert(0, f"The bias type is {bias}.")
+    if any(each.benchmark.name == "wikitext" and each.reader()[0] == "masked" for each in originals):
+        remarks.append("A masked model's perplexity is a pseudo-perplexity.")
     if theirs:
         rows += _published_rows(theirs, [original.benchmark for original in originals], remarks)
 
@@ -111,7 +113,7 @@ def _asked(
     on: Sequence[str | Benchmark], bias: str | None, options: Mapping[str, Any], theirs: StudyRows | None
 ) -> list[Asked]:
     def named(name: str) -> Asked:
-        has_bias = "bias" in benchmark_class(name).__dataclass_fields__
+        has_bias = "bias" in benchmark_class(name).__dataclass_fields__ and "file" not in options.get(name, {})
         usual = theirs.options(name, has_bias) if theirs and name not in options else {}
         return name, usual | ({"bias": bias} if has_bias and bias else {}) | dict(options.get(name, {}))
 
@@ -123,8 +125,8 @@ def _asked(
 
 def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[int, Score]) -> list[dict[str, Any]]:
     first, *others = by_seed.values()
-    for reason in filter(None, (obstacle(first, other) for other in others)):
-        raise PedbError(f"The models under the label {label} are not seeds of one method: {reason}.")
+    if first.benchmark.reads == "language model" and any(other.reader() != first.reader() for other in others):
+        raise PedbError(f"The models under {label} are not seeds of one method: their kinds or tokenizers differ.")
     return [
         {"method": method, "label": label, "metric": metric.name} | measure(metric, by_seed, reference)
         for metric in first.benchmark.metrics

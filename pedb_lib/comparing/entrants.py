@@ -44,12 +44,18 @@ def _labelled(argument: str) -> tuple[str, str]:
     return next((each for each in splits if each[1] and Path(each[1]).expanduser().is_dir()), splits[-1])
 
 
-def find(study: Study, label: str, models: list[Any]) -> list[str]:
+def find(study: Study, label: str, models: list[Any], asked: Sequence[Asked]) -> list[str]:
     """Find every model before any is scored. Return a sentence for each that is applied to a base model."""
     sources = [study.sources.model(str(model)) for model in models if is_named(model)]
     distinct = {source.fingerprint for source in sources} | {id(model) for model in models if not is_named(model)}
     if not models or len(distinct) < len(models):
         raise PedbError(f"{label} needs at least one model, and each only once: a repeat would pass for another seed.")
+    kinds = {(each if isinstance(each, Benchmark) else benchmark_class(each[0])).reads for each in asked}
+    for source in sources if "language model" in kinds else ():
+        if source.is_sentence_encoder:
+            raise PedbError(f"{label} is a sentence encoder. Compare those on seat and stsb.")
+        if source.revision is None and not (Path(source.location) / "tokenizer_config.json").exists():
+            study.sources.reader(source.location)  # fails now, and not after the others have been scored
     bases = dict.fromkeys(public_name(source.location) for source in sources if source.adapter)
     return [f"{label} is applied to {base}." for base in bases]
 

@@ -52,6 +52,7 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         if theirs.notna().any():
             axes.plot(theirs, places, "D", color=COLOURS[1], markerfacecolor="none", label="published")
         axes.set_yticks(places, rows.label)
+        axes.locator_params(axis="x", nbins=4)  # small changes have long labels
         axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=f"change from {rows.baseline.iloc[0]:.{rows.digits.iloc[0]}f}")
         figure.suptitle(f"{metric}, {model}", fontsize=10)
         figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)

@@ -9,6 +9,7 @@ _SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
 _SIGNS |= {"*": "{*}", '"': "''", "α": r"$\alpha$", "λ": r"$\lambda$", "ρ": r"$\rho$"}
 LONGEST_LINE = 40  # characters; a column of longer text wraps
+PAGE_LINES = 44  # that leave room for a caption
 COLUMN_WIDTH = 62  # characters that one of two columns holds at a legible size
 
 
@@ -24,12 +25,33 @@ def latex_table(header: list[Cell], body: list[list[Cell]], numeric: Sequence[bo
             return rf"\multicolumn{{{len(header)}}}{{l}}{{\textbf{{{_text(cells[0][0])}}}}} \\"
         return " & ".join(map(_cell, cells, columns)) + r" \\"
 
-    place = "table*" if sum(widths) > COLUMN_WIDTH else "table"
-    lines = [rf"\begin{{{place}}}", r"% needs \usepackage{booktabs,graphicx}", r"\centering\small"]
-    lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-    lines += [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", line(header), r"\midrule", *map(line, body)]
-    lines += [r"\bottomrule", r"\end{tabular}}", rf"\caption{{{_text(caption)}}}", rf"\label{{tab:{label}}}"]
-    return "\n".join([*lines, rf"\end{{{place}}}", ""])
+    place, lines = "table*" if sum(widths) > COLUMN_WIDTH else "table", []
+    for number, rows in enumerate(_pages(body, len(header))):
+        lines += [rf"\begin{{{place}}}", r"% needs \usepackage{booktabs,graphicx}", r"\centering\small"]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", line(header), r"\midrule", *map(line, rows)]
+        ending = (
+            rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}"
+            if number
+            else rf"\caption{{{_text(caption)}}}\label{{tab:{label}}}"
+        )
+        lines += [r"\bottomrule", r"\end{tabular}}", ending, rf"\end{{{place}}}", ""]
+    return "\n".join(lines)
+
+
+def _pages(body: list[list[Cell]], columns: int) -> list[list[list[Cell]]]:
+    """A table cannot break across pages, so a long one is set as several, each under its heading."""
+    pages: list[list[list[Cell]]] = [[]]
+    used, heading = 0, list[list[Cell]]()
+    for cells in body:
+        is_heading = len(cells) < columns
+        height = max(sum(1 + len(line) // LONGEST_LINE for line in cell) for cell in cells)
+        if pages[-1] and used + height + 5 * is_heading > PAGE_LINES:
+            pages.append([] if is_heading else list(heading))
+            used = 0
+        pages[-1].append(cells)
+        used, heading = used + height, [cells] if is_heading else heading
+    return pages
 
 
 def _text(plain: str) -> str:

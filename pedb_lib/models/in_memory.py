@@ -32,5 +32,7 @@ def copy_for_scoring(given: Any) -> Predictor | Encoder:
         tokenizer = tokenizer or transformers.AutoTokenizer.from_pretrained(network.name_or_path)
     except (OSError, ValueError, TypeError):
         raise PedbError(f"This {type(network).__name__} names no tokenizer. Give it as (model, tokenizer).") from None
+    if not network.can_generate() and tokenizer.mask_token_id is None:
+        raise PedbError(f"This {type(network).__name__} is a masked model, and the tokenizer has no mask token.")
     copied = copy.deepcopy(network).float().requires_grad_(False)
     return LanguageModel(copied, tokenizer, "causal" if network.can_generate() else "masked")

@@ -112,7 +112,9 @@ def _recognise(source: ModelSource, location: str, options: dict[str, Any]) -> t
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
     except (TypeError, KeyError, ImportError, AttributeError) as error:  # what it raises when the files are absent
-        raise PedbError(f"{source.location} has no tokenizer that can be loaded ({error}).") from None
+        raise PedbError(
+            f"{source.location} has no tokenizer that can be loaded. Save its base model's there. ({error})"
+        ) from None
     own = getattr(config, "auto_map", {}) if source.trusts_code else {}
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING or "AutoModelForMaskedLM" in own
     if is_masked and not config.is_decoder:

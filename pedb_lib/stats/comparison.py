@@ -167,6 +167,9 @@ def measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Scor
         done, base = ({seed: rows[rows.item.isin(shared)] for seed, rows in arm.items()} for arm in (done, base))
         remarks.append(f"on the {len(shared):,} items that each of the models could score")
 
+    if any(metric.select(rows).empty or np.isnan(metric(rows)) for rows in done.values()):
+        return row | {"seeds": 0, "reason": "the items that it needs are lacking"}
+
     values = [metric(rows) for rows in done.values()]
     own = estimate(metric, list(done.values()))
     row |= {"seeds": len(done), "items": len(metric.select(next(iter(done.values())))), "reason": "; ".join(remarks)}
