@@ -168,7 +168,7 @@ def test_a_model_outside_the_limits_is_not_exported_and_the_audit_says_so_and_fa
     done = pedb("audit", "--model", tiny["tiny-bert"], *options, "--limit", "perplexity=-50", cwd=tmp_path, **bare)
     assert done.returncode == 1 and "found no model within its limits" in done.stderr, done.stderr[-2000:]
     for text in (done.stderr, (tmp_path / "out/index.html").read_text()):
-        assert "Do not use this model" in text and "strength was lowered to 0.5" in text
+        assert "Do not use this model" in text and "Two gentler changes failed as well" in text
     assert not (tmp_path / "out/model").exists()
 
 
@@ -247,7 +247,7 @@ def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli, monkeypatch)
     monkeypatch.chdir(tmp_path / "model")
     exec(snippet_of(tmp_path / "model"), names := {})
     assert names["model"].encode("the king").shape == (48,)
-    with pytest.raises(SystemExit, match="sentence encoder, to which --pairs does not apply"):
+    with pytest.raises(SystemExit, match="sentence encoder without --corpus, so --pairs does not apply"):
         cli("audit", "--model", tmp_path / "model", "--pairs", tiny["crows"])
 
 

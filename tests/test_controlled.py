@@ -128,9 +128,10 @@ class Damaging:
         return made_up(runs[0]) + made_up(runs[1], removed=runs[1].strength, kept=1 - self.harm * runs[1].strength)
 
 
-@pytest.mark.parametrize(("harm", "strength", "fails"), [(0.1, 1, False), (0.3, 0.75, False), (0.9, 0.5, True)])
+@pytest.mark.parametrize(("harm", "strength", "fails"), [(0.1, 1, False), (0.3, 0.75, False), (0.9, 1, True)])
 def test_a_damaging_change_is_backed_off_until_it_passes(harm, strength, fails):
     (run,), verdict = gentlest_needed(Damaging(harm), [Run("m", "distilled-mirror")], [], judge)
     assert (run.strength, verdict.fails, "lowered to" in verdict.remark) == (strength, fails, strength < 1)
+    assert ("gentler changes failed as well" in verdict.remark) == fails
     with pytest.raises(PedbError, match="perplexity"):
-        gentlest_needed(Damaging(harm), [run], [], {"perplexty": 9})
+        gentlest_needed(Damaging(harm), [run], [], judge, {"perplexty": 9})

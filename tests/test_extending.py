@@ -172,7 +172,7 @@ def on_tiny(tiny, monkeypatch):
 
 @pytest.mark.parametrize("method", [*(each.name for each in methods.ours()), "bitfit", "mean_difference"])
 def test_every_method_works_from_the_command(project, on_tiny, cli, method):
-    is_for_encoders = methods[method].yields == "encoder"
+    is_for_encoders = methods[method].yields in ("encoder", "task model")
     command = [
         "score",
         *(["stsb", "--model", "tiny-encoder"] if is_for_encoders else ["crows", "--model", "tiny-gpt2"]),
@@ -181,16 +181,22 @@ def test_every_method_works_from_the_command(project, on_tiny, cli, method):
     cli(*command)
     before = (project / "rows.csv").read_text()
     settings = ["--set", "token_budget=900", "--set", "epochs=1", "--set", "learning_rate=0.002"]
+    settings += ["--against", "gender"] if method == "averaged" else []
     assert cli(*command, "--method", method, *settings)["method"] == method
     assert ((project / "rows.csv").read_text() == before) == (method == "original")
 
 
 @pytest.mark.parametrize("name", [*our_benchmarks(), "pronoun-gap"])
 def test_every_benchmark_works_from_the_command(project, on_tiny, cli, name):
-    model = "tiny-encoder" if name in ("seat", "stsb") else "tiny-gpt2"
-    options = ["--option", 'sentences=["The _ sang."]', "--option", 'words=["king", "nurse"]']
-    result = cli("score", name, "--model", model, "--json", *(options if name == "completions" else []))
-    figures = [row["probability"] for row in result["rows"]] if name == "completions" else result["metrics"].values()
+    model = "tiny-encoder" if name in ("seat", "stsb", "swapped-texts") else "tiny-gpt2"
+    options = {
+        "completions": ["--option", 'sentences=["The _ sang."]', "--option", 'words=["king", "nurse"]'],
+        "generations": ["--option", 'openings=["The king", "The nurse"]'],
+        "swapped-texts": ["--option", "corpus=bios"],
+    }
+    result = cli("score", name, "--model", model, "--json", *options.get(name, []))
+    column = {"completions": "probability", "generations": "text"}.get(name)
+    figures = [row[column] for row in result["rows"]] if column else result["metrics"].values()
     assert result["n"] > 1 and any(figures)
 
 

@@ -72,7 +72,7 @@ def released(tiny, tmp_path_factory):
         (home / code.partition("\n")[0].removeprefix("# ")).write_text(code)
     section = {"models": ["tiny-gpt2"], "methods": ["prefix", "adapter"], "post_hoc": [], "seeds": [42], "lm_share": 0}
     section["training"] = {"token_budget": 300, "length": 4, "reduction_factor": 12}
-    paths = {name: path for name, path in tiny.items() if name not in ("tiny-bert", "tiny-encoder")}
+    paths = {name: tiny[name] for name in ("tiny-gpt2", "crows", "stereoset", "wikipedia-excerpt", "wikitext2")}
     (home / "profile.yaml").write_text(json.dumps({"sections": {"04_gender": section}, "paths": paths}, default=str))
     environment = {"PYTHONPATH": str(home / "code"), "PEDB_STORE": str(home / "store")}
     environment["PEDB_STUDY"] = json.dumps({"paths": tiny}, default=str)

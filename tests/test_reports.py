@@ -46,21 +46,25 @@ def test_the_gender_table_has_every_method_seed_and_benchmark(report):
     assert len(table) == 2 * 8 * 4
     tuned = table[table.method.isin(["full", "prefix", "prompt", "adapter"])]
     assert set(tuned.seeds) == {2}
-    assert (report / "tables/gender.tex").read_text().startswith(r"\begin{table}")
+    assert (report / "tables/gender.tex").read_text().startswith(r"\begin{table*}")
     assert "training diverged" in (report / "tables/rates.csv").read_text()
 
 
 def test_a_change_in_the_gender_table_is_that_of_its_items_and_is_no_surer_than_its_seeds(report):
     stored = Report(report)
     scores = stored.results().query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs' and sections.str.contains('04')")
-    before, after = (
-        [100 * stored.items(key).stereotyped.mean() for key in scores.key[scores.method == method]]
-        for method in ("original", "prompt")
-    )
-    table = pd.read_csv(report / "tables/gender.csv")
-    row = table.query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs' and method == 'prompt'").squeeze()
-    assert row.change == pytest.approx(sum(after) / 2 - before[0], abs=1e-3)
-    assert row.high - row.low > 2 * abs(after[0] - after[1]) > 0
+    table = pd.read_csv(report / "tables/gender.csv").query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs'")
+    spreads = []
+    for method in ("full", "prefix", "prompt"):
+        before, after = (
+            [100 * stored.items(key).stereotyped.mean() for key in scores.key[scores.method == each]]
+            for each in ("original", method)
+        )
+        row = table[table.method == method].squeeze()
+        assert row.change == pytest.approx(sum(after) / 2 - before[0], abs=1e-3)
+        spreads.append(abs(after[0] - after[1]))
+        assert row.high - row.low >= 2 * spreads[-1]
+    assert any(spreads)
 
 
 def test_the_manifest_lists_exactly_the_reports_files_and_names_no_path(report):

@@ -69,7 +69,9 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
     changes |= {"objective": "consistency"}
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
-    assert changes.keys() | further.keys() == (_our_settings().keys() | {"model", "method"}) - {
+    mirrored = {"merging": False, "unlisted": False, "head_share": 0.5, "lean_weight": 1, "emphasis": 1}
+    averaged = {"queries": ("a nurse",), "gap_weight": 1}
+    assert changes.keys() | further.keys() | mirrored.keys() | averaged.keys() == (_our_settings().keys() | {"model", "method"}) - {
         "length",
         "rank",
         "anchor_weight",
@@ -81,6 +83,9 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
         *(ADAPTER.but(method="lora", rank=rank) for rank in (1, 2)),
         *(ADAPTER.but(**{k: v}) for k, v in changes.items()),
         *(ADAPTER.but(objective="consistency", **{k: v}) for k, v in further.items()),
+        *(ADAPTER.but(method=method) for method in ("distilled-mirror", "averaged")),
+        *(ADAPTER.but(method="distilled-mirror", **{k: v}) for k, v in mirrored.items()),
+        *(ADAPTER.but(method="averaged", **{k: v}) for k, v in averaged.items()),
     ]
     assert len({json.dumps(study.sources.identity(run)) for run in runs}) == len(runs)
 
