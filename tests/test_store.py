@@ -71,7 +71,9 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
     mirrored = {"merging": False, "unlisted": False, "head_share": 0.5, "lean_weight": 1, "emphasis": 1}
     averaged = {"queries": ("a nurse",), "gap_weight": 1}
-    assert changes.keys() | further.keys() | mirrored.keys() | averaged.keys() == (_our_settings().keys() | {"model", "method"}) - {
+    assert changes.keys() | further.keys() | mirrored.keys() | averaged.keys() == (
+        _our_settings().keys() | {"model", "method"}
+    ) - {
         "length",
         "rank",
         "anchor_weight",
