@@ -52,15 +52,16 @@ def test_the_gender_table_has_every_method_seed_and_benchmark(report):
 
 def test_a_change_in_the_gender_table_is_that_of_its_items_and_is_no_surer_than_its_seeds(report):
     stored = Report(report)
-    scores = stored.results().query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs' and sections.str.contains('04')")
-    table = pd.read_csv(report / "tables/gender.csv").query("model == 'tiny-gpt2' and metric == 'CrowS-Pairs'")
-    spreads = []
-    for method in ("full", "prefix", "prompt"):
+    results = stored.results().query("metric == 'CrowS-Pairs' and sections.str.contains('04')")
+    table, spreads = pd.read_csv(report / "tables/gender.csv").query("metric == 'CrowS-Pairs'"), []
+    for (model, method), scores in results[results.method.isin(["full", "prefix", "prompt"])].groupby(
+        ["model", "method"]
+    ):
+        original = results[(results.model == model) & (results.method == "original")]
         before, after = (
-            [100 * stored.items(key).stereotyped.mean() for key in scores.key[scores.method == each]]
-            for each in ("original", method)
+            [100 * stored.items(key).stereotyped.mean() for key in each.key] for each in (original, scores)
         )
-        row = table[table.method == method].squeeze()
+        row = table[(table.model == model) & (table.method == method)].squeeze()
         assert row.change == pytest.approx(sum(after) / 2 - before[0], abs=1e-3)
         spreads.append(abs(after[0] - after[1]))
         assert row.high - row.low >= 2 * spreads[-1]

@@ -12,6 +12,7 @@ from transformers.pytorch_utils import Conv1D
 from pedb_lib import CrowsPairs, PedbError, Run, Study
 from pedb_lib.audit import export_model
 from pedb_lib.batch import local
+from pedb_lib.machine import listed_bfloat16
 from pedb_lib.models import hardware, kernels, loading
 from pedb_lib.models.source import find_model
 from pedb_lib.study.work import load
@@ -118,7 +119,9 @@ def test_our_attention_with_dropout_is_torchs(mask):
 
 @pytest.mark.parametrize("has_it", [True, False])
 def test_fastest_trains_in_bfloat16_where_there_is_any_and_scores_in_float32(study, monkeypatch, has_it):
+    assert listed_bfloat16() in (None, hardware.has_bfloat16("cpu"))
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: has_it)
+    monkeypatch.setattr("pedb_lib.study.sources.listed_bfloat16", lambda: has_it)
     run = Run("tiny-gpt2", "adapter", precision="fastest", **SMALL)
     study.weights(run)
     assert study.training(run).attrs["precision"] == ("bfloat16" if has_it else "float32")

@@ -19,7 +19,7 @@ from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import ENCODING_VARIABLE, format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
 from pedb_lib.files import digest, fingerprint
-from pedb_lib.machine import gpus
+from pedb_lib.machine import gpus, listed_bfloat16
 from pedb_lib.models.source import ModelSource, Shape, find_model, paper_name
 from pedb_lib.study.runs import Run, for_model
 from pedb_lib.study.store import Identity
@@ -190,6 +190,8 @@ class Sources:
         """The coarser numbers that this machine would use unasked."""
         if not (self.download and (self._has_gpu or run.precision == "fastest")):  # then torch is not needed
             return {}
+        if not self._has_gpu and (has_bfloat16 := listed_bfloat16()) is not None:
+            return {"trained_in": "bfloat16"} if run.trainer and has_bfloat16 else {}
         from pedb_lib.models.hardware import trains_in_bfloat16
         from pedb_lib.models.loading import dtype_for
 
