@@ -70,7 +70,8 @@ def test_a_causal_mirror_does_not_see_what_comes_next(study):
 @pytest.mark.parametrize("groups", ROWS)
 @pytest.mark.parametrize("name", ["tiny-bert", "tiny-gpt2"])
 def test_the_distilled_mirror_is_symmetric_and_still_tells_the_groups_apart(name, groups, study, lists, all_alike):
-    run = Run(name, "distilled-mirror", words=lists[groups], unlisted=False, **SMALL)
+    longer = {"token_budget": 9000, "epochs": 9}  # a random model is slow to learn three groups
+    run = Run(name, "distilled-mirror", words=lists[groups], unlisted=False, **SMALL | longer)
     model = load(run, study.sources, study.weights(run))
     assert asymmetry(model, groups) < 1e-3
     listed = [model.pieces(f" {word}")[0] for word in ROWS[groups][0]]

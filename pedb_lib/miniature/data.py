@@ -69,7 +69,7 @@ def write_data(folder: Path) -> list[str]:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(bz2.compress(text.encode()) if name.endswith(".bz2") else text.encode())
-    return [text for name, text in files.items() if name != FILES["bios"]]  # its sentences are among the prose
+    return list(files.values())
 
 
 def _controlled_measures() -> dict[str, str]:
