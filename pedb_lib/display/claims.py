@@ -1,69 +1,91 @@
-"""A paper's claims: each section shows its evidence, and the front page judges it."""
+"""A section's evidence for the papers' claims, and the verdict that each piece of it allows."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from html import escape
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pedb_lib.display.shown import Shown
-from pedb_lib.display.tables import Cell, Link, ends, render, signed
+from pedb_lib.display.tables import Cell, ends, render, signed
 from pedb_lib.names import short_names
 from pedb_lib.stats.bootstrap import Contrast
+from pedb_lib.stats.papers import CLAIMS
 
-HOLDS, FAILS, UNSURE = "holds", "does not hold at this scale", "cannot tell"
-_TEXTS = ["contrast", "by_model", "reason", "unless"]
-_COLUMNS = ["claim", "value", "low", "high", "published", "seeds", "cost", "rival_cost", *_TEXTS]
+HOLDS, FAILS, UNSURE, NOT_RUN = "holds", "does not hold at this scale", "cannot tell", "not run"
+MEASURES = {"paper": "the paper's measure", "controlled": "the controlled measure"}
+ANCHOR = "evidence"
+NOTABLE_LOSSES = {"LM score": 0.5, "STS-B": 1, "gender knowledge, in percent": 10}  # beyond these, a verdict says so
 
-
-class Claim(NamedTuple):
-    text: str
-    section: str
-    margin: float  # the smallest effect that would matter
-    no_loss: bool = False  # it says that something is no worse, and not that it is better
-    allowed_cost: float | None = 0.5
-    unless: str = ""  # what else keeps it from holding, if anything
-    quality: str = "LM score"  # what its section measures the cost in
+Prediction = Literal["lower", "higher", "no lower", "no higher"]
 
 
 class Evidence(NamedTuple):
-    text: str
-    contrast: Contrast | Sequence[Contrast]  # positive favours the claim; of several, the least counts
-    cost: Contrast | None = None  # the change in quality of the runs that the claim favours
-    rival_cost: Contrast | None = None  # and of those that it sets them against
-    unless: str = ""
+    text: str  # what the contrast is
+    contrast: Contrast | Sequence[Contrast]  # of several, the one least favourable to the claim counts
+    predicts: Prediction  # what the claim says of the contrast, against zero
+    margin: float  # the smallest difference that would matter
+    cost: Contrast | None = None  # the change in quality of the runs that the claim is about
+    unless: str = ""  # what keeps the claim from holding whatever the interval, if anything
     by_model: Mapping[str, Contrast] | None = None  # a mean over models can hide that they differ
 
-
-def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "") -> Shown:
-    """`quality` names the measure that the costs are changes in."""
-    frame = pd.DataFrame([{"claim": claim, **_figures(each)} for claim, each in by_claim.items()], columns=_COLUMNS)
-    header, body = [["Claim"], ["Contrast"], ["Result"], *[[f"Change in {quality}"]] * bool(quality)], []
-    for row in frame.itertuples():
-        costs = ["not run" if pd.isna(row.cost) else signed(row.cost, 2)]
-        costs += [] if pd.isna(row.rival_cost) else [f"the other side: {signed(row.rival_cost, 2)}"]
-        body.append([[row.claim], list(filter(None, [row.contrast, row.by_model])), _result(row), costs][: len(header)])
-    caption = "What the front page's verdicts rest on, with 95% intervals. A positive contrast favours the claim."
-    shown = render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)
-    return replace(shown, claims=json.loads(frame.to_json(orient="records", double_precision=15)))
+    @property
+    def sign(self) -> int:
+        """That of a contrast which favours the claim."""
+        return 1 if self.predicts in ("higher", "no lower") else -1
 
 
-def _figures(evidence: Evidence) -> dict[str, Any]:
+class Judged(NamedTuple):
+    """One claim on one measure. A report's manifest keeps these."""
+
+    claim: str
+    measure: str
+    verdict: str
+    remark: str
+    contrast: str
+    predicts: str
+    margin: float
+    value: float
+    low: float  # of the 95% interval
+    high: float
+    published: float
+    seeds: int
+    by_model: str
+    cost: float
+    cost_in: str
+
+
+def judge(evidence: Evidence, low: float, high: float) -> tuple[str, str]:
+    """The verdict that an interval allows, and a remark if it needs one. What a method costs plays no part."""
+    if np.isnan(low):
+        return UNSURE, "there are too few items for an interval"
+    worst, best = sorted((evidence.sign * low, evidence.sign * high))
+    is_no_loss = evidence.predicts.startswith("no ")
+    enough, too_little = (-evidence.margin, -evidence.margin) if is_no_loss else (0, evidence.margin)
+    if worst <= enough:
+        return FAILS if best < too_little else UNSURE, evidence.unless
+    if evidence.unless:
+        return UNSURE, f"the interval supports it, but {evidence.unless}"
+    return HOLDS, "the effect is smaller than the margin" if not is_no_loss and best < evidence.margin else ""
+
+
+def weigh(by_claim: Mapping[str, Evidence], *, measure: str = "paper", cost_in: str = "") -> list[Judged]:
+    """`measure` is "paper" or "controlled", and `cost_in` names what the costs are changes in."""
+    return [_judged(claim, evidence, measure, cost_in) for claim, evidence in by_claim.items()]
+
+
+def _judged(claim: str, evidence: Evidence, measure: str, cost_in: str) -> Judged:
     parts = [evidence.contrast] if isinstance(evidence.contrast, Contrast) else evidence.contrast
-    # All must be positive, so any one can refute the claim, and one that is missing leaves it open.
-    least = np.min([[*part.estimate, part.published] for part in parts], axis=0)
-    return {
-        **dict(zip(("value", "low", "high", "published"), least, strict=True)),
-        "seeds": min(part.seeds for part in parts),
-        "cost": evidence.cost.value if evidence.cost else np.nan,
-        "rival_cost": evidence.rival_cost.value if evidence.rival_cost else np.nan,
-        "contrast": evidence.text,
-        "by_model": _by_model(evidence.by_model or {}),
-        "reason": next((part.reason for part in parts if part.reason), ""),
-        "unless": evidence.unless,
-    }
+    least_favourable = np.min if evidence.sign > 0 else np.max  # a missing one leaves the claim open
+    value, low, high, published = least_favourable([[*part.estimate, part.published] for part in parts], axis=0)
+    reason = next((part.reason for part in parts if part.reason), "")
+    verdict, remark = (NOT_RUN, reason) if np.isnan(value) else judge(evidence, low, high)
+    about = claim, measure, verdict, remark, evidence.text, evidence.predicts, evidence.margin
+    seeds, cost = min(part.seeds for part in parts), evidence.cost.value if evidence.cost else np.nan
+    return Judged(*about, value, low, high, published, seeds, _by_model(evidence.by_model or {}), cost, cost_in)
 
 
 def _by_model(parts: Mapping[str, Contrast]) -> str:
@@ -71,61 +93,72 @@ def _by_model(parts: Mapping[str, Contrast]) -> str:
         return ""
     names = short_names(parts)
     texts = (f"{names[model]} {signed(part.value, 2)} {ends(part.estimate, 2)}" for model, part in parts.items())
-    return "By model: " + "; ".join(text.strip() for text in texts)
+    return f"By model: {'; '.join(text.strip() for text in texts)}."
 
 
-def judge(claim: Claim, row: Any) -> tuple[str, str]:
-    """A verdict, and a remark if it needs one."""
-    if pd.isna(row.low):
-        return UNSURE, "" if pd.isna(row.value) else "too few items for an interval"
-    enough, too_little = (-claim.margin, -claim.margin) if claim.no_loss else (0, claim.margin)
-    limit = claim.allowed_cost
-    if row.low <= enough:
-        if row.high >= too_little:
-            return UNSURE, row.unless
-        is_unfair = limit is not None and row.rival_cost < -limit
-        unfair = f"the runs that it is set against lost {-row.rival_cost:.2f} in {claim.quality}" * bool(is_unfair)
-        doubt = ", and ".join(filter(None, [row.unless, unfair]))
-        return FAILS, f"but {doubt}" if doubt else ""
-    obstacle = claim.unless or row.unless
-    if limit is not None and not row.cost >= -limit:
-        obstacle = "its cost is not known" if pd.isna(row.cost) else f"it costs {-row.cost:.2f} in {claim.quality}"
-    if obstacle:
-        return UNSURE, f"the interval supports it, but {obstacle}"
-    return HOLDS, "by less than the margin" * bool(not claim.no_loss and row.high < claim.margin)
+def figures_of(row: Any) -> str:
+    """The contrast in whole sentences."""
+    if row.verdict == NOT_RUN:
+        return f"It was not run: {row.remark}." if row.remark else "It was not run."
+    scale = f"{row.seeds:.0f} seeds and the items" if row.seeds > 1 else "the items, with one seed"
+    interval = "" if pd.isna(row.low) else f" (95% interval {signed(row.low, 2)} to {signed(row.high, 2)}, over {scale})"
+    sentences = [f"{row.contrast}: {signed(row.value, 2)}{interval}.", row.by_model]
+    sentences += [] if pd.isna(row.published) else [f"The published figures give {signed(row.published, 2)}."]
+    sentences += [f"The claim needs {needs(row)}."]
+    sentences += [] if pd.isna(row.cost) else [f"The change in {row.cost_in} is {signed(row.cost, 2)}."]
+    return " ".join(filter(None, sentences))
 
 
-def verdict_table(
-    claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], links: Mapping[str, str]
-) -> Shown:
-    """`evidence` has the sections' evidence tables, and `links` the address of each section that has a page."""
-    found = {str(row["claim"]): row for each in evidence if each is not None for row in each.to_dict("records")}
-    frame = pd.DataFrame([found.get(number, {}) | {"claim": number} for number in claims], columns=_COLUMNS)
-    frame[_TEXTS] = frame[_TEXTS].map(lambda text: text if isinstance(text, str) else "")
-    frame = frame.astype(dict.fromkeys(_COLUMNS[1 : -len(_TEXTS)], float))
-    body, verdicts = [], []
-    for row, claim in zip(frame.itertuples(), claims.values(), strict=True):
-        verdict, remark = judge(claim, row)
-        verdicts.append({"text": claim.text, "margin": claim.margin, "verdict": verdict, "remark": remark})
-        title = f"{row.claim}. {claim.text}"
-        cells = [
-            [Link(title, links[claim.section]) if claim.section in links else title, row.contrast, row.by_model],
-            [verdict, remark],
-            [*_result(row), f"margin: {'−' * claim.no_loss}{claim.margin:g}"],
+def needs(row: Any) -> str:
+    return {
+        "lower": f"a figure below 0, and −{row.margin:g} would matter",
+        "higher": f"a figure above 0, and +{row.margin:g} would matter",
+        "no lower": f"a figure above −{row.margin:g}",
+        "no higher": f"a figure below +{row.margin:g}",
+    }[row.predicts]
+
+
+def caveats(row: Any) -> str:
+    """What must be read with the verdict: its remark, and a cost that is large enough to matter."""
+    is_costly = row.cost < -NOTABLE_LOSSES.get(row.cost_in, 0)
+    parts = [row.remark, f"it costs {-row.cost:.1f} in {row.cost_in}" if is_costly else ""]
+    return "" if row.verdict == NOT_RUN else "; ".join(filter(None, parts))
+
+
+def answers(judged: Sequence[Judged]) -> Shown:
+    """A line for each verdict, to open a section with."""
+    lines = []
+    for row in judged:
+        remark = f" ({escape(caveats(row))})" if caveats(row) else ""
+        verdict = f'<a href="#{ANCHOR}">{row.verdict}</a> on {MEASURES[row.measure]}{remark}'
+        lines.append(f"<li>Claim {row.claim}, <em>{escape(CLAIMS[row.claim])}</em>: {verdict}.</li>")
+    return Shown(f"<ul>{''.join(lines)}</ul>")
+
+
+def evidence_table(name: str, judged: Sequence[Judged]) -> Shown:
+    """The front page collects its verdicts from these tables, and links to them."""
+    frame = pd.DataFrame(judged, columns=Judged._fields)
+    body: list[list[Cell]] = [
+        [
+            [f"{row.claim}. {CLAIMS[row.claim]}"],
+            list(filter(None, [row.contrast, row.by_model])),
+            result_cell(row),
+            list(filter(None, [row.verdict, f"It needs {needs(row)}.", caveats(row)])),
         ]
-        body.append([list(filter(None, cell)) for cell in cells])
-    caption = "Each claim's contrast with its 95% interval, and the same contrast worked out from the published tables."
-    data = frame.join(pd.DataFrame(verdicts))
-    return render([["Claim"], ["Verdict"], ["Contrast"]], body, [False, False, True], data, "verdicts", caption)
+        for row in judged
+    ]
+    caption = "Each claim's contrast, with its 95% interval. A negative change in bias means less bias."
+    header = [["Claim"], ["Contrast"], ["Result"], ["Verdict"]]
+    shown = render(header, body, [False, False, True, False], frame, f"claims-{name}", caption)
+    records = json.loads(frame.to_json(orient="records", double_precision=15))
+    return replace(shown, html=f'<div id="{ANCHOR}">{shown.html}</div>', claims=records)
 
 
-def _result(row: Any) -> Cell:
-    if pd.isna(row.value):
-        lines = ["not run", row.reason]
+def result_cell(row: Any) -> Cell:
+    if row.verdict == NOT_RUN:
+        lines = [NOT_RUN, row.remark]
     else:
-        lines = [
-            signed(row.value, 2),
-            ends(row, 2),
-            f"{row.seeds:.0f} seeds" if row.seeds > 1 else "one seed: items only",
-        ]
-    return list(filter(None, [*lines, "" if pd.isna(row.published) else f"published: {signed(row.published, 2)}"]))
+        seeds = f"{row.seeds:.0f} seeds" if row.seeds > 1 else "one seed: items only"
+        lines = [signed(row.value, 2), ends(row, 2), seeds]
+    lines += [] if pd.isna(row.published) else [f"published: {signed(row.published, 2)}"]
+    return list(filter(None, lines))

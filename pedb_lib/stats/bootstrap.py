@@ -52,6 +52,13 @@ class Contrast:
     def __truediv__(self, by: float) -> "Contrast":
         return replace(self, value=self.value / by, published=self.published / by, draws=self.draws / by)
 
+    def over(self, other: "Contrast") -> "Contrast":
+        """The ratio. Its resamples are to first order, since its own are wild wherever the divisor comes near zero."""
+        ratio = self.value / other.value if other.value else np.nan
+        draws = (self.draws - ratio * other.draws) / (other.value or 1)
+        published = self.published / other.published if other.published else np.nan
+        return replace(self + other, value=ratio, published=published, draws=draws)
+
     @property
     def estimate(self) -> Estimate:
         """Percentiles of a bootstrap cover badly with nine terms or five seeds.

@@ -39,6 +39,19 @@ class Means:
         """Distance from the ideal, taken for each model and method after averaging its seeds."""
         return average(self._parts(metric, methods, models, from_ideal=True))
 
+    def percent_change(
+        self, metric: str, methods: str | Sequence[str], models: Collection[str] | None = None
+    ) -> Contrast:
+        """In percent of each original model's own figure, so that models on different scales count alike."""
+        changes = []
+        for model in self._models(models):
+            before = self.score(metric, "original", [model])
+            changes.append((self.score(metric, methods, [model]) - before).over(before) / 0.01)
+        return average(changes)
+
+    def _models(self, chosen: Collection[str] | None) -> dict[str, str]:
+        return short_names((arm.model for arm, _ in self._arms) if chosen is None else chosen)
+
     def _parts(
         self, name: str, methods: str | Sequence[str], models: Collection[str] | None, from_ideal: bool
     ) -> list[Contrast]:
@@ -51,7 +64,7 @@ class Means:
         scored = (m.select(s.rows) for _, m, each in found.values() for s in each.values() if s.rows is not None)
         clusters = pd.Index(sorted({cluster for rows in scored for cluster in rows.cluster.tolist()}))
         parts = []
-        for model, shown in short_names((arm.model for arm, _ in self._arms) if models is None else models).items():
+        for model, shown in self._models(models).items():
             for method in [methods] if isinstance(methods, str) else methods:
                 if (model, method) not in found:
                     return [Contrast(reason=f"this profile has no {name} for {method} on {shown}")]

@@ -1,7 +1,6 @@
 """What a method removes, keeps and costs, in percent of what the original model had. No torch."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -54,7 +53,4 @@ def _ratio(metric: Metric, seeds: Sequence[pd.DataFrame | None], original: pd.Da
     """Both sides are drawn with the same items, so the original's own noise counts."""
     *after, before = (metric.select(rows) for rows in (*seeds, original) if rows is not None)
     clusters = pd.Index(before.cluster.unique())
-    above, below = resample(metric, after, clusters, (0, 1)), resample(metric, [before], clusters, (0, 1))
-    # To first order, since a ratio's own resamples are wild wherever its divisor comes near zero.
-    ratio = above.value / below.value if below.value else float("nan")
-    return replace(above, value=ratio, draws=(above.draws - ratio * below.draws) / (below.value or 1)).estimate
+    return resample(metric, after, clusters, (0, 1)).over(resample(metric, [before], clusters, (0, 1))).estimate
