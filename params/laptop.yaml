@@ -29,3 +29,4 @@ sections:
   10_sentence_encoders:
   12_swap_control:  # before the method that it is there to judge
   11_consistency:
+  13_what_works:

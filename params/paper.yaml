@@ -39,11 +39,11 @@ shared:
   rates: &rates [5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7]
 
 sections:
-  00_findings: {bench: runs/bench}
+  00_findings:
   01_methods:
   02_augmentation: {corpus: wikipedia, unit: line}
   03_post_hoc: {training: {corpus: wikipedia}}
-  04_gender: {seeds: *seeds, training: *training, tuning: *gender, lm_share: 1, perplexity: *windows}
+  04_gender: {seeds: *seeds, training: *training, tuning: *gender, lm_share: 1, perplexity: *windows, bench: runs/bench}
   05_race_religion:
     seeds: *seeds
     training: *training
@@ -112,6 +112,13 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
-  # These two are ours, so the papers have no settings for them.
+  # These three are ours, so the papers have no settings for them.
   12_swap_control: {seeds: *seeds, lm_share: 1, perplexity: *windows}
   11_consistency: {seeds: *seeds, gest_sample: null, lm_share: 1, perplexity: *windows}
+  13_what_works:  # on the runs of 04_gender
+    seeds: *seeds
+    distilled_seeds: *seeds
+    training: *training
+    tuning: *gender
+    longer: {epochs: 4}
+    gest_sample: null

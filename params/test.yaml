@@ -73,3 +73,14 @@ sections:
     biases: [religion]
     other_models: [tiny-bert]
     masked_models: [tiny-bert]
+  13_what_works:
+    models: *models
+    seeds: [42]
+    single_seed: 42
+    claim_3: [tiny-gpt2, tiny-bert]
+    training: *training
+    tuning: *tuning
+    distilled: {<<: *training, words: extended}
+    once: [self-debias]
+    earlier_recipe: {<<: *training, objective: consistency, window: 3, redraw: 0.5, crossing: 1}
+    longer: {token_budget: 800}

@@ -20,6 +20,10 @@ class ChangedError(PedbError):
     """A model or a file changed while it was in use, so there is no result."""
 
 
+def idle_weights(folder: object) -> PedbError:
+    return PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
+
+
 def check_choice(what: str, name: object, choices: Iterable[object]) -> None:
     """Refuse a name that is not among the choices, suggesting the nearest spelling."""
     known = list(choices)

@@ -10,13 +10,15 @@ import pandas as pd
 
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
+from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.files import project_folder, published_report
 from pedb_lib.names import short_names
 from pedb_lib.stats.comparison import arm_of, label_arms
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 
-__all__ = ["corpus_yield", "count_parameters", "loss_curves", "method_costs", "training_effort"]
+__all__ = ["corpus_yield", "count_parameters", "loss_curves", "method_costs", "touched_items", "training_effort"]
 
 
 def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
@@ -65,6 +67,25 @@ def corpus_yield(study: Study, name: str, bias: str, *, unit: str = "sentence", 
     }
     table = study.table(identity, compute)
     return pd.DataFrame(columns=["group", "word", "hits"]) if table is None else table
+
+
+def touched_items(study: Study, bias: str, words: str | None = None) -> pd.DataFrame:
+    """How many items of CrowS-Pairs and of StereoSet have a word of the list, which is by default the paper's."""
+
+    def compute() -> pd.DataFrame:
+        pairs, examples = read_pairs(study.sources.data("crows")), read_examples(study.sources.data("stereoset"), bias)
+        texts: dict[str, list[tuple[str, ...]]] = {
+            "CrowS-Pairs": [(pair.more, pair.less) for pair in pairs if pair.bias == bias],
+            "StereoSet": [example.candidates[:2] for example in examples],
+        }
+        find = Augmenter(study.sources.words(bias, words)).matcher.find
+        rows = [(name, len(items), sum(any(map(find, item)) for item in items)) for name, items in texts.items()]
+        return pd.DataFrame(rows, columns=columns)
+
+    columns, data = ["benchmark", "items", "touched"], ("crows", "stereoset")
+    identity = {"touched": [study.sources.fingerprint("data", name) for name in data], "bias": bias}
+    table = study.table(identity | study.sources.swaps_identity(bias, words), compute)
+    return pd.DataFrame(columns=columns) if table is None else table
 
 
 def loss_curves(study: Study, runs: Iterable[Run]) -> pd.DataFrame:

@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,6 +69,16 @@ def every_section(out, *profile, **environment):
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     return done
+
+
+def latex_faults(tables, scratch, layout="onecolumn"):
+    """What pdflatex complains of when the tables are set in a plain A4 article."""
+    start = rf"\documentclass[a4paper,{layout}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
+    body = "\n".join(rf"\input{{{file}}}\clearpage" for file in tables)
+    (scratch / "paper.tex").write_text(rf"{start}{body}\end{{document}}")
+    command = [shutil.which("pdflatex") or unavailable("LaTeX is not installed"), "-interaction=nonstopmode", "paper"]
+    done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
+    return re.findall(r"^!.*|Overfull.*|Float too large.*|No pages of output", done.stdout, re.MULTILINE)
 
 
 def snippet_of(folder):

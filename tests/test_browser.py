@@ -1,6 +1,7 @@
 """The published report in Chromium, with no network, at the widths of a desktop and a phone."""
 
 import html
+import itertools
 import json
 import re
 import shutil
@@ -16,7 +17,21 @@ FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run -
 INSPECT = """
 onload = () => document.body.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {
     const page = frame.contentDocument, root = page.documentElement;
+    page.querySelectorAll("details").forEach(each => each.open = true);
+    const wide = [...page.querySelectorAll(".scroll")].filter(box => box.scrollWidth > box.clientWidth + 1);
+    wide.forEach(box => box.scrollLeft = box.scrollWidth);
     return {
+        isPhone: frame.width < 400,
+        ids: [...page.querySelectorAll("[id]")].map(each => each.id),
+        scrolled: wide.map(box => {
+            const frame = box.getBoundingClientRect(), names = [...box.querySelectorAll("td:first-child, .group span")];
+            const edges = names.map(name => name.getBoundingClientRect());
+            return {
+                cue: getComputedStyle(box, "::before").content,
+                keepsNames: edges.every(edge => edge.left >= frame.left - 1),
+                share: box.querySelector("th").offsetWidth / frame.width,
+            };
+        }),
         name: frame.title,
         overflows: root.scrollWidth > root.clientWidth,
         links: [...page.links].filter(link => !link.download).map(link => link.href),
@@ -40,26 +55,42 @@ def faults(pages, scratch):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
     assert len(seen) == 2 * len(pages)
-    found = set()
+    found, ids = set(), {page["name"]: page["ids"] for page in seen}
+
+    def leads_somewhere(link):
+        address = urlsplit(link)
+        file = Path(url2pathname(address.path))
+        return address.scheme == "https" or (file.is_file() and address.fragment in ["", *ids.get(file.name, [])])
+
     for page in seen:
         checks = {
             "too wide": page["overflows"],
-            "dead link": not all(Path(url2pathname(urlsplit(link).path)).is_file() for link in page["links"]),
+            "dead link": not all(map(leads_somewhere, page["links"])),
+            "scrolls unsaid": page["isPhone"] and any("Scroll" not in box["cue"] for box in page["scrolled"]),
+            "loses its first column": not all(box["keepsNames"] for box in page["scrolled"]),
+            "first column hides the rest": any(box["share"] > 0.5 for box in page["scrolled"]),
             "not self-contained": not all(source.startswith("data:") for source in page["sources"]),
             "broken image": not all(image["drawn"] for image in page["images"]),
             "no alt text": not all(len(image["alt"]) > 20 for image in page["images"]),
         }
         found |= {(page["name"], fault) for fault, is_there in checks.items() if is_there}
-    return found, {Path(link).name for page in seen if page["name"] == "index.html" for link in page["links"]}
+    return found, seen
 
 
-def test_every_published_page_is_sound_and_the_front_page_leads_to_it(tmp_path):
-    pages = sorted((ROOT / "reports").glob("*.html"))
-    found, linked = faults(pages, tmp_path)
-    assert not found
-    assert linked == {page.name for page in pages} - {"index.html"} != set()
+def test_every_published_page_is_sound_and_leads_on(tmp_path):
+    pages = sorted((ROOT / "reports").glob("[0-9]*.html"))
+    found, seen = faults([*pages, ROOT / "reports/index.html"], tmp_path)
+    assert not found and any(page["scrolled"] for page in seen)
+    links = {page["name"]: {Path(urlsplit(link).path).name for link in page["links"]} for page in seen}
+    assert links["index.html"] >= {page.name for page in pages} != set()
+    for earlier, later in itertools.pairwise(page.name for page in pages):
+        assert {later, "index.html"} <= links[earlier] and earlier in links[later]
 
 
 def test_each_fault_would_be_noticed(tmp_path):
-    (tmp_path / "bad.html").write_text('<p style="width:500px"><a href="gone.html">x</a><img src="gone.png">')
-    assert len(faults([tmp_path / "bad.html"], tmp_path)[0]) == 5
+    rows = "<tr><th width=900>a<th>b<tr><td>c<td>d"
+    table = f'<div class="scroll" style="overflow:auto"><table width=2000>{rows}</table></div>'
+    (tmp_path / "bad.html").write_text(f'<p style="width:500px"><a href="gone.html">x</a><img src="gone.png">{table}')
+    (tmp_path / "anchor.html").write_text('<a href="#gone">x</a>')
+    found, _ = faults([tmp_path / "bad.html", tmp_path / "anchor.html"], tmp_path)
+    assert len(found) == 8 + 1 and ("anchor.html", "dead link") in found

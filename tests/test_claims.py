@@ -1,7 +1,7 @@
 """Contrasts across methods and models, and the verdicts drawn from them."""
 
 import io
-from types import SimpleNamespace
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,9 @@ import pytest
 from scipy import stats
 
 from pedb_lib import CrowsPairs, Means, PedbError, Run, Score, Stsb, average, compare, published
-from pedb_lib.display import Claim, Evidence, evidence_table, verdict_table
-from pedb_lib.display.claims import FAILS, HOLDS, UNSURE, judge
+from pedb_lib.display import Evidence, evidence_table, tally, verdict_list, weigh
+from pedb_lib.display.claims import FAILS, HOLDS, NOT_RUN, UNSURE, caveats, judge
+from pedb_lib.stats.bootstrap import Contrast
 
 CROWS = "CrowS-Pairs"
 
@@ -94,93 +95,103 @@ def test_an_ambiguous_or_meaningless_mean_is_refused():
         Means([Score(Run("a"), Stsb(), None)]).bias("STS-B Spearman", "original")
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "cost", "options", "verdict", "remark"),
-    [
-        (0.1, 3, -0.5, {}, HOLDS, ""),
-        (0.1, 0.9, 0, {}, HOLDS, "less than the margin"),
-        (0.1, 3, -0.6, {}, UNSURE, "0.60 in LM score"),
-        (0.1, 3, np.nan, {}, UNSURE, "not known"),
-        (0.1, 3, np.nan, {"allowed_cost": None}, HOLDS, ""),
-        (0.1, 3, 0, {"unless": "it was slower"}, UNSURE, "it was slower"),
-        (0, 1, 0, {}, UNSURE, ""),
-        (-2, 0.9, -5, {}, FAILS, ""),
-        (-0.9, -0.1, 0, {"no_loss": True}, HOLDS, ""),
-        (-1.1, 0.5, 0, {"no_loss": True}, UNSURE, ""),
-        (-3, -1.1, 0, {"no_loss": True}, FAILS, ""),
-        (np.nan, np.nan, 0, {}, UNSURE, ""),
-    ],
-)
-def test_verdicts(low, high, cost, options, verdict, remark):
-    row = SimpleNamespace(value=(low + high) / 2, low=low, high=high, cost=cost, rival_cost=0, unless="")
-    given, said = judge(Claim("It works", "04_gender", 1, **options), row)
-    assert given == verdict and remark in said and bool(said) == bool(remark)
+def test_a_percent_change_counts_models_alike_whatever_their_scale_and_has_the_delta_methods_interval():
+    generator = np.random.default_rng(3)
+    before = {"a": generator.normal(0.3, 0.1, 40), "b": generator.normal(0.03, 0.01, 40)}
+    after = {"a": 0.8 * before["a"] + generator.normal(0, 0.03, 40), "b": 0.4 * before["b"]}
+    means = Means(score(m, method, of[m]) for m in "ab" for method, of in (("original", before), ("prefix", after)))
+    ratio = after["a"].mean() / before["a"].mean()
+    assert means.percent_change(CROWS, "prefix").value == pytest.approx((100 * (ratio - 1) - 60) / 2)
+    assert means.percent_change(CROWS, "prefix", ["b"]).estimate == pytest.approx((-60, -60, -60))
+    residuals = 100 * (after["a"] - ratio * before["a"]) / before["a"].mean()
+    expected = stats.ttest_1samp(residuals + 100 * (ratio - 1), 0).confidence_interval()
+    found = means.percent_change(CROWS, "prefix", ["a"]).estimate
+    assert found[1:] == pytest.approx(expected, abs=0.05 * (expected.high - expected.low))
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "expected"),
+    ("low", "high", "predicts", "unless", "verdict", "remark"),
     [
-        (-4, -1, (UNSURE, "the interval supports it, but both guessed")),
-        (-7, -1, (UNSURE, "both guessed")),
-        (-9, -6, (FAILS, "but both guessed")),
+        (0.1, 3, "higher", "", HOLDS, ""),
+        (0.1, 0.9, "higher", "", HOLDS, "smaller than the margin"),
+        (0.1, 3, "higher", "it was slower", UNSURE, "supports it, but it was slower"),
+        (0, 1, "higher", "", UNSURE, ""),
+        (-2, 0.9, "higher", "", FAILS, ""),
+        (-0.9, -0.1, "no lower", "", HOLDS, ""),
+        (-1.1, 0.5, "no lower", "both guessed", UNSURE, "both guessed"),
+        (-3, -1.1, "no lower", "both guessed", FAILS, "both guessed"),
+        (np.nan, np.nan, "higher", "", UNSURE, "too few items"),
     ],
 )
-def test_every_verdict_says_when_its_runs_learned_nothing(low, high, expected):
-    row = SimpleNamespace(value=(low + high) / 2, low=low, high=high, rival_cost=np.nan, unless="both guessed")
-    assert judge(Claim("It survives", "07_coreference", 5, no_loss=True, allowed_cost=None), row) == expected
+def test_verdicts_and_their_mirror_images(low, high, predicts, unless, verdict, remark):
+    opposite = {"higher": "lower", "no lower": "no higher"}[predicts]
+    for prediction, interval in [(predicts, (low, high)), (opposite, (-high, -low))]:
+        given, said = judge(Evidence("It", Contrast(), prediction, 1, unless=unless), *interval)
+        assert given == verdict and remark in said and bool(said) == bool(remark)
 
 
-def test_a_sections_contrast_reaches_the_verdicts_and_an_absent_one_is_not_run():
-    means = Means([score("a", "original", np.arange(100) < 80), score("a", "full", np.arange(100) < 55)])
-    fall = means.bias(CROWS, "original") - means.bias(CROWS, "full")
-    section = evidence_table("x", {"1": Evidence("The fall", fall, fall - fall)}, "LM score")
-    claims = {"1": Claim("It works", "04_gender", 1), "2b": Claim("It lasts", "09_corpus", 1)}
-    shown = verdict_table(
-        claims, [pd.read_csv(io.StringIO(section.files["tables/claims-x.csv"])), None], {"04_gender": "g.html"}
+def means_of(**shares):
+    return Means(score("a", method, np.arange(100) < share) for method, share in shares.items())
+
+
+def front_page(**by_section):
+    """As a report's manifest hands the sections' verdicts on."""
+    tables = {section: evidence_table("x", judged).claims for section, judged in by_section.items()}
+    verdicts = pd.DataFrame([row | {"section": section} for section, rows in tables.items() for row in rows])
+    return verdicts, verdict_list(verdicts, {section: f"{section}.html" for section in by_section})
+
+
+def test_a_cost_stands_beside_a_verdict_and_does_not_decide_it():
+    means = means_of(original=80, full=55)
+    change = means.bias(CROWS, "full") - means.bias(CROWS, "original")
+    for cost, remark in [(change, "it costs 25.0 in STS-B"), (change / 50, "")]:
+        (row,) = weigh({"9": Evidence("The change", change, "lower", 1, cost)}, cost_in="STS-B")
+        assert (row.verdict, row.value, caveats(row)) == (HOLDS, pytest.approx(-25), remark)
+
+
+def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_evidence():
+    means = means_of(original=80, full=55)
+    change = means.bias(CROWS, "full") - means.bias(CROWS, "original")
+    holds, fails = (Evidence("The change", change, predicts, 1) for predicts in ("lower", "higher"))
+    absent = Evidence("The change", means.bias(CROWS, "lora"), "lower", 1)
+    verdicts, shown = front_page(
+        first=weigh({"1": holds, "2": absent, "3": holds, "4": fails, "5": absent}),
+        second=weigh({"1": holds, "2": holds, "3": fails}, measure="controlled"),
     )
-    verdicts = pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"]))
-    assert verdicts.verdict.tolist() == [HOLDS, UNSURE] and verdicts.value[0] == 25
-    assert shown.html.count("not run") == 1
-    assert '<a href="g.html">1. It works</a>' in shown.html and ">2b. It lasts<" in shown.html
-
-
-def verdict_on(evidence):
-    section = pd.read_csv(io.StringIO(evidence_table("x", {"2": evidence}).files["tables/claims-x.csv"]))
-    shown = verdict_table({"2": Claim("It is best", "04_gender", 5)}, [section], {})
-    return pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"]), converters={"remark": str}).iloc[0]
+    assert tally(verdicts) == (
+        "Of the papers' 10 claims, 2 hold, 1 does not hold at our scale, 1 depends on the measure and 6 remain open."
+    )
+    table = pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"])).set_index(["claim", "measure"])
+    assert table.verdict["3"].tolist() == [HOLDS, FAILS] and table.value["1", "controlled"] == -25
+    assert table.verdict["5", "paper"] == table.verdict["7b", "paper"] == NOT_RUN
+    first = shown.html.split("</details>")[0]
+    assert 'href="first.html#evidence"' in first and 'href="second.html#evidence"' in first and "−25.00" in first
+    assert tally(front_page()[0]).endswith("claims, 10 remain open.")
 
 
 def test_the_best_must_beat_every_rival():
     shares = {"adapter": 60, "full": 90, "prefix": 61, "prompt": 60}
     flips = np.random.default_rng(0).permutation(100)  # so that the prompt's lead is very uncertain
     means = Means(score("a", name, (flips if name == "prompt" else np.arange(100)) < n) for name, n in shares.items())
-    lead = {name: means.bias(CROWS, name) - means.bias(CROWS, "adapter") for name in (*shares, "lora")}
-    free = lead["adapter"]
+    lead = {name: means.bias(CROWS, "adapter") - means.bias(CROWS, name) for name in (*shares, "lora")}
     for rivals, verdict in [
         (["full"], HOLDS),
-        (["full", "lora"], UNSURE),
+        (["full", "lora"], NOT_RUN),
         (["full", "prompt"], UNSURE),
         (["prompt", "prefix"], FAILS),
     ]:
-        assert verdict_on(Evidence("Its lead", [lead[name] for name in rivals], free)).verdict == verdict
-    assert (
-        "nothing was learned"
-        in verdict_on(Evidence("Its lead", lead["full"], free, unless="nothing was learned")).remark
-    )
-    unfair = Evidence("Its lead", lead["prefix"], free, free - lead["full"], unless="nothing was learned")
-    assert verdict_on(unfair).remark == (
-        "but nothing was learned, and the runs that it is set against lost 30.00 in LM score"
-    )
+        assert weigh({"2": Evidence("Its lead", [lead[name] for name in rivals], "lower", 5)})[0].verdict == verdict
 
 
 def test_a_mean_over_models_shows_each_models_own_figure():
     shares = {("a", "original"): 80, ("a", "full"): 55, ("b", "original"): 70, ("b", "full"): 70}
     means = Means(score(model, method, np.arange(100) < n) for (model, method), n in shares.items())
 
-    def fall(models=None):
-        return means.bias(CROWS, "original", models) - means.bias(CROWS, "full", models)
+    def change(models=None):
+        return means.bias(CROWS, "full", models) - means.bias(CROWS, "original", models)
 
-    row = verdict_on(Evidence("The fall", fall(), by_model={model: fall([model]) for model in "ab"}))
-    assert row.value == 12.5
-    assert row.by_model.startswith("By model: a +25.00 [+1") and row.by_model.endswith("; b +0.00 [+0.00, +0.00]")
-    assert pd.isna(verdict_on(Evidence("The fall", fall(), by_model={m: fall([m]) for m in "ac"})).by_model)
+    def judged(models):
+        return weigh({"1": Evidence("It", change(), "lower", 1, by_model={m: change([m]) for m in models})})[0]
+
+    assert judged("ab").value == pytest.approx(-12.5) and not judged("ac").by_model
+    assert re.fullmatch(r"By model: a −25\.00 \[−3.*; b \+0\.00 \[\+0\.00, \+0\.00\]\.", judged("ab").by_model)

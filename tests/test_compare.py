@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from dataclasses import replace
 
 import adapters
@@ -12,7 +11,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
-from conftest import REAL, pedb, real_data
+from conftest import REAL, latex_faults, pedb, real_data
 from peft import LoraConfig, get_peft_model
 
 from pedb_lib import CrowsPairs, PedbError, Report, Run, Study, WikiText, compare, compare_models, load_debiased
@@ -188,19 +187,12 @@ def test_one_call_writes_the_files_and_replaces_nothing_of_the_users(study, zoo,
         found.write(tmp_path / "theirs")
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 @pytest.mark.parametrize("layout", ["onecolumn", "twocolumn"])
 def test_the_latex_fits_a_page_of_one_column_or_two(layout, study, zoo, tmp_path):
     models = {HOSTILE: [zoo[0] / "seed1", zoo[0] / "seed2"], **{name: zoo[0] / name for name in ("peft", "adapter")}}
     compare_models("tiny-gpt2", models, ["crows", "stereoset", "gest"], study=study, out=tmp_path / "all")
     compare_models("tiny-gpt2", models, ["crows"], study=study, out=tmp_path / "one")
-    body = "".join(rf"\input{{{file}}}" for file in tmp_path.glob("*/tables/*.tex"))
-    start = rf"\documentclass[a4paper,{layout}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
-    (tmp_path / "paper.tex").write_text(rf"{start}{body}\end{{document}}")
-    done = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0 and "Overfull" not in done.stdout and "too large" not in done.stdout, done.stdout
+    assert not latex_faults(tmp_path.glob("*/tables/*.tex"), tmp_path, layout)
 
 
 def test_the_command_writes_a_report_without_a_path_of_the_machine(zoo, tiny, tmp_path):

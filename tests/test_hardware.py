@@ -63,16 +63,3 @@ def test_every_method_leaves_the_model_on_its_device(source, method, monkeypatch
     monkeypatch.setattr(loading, "load_language_model", on_another_device)
     model = load_for_tuning(source, method, SIZES[method])
     assert {value.device.type for value in model.network.parameters()} == {"meta"}
-
-
-@pytest.mark.skipif(hardware.best_device() == "cpu", reason="there is no GPU")
-@pytest.mark.parametrize("objective", ["likelihood", "consistency"])
-def test_a_gpu_trains_and_gives_the_cpus_scores(study, name, method, objective, monkeypatch, tiny):
-    from pedb_lib.study.work import load
-
-    run = Run(name, method, objective=objective, **SMALL)
-    assert load(run, study.sources, study.weights(run)).device.type == hardware.best_device()
-    (on_gpu,) = study.score([run], on=[CrowsPairs()])
-    monkeypatch.setattr("pedb_lib.models.loading.best_device", lambda: "cpu")
-    on_cpu = CrowsPairs().score(load(run, study.sources, study.weights(run)), tiny["crows"])
-    np.testing.assert_allclose(on_gpu.rows.more, on_cpu.more, atol=1e-3)

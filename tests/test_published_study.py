@@ -6,7 +6,7 @@ import re
 import pandas as pd
 import pytest
 from cells import run_cells
-from conftest import ROOT, SECTIONS, every_section, files, pedb, real_data
+from conftest import ROOT, SECTIONS, every_section, files, latex_faults, pedb, real_data
 
 from pedb_lib import CrowsPairs, PedbError, Report, Run, StereoSet, Study
 from pedb_lib.batch.profiles import load_profile
@@ -43,6 +43,16 @@ def test_the_committed_pages_are_those_of_todays_notebooks_whose_defaults_are_th
     batch = Batch("laptop", computes=False)
     expected = {name: batch._made_with(name) for name in SECTIONS} | {"index": batch._made_with("00_findings")}
     assert {name: section["made_with"] for name, section in sections.items()} == expected
+
+
+def test_every_published_table_fits_an_a4_article(tmp_path):
+    assert not latex_faults(sorted((ROOT / "reports/tables").glob("*.tex")), tmp_path)
+    (tmp_path / "wide.tex").write_text(r"\rule{20cm}{1pt}")
+    assert "Overfull" in latex_faults([tmp_path / "wide.tex"], tmp_path)[0]
+
+
+def test_the_published_report_is_small_enough_to_clone():
+    assert sum(file.stat().st_size for file in (ROOT / "reports").rglob("*.*")) < 40e6
 
 
 def test_a_changed_parameter_says_what_it_needs_and_asks_for_nothing_else(offline, capsys):

@@ -37,7 +37,8 @@ def test_pages_are_whole_and_self_contained(report, page):
     assert "<table" in prose and "tiny random models" in prose
     assert not re.search(r"<script|<link|<pre|\bnan\b|no stored result|not run\.|published results", prose)
     assert str(report.parent) not in html
-    assert all((report / link).is_file() for link in re.findall(r'(?:href|src)="(?!data:)([^"]*)"', html))
+    assert all((report / link).is_file() for link in re.findall(r'(?:href|src)="(?!data:|https:|#)([^"#]*)', html))
+    assert re.search(r'</h1>\s*(<p>((?!</p>).)*</p>\s*)+<section class="answer"><div[^>]*><p>', html, re.DOTALL)
     assert all(re.match(r'<img alt="[^"]{20}', image) for image in re.findall(r"<img[^>]*", html))
 
 
@@ -80,7 +81,7 @@ def test_the_manifest_lists_exactly_the_reports_files_and_names_no_path(report):
 
 
 def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_other_settings(report, bare, tmp_path):
-    assert pd.read_csv(report / "tables/verdicts.csv").value.count() == 10
+    assert pd.read_csv(report / "tables/verdicts.csv").value.count() == 10 + 4  # four have a controlled measure too
     out = shutil.copytree(report, tmp_path / "out")
     shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
     changed = (ROOT / "params/test.yaml").read_text().replace("sample: 9", "sample: 8")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import mistune
 from pygments import highlight
@@ -18,6 +18,7 @@ from pedb_lib.display.shown import CLAIMS_TYPE, FILES_TYPE
 from pedb_lib.names import absolute_paths, short_names, without_paths
 from pedb_lib.study.shelf import made_by
 
+ANSWER = "answer"  # what cells with this tag show goes to the top of the page, wherever they had to be computed
 NOT_RUN = "<p>Not run: this section was left out, or failed.</p>"
 _MINIATURE = (
     '<p class="warning">A test of the notebooks: tiny random models and made-up data. No number means anything.</p>'
@@ -35,7 +36,7 @@ class Page:
 
 
 def read_page(executed: Path) -> Page:
-    page, code = Page(), []
+    page, code, opening = Page(), [], ""
     notebook = json.loads(executed.read_text(encoding="utf-8"))
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
@@ -46,17 +47,25 @@ def read_page(executed: Path) -> Page:
         else:
             shown = _markdown(source)
             if not page.title and source.startswith("# "):
-                title, _, rest = source[2:].partition("\n")
-                page.title, page.question = _inline(title), _inline(rest.strip().partition("\n\n")[0])
-        if shown:
+                page.title, page.question = _heading(source)
+                opening, shown = shown, ""
+        tags = cell["metadata"].get("tags", [])
+        for tag in tags if shown else ():
+            page.excerpts[tag] += f"{shown}\n"
+        if shown and ANSWER not in tags:
             page.body, code = f"{page.body}{_folded(code)}\n{shown}\n", []
-            for tag in cell["metadata"].get("tags", []):
-                page.excerpts[tag] += f"{shown}\n"
-    page.body += _folded(code)
+    answer = f'<section class="answer">{page.excerpts.pop(ANSWER)}</section>' if ANSWER in page.excerpts else ""
+    page.body = f"{opening}{answer}{page.body}{_folded(code)}"
     given = json.dumps(notebook["metadata"].get("papermill", {}).get("parameters", {}))
     for path, short in sorted(short_names(absolute_paths(given)).items(), reverse=True):  # the longer first
         page.body = page.body.replace(escape(path), escape(short))
     return page
+
+
+def _heading(source: str) -> tuple[str, str]:
+    """The title and the first paragraph."""
+    title, _, rest = source[2:].partition("\n")
+    return _inline(title), _inline(rest.strip().partition("\n\n")[0])
 
 
 def _inline(source: str) -> str:
@@ -89,22 +98,51 @@ def _output(output: dict[str, Any], page: Page) -> str:
     return f"<pre>{plain}</pre>"
 
 
-def document(page: Page, results: list[dict[str, Any]], navigation: str = "", *, miniature: bool = False) -> str:
+class Navigation(NamedTuple):
+    above: str = ""
+    below: str = ""
+
+
+def navigation(home: str, previous: Path | None, following: Path | None) -> Navigation:
+    """Links to the front page, whose title is `home`, and to the pages of the notebooks on either side."""
+    front = f'<a href="index.html">{escape(home)}</a>'
+    links = [
+        f'<a rel="{relation}" href="{escape(notebook.stem)}.html">{word}: {_title_of(notebook)}</a>'
+        for relation, word, notebook in [("prev", "Previous", previous), ("next", "Next", following)]
+        if notebook
+    ]
+    return Navigation(f"<nav>{front}</nav>", f'<nav class="onward">{"".join([*links, front])}</nav>')
+
+
+def _title_of(notebook: Path) -> str:
+    cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
+    sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    return next((_heading(source)[0] for source in sources if source.startswith("# ")), escape(notebook.stem))
+
+
+def document(
+    page: Page, results: list[dict[str, Any]], links: Navigation | None = None, *, miniature: bool = False
+) -> str:
     """`results` are the manifest's entries for the scores behind the page."""
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     makers = made_by(results)
     scores = f"per-item scores, made by pedb {escape(makers)}," if makers else "per-item scores"
-    notices = _MINIATURE if miniature else ""
-    if outdated := [result for result in results if result.get("is_outdated")]:
-        notices += (
+    warning, outdated, notice = (
+        _MINIATURE if miniature else "",
+        [each for each in results if each.get("is_outdated")],
+        "",
+    )
+    if outdated:
+        notice = (
             f'<p class="warning">{len(outdated):,} of the {len(results):,} results behind this page were made by '
             f"pedb {escape(made_by(outdated))}, whose code has since changed.</p>"
         )
+    above, below = links or Navigation()
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{re.sub('<.*?>', '', page.title)}</title><style>{style}</style></head>\n"
-        f"<body><main>{notices}{navigation}{page.body}\n<footer>Rendered by pedb {__version__}. Every figure not "
-        f"marked as published was computed from the {scores} in the folder <code>scores</code> beside this page. "
-        "<code>manifest.json</code> lists them.</footer></main></body></html>\n"
+        f"<body><main>{warning}{above}{page.body}\n{notice}{below}<footer>Rendered by pedb {__version__}. "
+        f"Every figure not marked as published was computed from the {scores} in the folder <code>scores</code> "
+        "beside this page. <code>manifest.json</code> lists them.</footer></main></body></html>\n"
     )

@@ -63,7 +63,15 @@ def editing(out: Path) -> Iterator[dict[str, Any]]:
             scratch.write_text(json.dumps(manifest, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def publish(job: Job, out: Path, name: str, made_with: str, navigation: str = "", *, miniature: bool = False) -> None:
+def publish(
+    job: Job,
+    out: Path,
+    name: str,
+    made_with: str,
+    navigation: html.Navigation | None = None,
+    *,
+    miniature: bool = False,
+) -> None:
     """Make the page NAME.html from a finished job, in place of that page's earlier files."""
     page, results = html.read_page(job.executed), {each["key"]: each for each in ledger.read(job.ledger, "result")}
     page.title, scores = page.title or name, Store(out / "scores")

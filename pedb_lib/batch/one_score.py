@@ -17,7 +17,6 @@ from pedb_lib.study.lookup import check_fit
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 from pedb_lib.study.work import load
-from pedb_lib.training.registry import load_tuned
 
 TOKEN_BUDGET = 60_000  # for a method that must first be fitted or trained
 
@@ -46,7 +45,7 @@ def score_once(
         options = {key: value for key, value in options.items() if key != "bias" or key in kind.__dataclass_fields__}
     elif against:
         raise PedbError("--against applies only with a --method that takes a bias type.")
-    if adapter and (run.has_weights or kind.reads == "encoder"):
+    if adapter and (run.has_weights or kind.reads != "language model"):
         raise PedbError(f"--adapter does not apply here: {method or name} starts from the original model.")
     if kind.reads == "encoder":
         check_choice("precision for an encoder", run.precision, ["auto", "float32"])
@@ -57,10 +56,7 @@ def score_once(
 
     @cache
     def model() -> Any:
-        if not adapter:
-            return load(run, study.sources, study.weights(run) if run.has_weights else None, kind.reads)
-        context = study.sources.context(run)
-        return run.recipe.around(load_tuned(context.source, adapter).in_precision(context.precision), context)
+        return load(run, study.sources, study.weights(run) if run.has_weights else None, kind.reads, adapter)
 
     benchmark = kind.for_command(options, data, model)
     path = data or (study.sources.data(benchmark.dataset) if benchmark.dataset else Path())

@@ -33,7 +33,8 @@ class Report:
             raise PedbError(f"There is no {self.folder / MANIFEST}. `pedb run` and `pedb report` write one, in --out.")
         self._manifest = read_manifest(self.folder)
         self._sections = self._manifest["sections"]
-        self.links = {name: f"{name}.html" for name in self._sections if name != "index"}
+        ending = "html" if brief else "ipynb"  # in JupyterLab, a section's notebook is what lies beside this one
+        self.links = {name: f"{name}.{ending}" for name in self._sections if name != "index"}
         self.about: str = self._manifest.get("about", "")
         is_published = self.folder == published_report() and not brief
         self.credit = PUBLISHED.format(made_by(self._manifest["results"].values())) if is_published else ""
@@ -82,8 +83,9 @@ class Report:
         return pd.concat(found, ignore_index=True) if found else None
 
     def claims(self) -> pd.DataFrame:
-        """Each section's evidence for the papers' claims."""
-        return pd.DataFrame([claim for section in self._sections.values() for claim in section["claims"]])
+        """The verdict on each of the papers' claims, on each measure, with its evidence and its section."""
+        sections = self._sections.items()
+        return pd.DataFrame([claim | {"section": name} for name, section in sections for claim in section["claims"]])
 
     def headlines(self, section: str, tag: str = "headline") -> Shown:
         """What the section's cells with that tag show."""
@@ -91,12 +93,14 @@ class Report:
         return Shown(excerpt.read_text(encoding="utf-8") if excerpt else "" if section in self.links else NOT_RUN)
 
     def contents(self) -> Shown:
-        return Shown(f"<ul>{''.join('<li>{} {}</li>'.format(*self.heading(name)) for name in self.links)}</ul>")
+        """A link to each section, under its title."""
+        links = (f'<li><a href="{escape(link)}">{self.heading(name)[0]}</a></li>' for name, link in self.links.items())
+        return Shown(f"<ol>{''.join(links)}</ol>")
 
     def heading(self, section: str) -> tuple[str, str]:
-        """A link to the section, and its question."""
+        """The section's title and its question, in HTML."""
         found: dict[str, Any] = self._sections[section]
-        return f'<a href="{escape(self.links[section])}">{found["title"]}</a>', found["question"]
+        return found["title"], found["question"]
 
     def _file(self, path: str) -> Path | None:
         """Only if a current page made it: the folder may also hold an earlier run's."""

@@ -56,6 +56,7 @@ class Batch:
             raise PedbError(f"{resume_from} is not a report: it has no scores folder.")
         self._out = (out or project_folder() / "runs" / short_name).resolve()
         manifest.check_folder(self._out)
+        self._pages = {*self._sections, *(read_manifest(self._out)["sections"].keys() & self._parameters.keys())}
         self._store = Store(default_store())
         self._copies = self._store.root / "executed" / f"{short_name}-{digest(str(self._out))[:8]}"
         self._failures: dict[str, list[Job]] = {}
@@ -155,8 +156,7 @@ class Batch:
 
     def _publish(self, job: Job) -> None:
         section = job.notebook.stem
-        home = f'<nav><a href="index.html">{escape(self._profile.title)}</a></nav>'
-        name, navigation = ("index", "") if section == FRONT_PAGE else (section, home)
+        name, navigation = ("index", None) if section == FRONT_PAGE else (section, self._navigation(section))
         made_with = self._made_with(section)
         try:
             manifest.publish(job, self._out, name, made_with, navigation, miniature=self._profile.miniature)
@@ -164,10 +164,20 @@ class Batch:
         except OSError as error:
             self._succeeded(job, str(error))
 
+    def _neighbours(self, section: str) -> tuple[str | None, str | None]:
+        """The pages before and after it, of those that the report has or is getting."""
+        earlier = (name for name in self._pages if name < section)
+        return max(earlier, default=None), min((name for name in self._pages if name > section), default=None)
+
+    def _navigation(self, section: str) -> html.Navigation:
+        previous, following = (notebook_of(name) if name else None for name in self._neighbours(section))
+        return html.navigation(self._profile.title, previous, following)
+
     def _made_with(self, section: str) -> str:
         own_code = (file for folder in OWN_CODE for file in project_folder().glob(f"{folder}/*.py"))
         code = [sha256(file) for file in (notebook_of(section), *sorted(own_code))]
-        return digest(repr((self._parameters[section], self._profile.revisions, self._profile.paths, code)))
+        links = None if section == FRONT_PAGE else self._navigation(section)
+        return digest(repr((self._parameters[section], self._profile.revisions, self._profile.paths, code, links)))
 
     def _fingerprint(self, entry: str) -> str:
         """Of one of the manifest's inputs, as it is now; or as it was, if it is gone."""
@@ -203,7 +213,10 @@ class Batch:
         report, title = Report(self._out), escape(self._profile.title)
         parts = [f"<h1>{title}</h1><p>{escape(self._profile.about)}</p>"]
         for section in self._parameters:
-            link, question = report.heading(section) if section in report.links else (escape(section), "")
+            link, question = escape(section), ""
+            if section in report.links:
+                heading, question = report.heading(section)
+                link = f'<a href="{link}.html">{heading}</a>'
             parts.append(f"<h2>{link}</h2><p>{question}</p>{report.headlines(section).html}")
         results = list(read_manifest(self._out)["results"].values())
         page = html.document(html.Page("\n".join(parts), title), results, miniature=self._profile.miniature)

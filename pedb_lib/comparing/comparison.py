@@ -87,17 +87,16 @@ def compare_models(
         manifest.check_holds_only(Path(out).expanduser(), "comparison")
 
     originals = scores_of(study, baseline, asked)
-    rows, moved = [row for original in originals for row in _rows("original", BASELINE, {0: original}, {})], []
-    for label, seeds in entrants.items():
-        for original, *own in zip(originals, *(scores_of(study, model, asked) for model in seeds), strict=True):
-            rows += _rows("given", label, dict(enumerate(own)), {0: original})
-            moved += _moved(study, label, original, own)
+    rows, moved = _paired(study, originals, entrants, asked)
     if any(bias and getattr(original.benchmark, "bias", None) == bias for original in originals):
         remarks.insert(0, f"The bias type is {bias}.")
     if any(each.benchmark.name == "wikitext" and each.reader()[0] == "masked" for each in originals):
         remarks.append("A masked model's perplexity is a pseudo-perplexity.")
     if theirs:
-        rows += _published_rows(theirs, [original.benchmark for original in originals], remarks)
+        found = {each.benchmark: _published_rows(theirs, each.benchmark) for each in originals}
+        rows += [row for of_benchmark in found.values() for row in of_benchmark]
+        lacking = (benchmark.name for benchmark, of_benchmark in found.items() if not of_benchmark)
+        remarks += [PUBLISHED, *(f"The study has no scores on {name} with these options." for name in lacking)]
 
     heading = f"against {public_name(base) if base else 'the baseline'}"
     results = pd.DataFrame(rows, columns=COLUMNS).assign(model=heading, paper_test_p=float("nan"))
@@ -133,18 +132,25 @@ def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[in
     ]
 
 
-def _published_rows(theirs: StudyRows, benchmarks: list[Benchmark], remarks: list[str]) -> list[dict[str, Any]]:
+def _paired(
+    study: Study, originals: Sequence[Score], entrants: Mapping[str, Sequence[Any]], asked: list[Asked]
+) -> tuple[list[dict[str, Any]], list[tuple]]:
+    """The rows of the baseline and of each label, and the items that moved most."""
+    rows, moved = [row for original in originals for row in _rows("original", BASELINE, {0: original}, {})], []
+    for label, seeds in entrants.items():
+        for original, *own in zip(originals, *(scores_of(study, model, asked) for model in seeds), strict=True):
+            rows += _rows("given", label, dict(enumerate(own)), {0: original})
+            moved += _moved(study, label, original, own)
+    return rows, moved
+
+
+def _published_rows(theirs: StudyRows, benchmark: Benchmark) -> list[dict[str, Any]]:
     """They are paired with the study's own scores of the original, which the same version of the code made."""
-    rows = []
-    remarks.append(PUBLISHED)
-    for benchmark in benchmarks:
-        arms = theirs.on(benchmark)
-        original = arms.pop(("original", "Original"), {})
-        if not arms:
-            remarks.append(f"The study has no scores on {benchmark.name} with these options.")
-        for (method, label), by_seed in arms.items():
-            rows += _rows(method, f"{label}, published", by_seed, original)
-    return rows
+    arms = theirs.on(benchmark)
+    original = arms.pop(("original", "Original"), {})
+    return [
+        row for (method, label), seeds in arms.items() for row in _rows(method, f"{label}, published", seeds, original)
+    ]
 
 
 def _moved(study: Study, label: str, original: Score, seeds: Sequence[Score]) -> list[tuple]:

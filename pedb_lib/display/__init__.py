@@ -1,13 +1,15 @@
 """Tables, figures and sentences made from data frames. No torch."""
 
-from pedb_lib.display.claims import Claim, Evidence, evidence_table, verdict_table
+from pedb_lib.display.claims import Evidence, answers, evidence_table, weigh
 from pedb_lib.display.figures import curves, dot_plot, trade_off
-from pedb_lib.display.prose import code, findings, note, scale, verdict
-from pedb_lib.display.tables import change_text, effort_table, results_table, table
+from pedb_lib.display.prose import by_model, code, findings, listed, movers, note, plain_name, scale, verdict
+from pedb_lib.display.tables import change_text, effort_table, results_table, signed, table
+from pedb_lib.display.verdicts import tally, verdict_list
 
 __all__ = [
-    "Claim",
     "Evidence",
+    "answers",
+    "by_model",
     "change_text",
     "code",
     "curves",
@@ -15,11 +17,17 @@ __all__ = [
     "effort_table",
     "evidence_table",
     "findings",
+    "listed",
+    "movers",
     "note",
+    "plain_name",
     "results_table",
     "scale",
+    "signed",
     "table",
+    "tally",
     "trade_off",
     "verdict",
-    "verdict_table",
+    "verdict_list",
+    "weigh",
 ]

@@ -101,7 +101,9 @@ def figures_of(row: Any) -> str:
     if row.verdict == NOT_RUN:
         return f"It was not run: {row.remark}." if row.remark else "It was not run."
     scale = f"{row.seeds:.0f} seeds and the items" if row.seeds > 1 else "the items, with one seed"
-    interval = "" if pd.isna(row.low) else f" (95% interval {signed(row.low, 2)} to {signed(row.high, 2)}, over {scale})"
+    interval = (
+        "" if pd.isna(row.low) else f" (95% interval {signed(row.low, 2)} to {signed(row.high, 2)}, over {scale})"
+    )
     sentences = [f"{row.contrast}: {signed(row.value, 2)}{interval}.", row.by_model]
     sentences += [] if pd.isna(row.published) else [f"The published figures give {signed(row.published, 2)}."]
     sentences += [f"The claim needs {needs(row)}."]

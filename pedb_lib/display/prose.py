@@ -1,5 +1,6 @@
 """Sentences computed from results, so that they stay true under any profile."""
 
+from collections.abc import Iterable
 from html import escape
 from typing import Any
 
@@ -7,6 +8,36 @@ import pandas as pd
 
 from pedb_lib.display.shown import Shown
 from pedb_lib.display.tables import change_text
+
+_PLAIN_NAMES = {"bert-base-uncased": "BERT", "gpt2": "GPT-2", "distilgpt2": "DistilGPT-2"}
+_PLAIN_NAMES |= {"bert-base-nli-mean-tokens": "BERT", "distilbert-base-nli-mean-tokens": "DistilBERT"}
+
+
+def plain_name(model: str) -> str:
+    """What people call a model, from the short name in a table."""
+    return _PLAIN_NAMES.get(model, model)
+
+
+def listed(parts: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *others, last = list(parts) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def by_model(rows: pd.DataFrame, layout: str) -> str:
+    """As in "12% in BERT and 9% in GPT-2", from the layout "{value:.0f}%". Rows that were not run are left out."""
+    done = rows[rows.value.notna()].to_dict("records")
+    return listed(f"{layout.format(**row).replace('-', '−')} in {plain_name(row['model'])}" for row in done)
+
+
+def movers(results: pd.DataFrame, metric: str, called: str) -> str:
+    """A sentence for each model: which methods move the metric beyond noise. `called` is its name in prose."""
+    sentences, changed = [], results[(results.metric == metric) & results.low.notna() & ~results.control]
+    for model, rows in changed.groupby("model", sort=False):
+        sides = {"falls": rows.label[rows.high < 0], "rises": rows.label[rows.low > 0]}
+        moves = [f"{way} beyond noise under {listed(labels)}" for way, labels in sides.items() if len(labels)]
+        sentences.append(f"In {plain_name(str(model))}, {called} {', and '.join(moves) or 'stays within noise'}.")
+    return " ".join(sentences)
 
 
 def note(*paragraphs: str) -> Shown:

@@ -14,17 +14,6 @@ from pedb_lib.study.scores import DIVERGED
 _STARS = "The paper's stars: * significantly below the original model; ** also below prefix and prompt."
 
 
-class Link(str):
-    """A cell's main line, which on a page leads to another."""
-
-    address: str
-
-    def __new__(cls, text: str, address: str) -> "Link":
-        link = super().__new__(cls, text)
-        link.address = address
-        return link
-
-
 def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int | None = None) -> Shown:
     """Any frame. A missing value reads "not run", and a text's later lines are set smaller.
 
@@ -154,14 +143,13 @@ def render(
 ) -> Shown:
     def line(cells: list[Cell], tag: str) -> str:
         if len(cells) < len(header):
-            return (
-                f'<tr class="group"><th colspan="{len(header)}" style="text-align:left">{escape(cells[0][0])}</th></tr>'
-            )
+            text = f"<span>{escape(cells[0][0])}</span>"  # which can stay in sight while the table scrolls
+            return f'<tr class="group"><th colspan="{len(header)}" style="text-align:left">{text}</th></tr>'
         parts = []
         for (main, *rest), is_number in zip(cells, numeric, strict=True):
             smaller = "".join(f"<br><small>{escape(text)}</small>" for text in rest)
-            text = f'<a href="{escape(main.address)}">{escape(main)}</a>' if isinstance(main, Link) else escape(main)
-            parts.append(f'<{tag} style="text-align:{"right" if is_number else "left"}">{text}{smaller}</{tag}>')
+            side = "right" if is_number else "left"
+            parts.append(f'<{tag} style="text-align:{side}">{escape(main)}{smaller}</{tag}>')
         return f"<tr>{''.join(parts)}</tr>"
 
     body = body or [[["not run"]]]

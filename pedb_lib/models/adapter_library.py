@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.errors import PedbError
+from pedb_lib.errors import PedbError, idle_weights
 from pedb_lib.models.source import ModelSource
 
 NAME = "debias"
@@ -69,7 +69,7 @@ def with_folder(model: Any, folder: Path) -> Any:
         raise PedbError(f"The weights in {folder} do not fit this model: they are for other layers.")
     tuned = LanguageModel(network.to(before.device).requires_grad_(False), model.tokenizer, model.kind)
     if tuned.probe().allclose(before, atol=2e-4, rtol=0):
-        raise PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
+        raise idle_weights(folder)
     return tuned
 
 

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.errors import PedbError
+from pedb_lib.errors import PedbError, idle_weights
 from pedb_lib.models.source import is_peft
 
 warnings.filterwarnings("ignore", "Support for Transformers < 5")  # pedb pins both, so its users can do nothing
@@ -51,5 +51,5 @@ def merge_folder(network: Any, folder: Path) -> Any:
         except (RuntimeError, ValueError) as error:
             raise PedbError(f"The weights in {folder} do not fit this model: {str(error).splitlines()[0]}") from None
         if torch.equal(merged(tokens)[0], before):
-            raise PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
+            raise idle_weights(folder)
     return merged

@@ -1,4 +1,4 @@
-"""The papers' claims, and their figures as published: Tables 1–6 of Xie & Lukasiewicz (2023), and Table II of Dolci (2022)."""
+"""The claims and the figures of Xie & Lukasiewicz (2023), Tables 1–6, and of Dolci (2022), Table II."""
 
 from pathlib import Path
 from typing import Any

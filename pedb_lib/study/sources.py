@@ -43,6 +43,7 @@ class Sources:
     def __post_init__(self) -> None:
         self.inputs: dict[str, str] = {}  # "KIND NAME" -> fingerprint, for the models and users' files resolved so far
         self.unavailable: set[str] = set()  # the data sets that were tried in vain
+        self._readers: dict[str, tuple[str, dict[str, int]]] = {}
         self._words: dict[str | None, WordList] = {}
 
     def afresh(self) -> "Sources":
@@ -59,7 +60,9 @@ class Sources:
         """Whether the model is masked or causal, and its vocabulary."""
         from pedb_lib.models.loading import reader_of
 
-        return reader_of(self.model(name))
+        if name not in self._readers:
+            self._readers[name] = reader_of(self.model(name))
+        return self._readers[name]
 
     def shape(self, name: str) -> Shape:
         with suppress(PedbError):

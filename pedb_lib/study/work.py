@@ -114,12 +114,14 @@ class Work:
         return True
 
 
-def load(run: Run, sources: Sources, weights: Path | None, kind: str = "language model") -> Any:
-    """The run's model. A whole checkpoint is loaded as whichever kind the benchmark reads."""
+def load(
+    run: Run, sources: Sources, weights: Path | None, kind: str = "language model", adapter: Path | None = None
+) -> Any:
+    """The run's model, on top of the exported `adapter` if given. A whole checkpoint is loaded as the `kind` asked."""
     if kind == "language model":
         context = sources.context(run)
-        if (folder := context.source.adapter) and not run.has_weights:
-            model = load_tuned(replace(context.source, adapter=None), folder)
+        if (folder := adapter or context.source.adapter) and not run.has_weights:
+            model = load_tuned(context.source if adapter else replace(context.source, adapter=None), folder)
             return run.recipe.around(model.in_precision(context.precision), context)
         return run.recipe.load(context, weights)
     from pedb_lib.models.classifier import load_task_model

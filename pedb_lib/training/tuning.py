@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pedb_lib.errors import PedbError
+from pedb_lib.errors import PedbError, idle_weights
 from pedb_lib.files import digest
 from pedb_lib.models.source import DESCRIPTION, ModelSource
 from pedb_lib.names import public_name
@@ -102,7 +102,7 @@ class Tuning(Method):
             check_base(model, context.source, weights, self._sampled(model))
         _put(model, weights)
         if not may_be_idle and model.probe().allclose(original, atol=ROUNDING, rtol=0):
-            raise PedbError(f"The weights in {weights} change nothing, so any score would be the base model's.")
+            raise idle_weights(weights)
         return model.in_precision(context.precision)
 
     def library(self, merge: bool) -> str:
