@@ -144,7 +144,10 @@ def front_page(**by_section):
 def test_a_cost_stands_beside_a_verdict_and_does_not_decide_it():
     means = means_of(original=80, full=55)
     change = means.bias(CROWS, "full") - means.bias(CROWS, "original")
-    for cost, remark in [(change, "it costs 25.0 in STS-B"), (change / 50, "")]:
+    for cost, remark in [
+        (change, "the training costs 25.0 points of quality as an encoder (STS-B)"),
+        (change / 50, ""),
+    ]:
         (row,) = weigh({"9": Evidence("The change", change, "lower", 1, cost)}, cost_in="STS-B")
         assert (row.verdict, row.value, caveats(row)) == (HOLDS, pytest.approx(-25), remark)
 

@@ -2,7 +2,18 @@
 
 from pedb_lib.display.claims import Evidence, answers, evidence_table, weigh
 from pedb_lib.display.figures import curves, dot_plot, trade_off
-from pedb_lib.display.prose import by_model, code, findings, listed, movers, note, plain_name, scale, verdict
+from pedb_lib.display.prose import (
+    by_model,
+    code,
+    findings,
+    listed,
+    movers,
+    note,
+    plain_method,
+    plain_name,
+    scale,
+    verdict,
+)
 from pedb_lib.display.tables import change_text, effort_table, results_table, signed, table
 from pedb_lib.display.verdicts import tally, verdict_list
 
@@ -20,6 +31,7 @@ __all__ = [
     "listed",
     "movers",
     "note",
+    "plain_method",
     "plain_name",
     "results_table",
     "scale",

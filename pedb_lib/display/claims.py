@@ -18,7 +18,11 @@ from pedb_lib.stats.papers import CLAIMS
 HOLDS, FAILS, UNSURE, NOT_RUN = "holds", "does not hold at this scale", "cannot tell", "not run"
 MEASURES = {"paper": "the paper's measure", "controlled": "the controlled measure"}
 ANCHOR = "evidence"
-NOTABLE_LOSSES = {"LM score": 0.5, "STS-B": 1, "gender knowledge, in percent": 10}  # beyond these, a verdict says so
+COSTS = {  # what a cost can be measured in: the loss beyond which a verdict mentions it, and its unit in words
+    "LM score": (0.5, " points of quality as a language model (the LM score)"),
+    "STS-B": (1, " points of quality as an encoder (STS-B)"),
+    "gender knowledge": (10, "% of the model's knowledge of gender"),
+}
 
 Prediction = Literal["lower", "higher", "no lower", "no higher"]
 
@@ -73,7 +77,7 @@ def judge(evidence: Evidence, low: float, high: float) -> tuple[str, str]:
 
 
 def weigh(by_claim: Mapping[str, Evidence], *, measure: str = "paper", cost_in: str = "") -> list[Judged]:
-    """`measure` is "paper" or "controlled", and `cost_in` names what the costs are changes in."""
+    """`measure` is "paper" or "controlled", and `cost_in` is a key of `COSTS`."""
     return [_judged(claim, evidence, measure, cost_in) for claim, evidence in by_claim.items()]
 
 
@@ -107,7 +111,7 @@ def figures_of(row: Any) -> str:
     sentences = [f"{row.contrast}: {signed(row.value, 2)}{interval}.", row.by_model]
     sentences += [] if pd.isna(row.published) else [f"The published figures give {signed(row.published, 2)}."]
     sentences += [f"The claim needs {needs(row)}."]
-    sentences += [] if pd.isna(row.cost) else [f"The change in {row.cost_in} is {signed(row.cost, 2)}."]
+    sentences += [] if pd.isna(row.cost) else [f"Its side effect is {signed(row.cost, 2)}{COSTS[row.cost_in][1]}."]
     return " ".join(filter(None, sentences))
 
 
@@ -122,8 +126,8 @@ def needs(row: Any) -> str:
 
 def caveats(row: Any) -> str:
     """What must be read with the verdict: its remark, and a cost that is large enough to matter."""
-    is_costly = row.cost < -NOTABLE_LOSSES.get(row.cost_in, 0)
-    parts = [row.remark, f"it costs {-row.cost:.1f} in {row.cost_in}" if is_costly else ""]
+    notable, unit = COSTS.get(row.cost_in, (0, ""))
+    parts = [row.remark, f"the training costs {-row.cost:.1f}{unit}" if row.cost < -notable else ""]
     return "" if row.verdict == NOT_RUN else "; ".join(filter(None, parts))
 
 

@@ -18,6 +18,13 @@ def plain_name(model: str) -> str:
     return _PLAIN_NAMES.get(model, model)
 
 
+def plain_method(method: str, label: str) -> str:
+    """A method's name in a sentence."""
+    return {"full": "full fine-tuning", **{name: f"{name} tuning" for name in ("prefix", "prompt", "adapter")}}.get(
+        method, label
+    )
+
+
 def listed(parts: Iterable[str]) -> str:
     """As in "a, b and c"."""
     *others, last = list(parts) or [""]
@@ -30,13 +37,17 @@ def by_model(rows: pd.DataFrame, layout: str) -> str:
     return listed(f"{layout.format(**row).replace('-', '−')} in {plain_name(row['model'])}" for row in done)
 
 
-def movers(results: pd.DataFrame, metric: str, called: str) -> str:
-    """A sentence for each model: which methods move the metric beyond noise. `called` is its name in prose."""
+def movers(results: pd.DataFrame, metric: str) -> str:
+    """A sentence for each model: which methods move "it", the metric, beyond noise."""
     sentences, changed = [], results[(results.metric == metric) & results.low.notna() & ~results.control]
     for model, rows in changed.groupby("model", sort=False):
-        sides = {"falls": rows.label[rows.high < 0], "rises": rows.label[rows.low > 0]}
-        moves = [f"{way} beyond noise under {listed(labels)}" for way, labels in sides.items() if len(labels)]
-        sentences.append(f"In {plain_name(str(model))}, {called} {', and '.join(moves) or 'stays within noise'}.")
+        sides = {"falls": rows[rows.high < 0], "rises": rows[rows.low > 0]}
+        moves = [
+            f"{way} beyond noise under {listed(map(plain_method, moved.method, moved.label))}"
+            for way, moved in sides.items()
+            if len(moved)
+        ]
+        sentences.append(f"In {plain_name(str(model))}, it {', and '.join(moves) or 'stays within noise'}.")
     return " ".join(sentences)
 
 
