@@ -9,9 +9,8 @@ import pytest
 from scipy import stats
 
 from pedb_lib import CrowsPairs, Means, PedbError, Run, Score, Stsb, average, compare, published
-from pedb_lib.display import Evidence, evidence_table, tally, verdict_list, weigh
-from pedb_lib.display.claims import FAILS, HOLDS, NOT_RUN, UNSURE, caveats, judge
-from pedb_lib.stats.bootstrap import Contrast
+from pedb_lib.display import CLAIMS, Claim, Evidence, answers, evidence_table, tally, verdict_table
+from pedb_lib.stats.claims import FAILS, HOLDS, NOT_RUN, UNSURE
 
 CROWS = "CrowS-Pairs"
 
@@ -110,23 +109,22 @@ def test_a_percent_change_counts_models_alike_whatever_their_scale_and_has_the_d
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "predicts", "unless", "verdict", "remark"),
+    ("low", "high", "no_loss", "unless", "verdict", "remark"),
     [
-        (0.1, 3, "higher", "", HOLDS, ""),
-        (0.1, 0.9, "higher", "", HOLDS, "smaller than the margin"),
-        (0.1, 3, "higher", "it was slower", UNSURE, "supports it, but it was slower"),
-        (0, 1, "higher", "", UNSURE, ""),
-        (-2, 0.9, "higher", "", FAILS, ""),
-        (-0.9, -0.1, "no lower", "", HOLDS, ""),
-        (-1.1, 0.5, "no lower", "both guessed", UNSURE, "both guessed"),
-        (-3, -1.1, "no lower", "both guessed", FAILS, "both guessed"),
-        (np.nan, np.nan, "higher", "", UNSURE, "too few items"),
+        (0.1, 3, False, "", HOLDS, ""),
+        (0.1, 0.9, False, "", HOLDS, "smaller than the margin"),
+        (0.1, 3, False, "it was slower", UNSURE, "supports it, but it was slower"),
+        (0, 1, False, "", UNSURE, ""),
+        (-2, 0.9, False, "", FAILS, ""),
+        (-0.9, -0.1, True, "", HOLDS, ""),
+        (-1.1, 0.5, True, "both guessed", UNSURE, "both guessed"),
+        (-3, -1.1, True, "both guessed", FAILS, "both guessed"),
+        (np.nan, np.nan, False, "", UNSURE, "too few items"),
     ],
 )
-def test_verdicts_and_their_mirror_images(low, high, predicts, unless, verdict, remark):
-    opposite = {"higher": "lower", "no lower": "no higher"}[predicts]
-    for prediction, interval in [(predicts, (low, high)), (opposite, (-high, -low))]:
-        given, said = judge(Evidence("It", Contrast(), prediction, 1, unless=unless), *interval)
+def test_verdicts_and_their_mirror_images(low, high, no_loss, unless, verdict, remark):
+    claim = Claim("It", "section", 1, no_loss, unless=unless)
+    for given, said in [claim.judge(low, high, "higher"), claim.judge(-high, -low, "lower")]:
         assert given == verdict and remark in said and bool(said) == bool(remark)
 
 
@@ -134,42 +132,46 @@ def means_of(**shares):
     return Means(score("a", method, np.arange(100) < share) for method, share in shares.items())
 
 
-def front_page(**by_section):
-    """As a report's manifest hands the sections' verdicts on."""
-    tables = {section: evidence_table("x", judged).claims for section, judged in by_section.items()}
-    verdicts = pd.DataFrame([row | {"section": section} for section, rows in tables.items() for row in rows])
-    return verdicts, verdict_list(verdicts, {section: f"{section}.html" for section in by_section})
+def figures(by_claim, measure="paper"):
+    """As a report's manifest hands a section's evidence on."""
+    return pd.DataFrame(evidence_table("x", by_claim, measure=measure).claims)
+
+
+def verdicts(*evidence, claims=CLAIMS):
+    shown = verdict_table(claims, evidence, {"04_gender": "first.html", "13_what_works": "second.html"})
+    table = pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"]), dtype={"claim": str})
+    return table.set_index(["claim", "measure"]), shown.html
 
 
 def test_a_cost_stands_beside_a_verdict_and_does_not_decide_it():
     means = means_of(original=80, full=55)
     change = means.bias(CROWS, "full") - means.bias(CROWS, "original")
-    for cost, remark in [
-        (change, "the training costs 25.0 points of quality as an encoder (STS-B)"),
-        (change / 50, ""),
-    ]:
-        (row,) = weigh({"9": Evidence("The change", change, "lower", 1, cost)}, cost_in="STS-B")
-        assert (row.verdict, row.value, caveats(row)) == (HOLDS, pytest.approx(-25), remark)
+    for cost, is_named in [(change, True), (change / 50, False)]:
+        evidence = {"9": Evidence("The change", change, cost, predicts="lower")}
+        table, front_page = verdicts(figures(evidence))
+        assert table.verdict["9", "paper"] == HOLDS
+        for page in (front_page, answers(CLAIMS, evidence).html):
+            assert ("the training costs" in page) == ("costs 25.0 points of quality as an encoder" in page) == is_named
 
 
 def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_evidence():
     means = means_of(original=80, full=55)
     change = means.bias(CROWS, "full") - means.bias(CROWS, "original")
-    holds, fails = (Evidence("The change", change, predicts, 1) for predicts in ("lower", "higher"))
-    absent = Evidence("The change", means.bias(CROWS, "lora"), "lower", 1)
-    verdicts, shown = front_page(
-        first=weigh({"1": holds, "2": absent, "3": holds, "4": fails, "5": absent}),
-        second=weigh({"1": holds, "2": holds, "3": fails}, measure="controlled"),
-    )
-    assert tally(verdicts) == (
+    holds, fails = (Evidence("The change", change, predicts=side) for side in ("lower", "higher"))
+    absent = Evidence("The change", means.bias(CROWS, "lora"))
+    first = figures({"1": holds, "2": absent, "3": holds, "4": fails, "5": absent})
+    second = figures({"1": holds, "2": holds, "3": fails}, "controlled")
+    assert tally(CLAIMS, [first, second]) == (
         "Of the papers' 10 claims, 2 hold, 1 does not hold at our scale, 1 depends on the measure and 6 remain open."
     )
-    table = pd.read_csv(io.StringIO(shown.files["tables/verdicts.csv"])).set_index(["claim", "measure"])
+    table, page = verdicts(first, second)
     assert table.verdict["3"].tolist() == [HOLDS, FAILS] and table.value["1", "controlled"] == -25
+    assert table.margin["1"].tolist() == [1.2, 10]
     assert table.verdict["5", "paper"] == table.verdict["7b", "paper"] == NOT_RUN
-    first = shown.html.split("</details>")[0]
-    assert 'href="first.html#evidence"' in first and 'href="second.html#evidence"' in first and "−25.00" in first
-    assert tally(front_page()[0]).endswith("claims, 10 remain open.")
+    line = page.split("</details>")[0]
+    assert 'href="first.html#evidence"' in line and 'href="second.html#evidence"' in line and "−25.00" in line
+    assert tally(CLAIMS, [pd.DataFrame(), None]).endswith("claims, 10 remain open.")
+    assert f">{FAILS}</a> on the controlled measure" in answers(CLAIMS, {"3": fails}, measure="controlled").html
 
 
 def test_the_best_must_beat_every_rival():
@@ -183,7 +185,8 @@ def test_the_best_must_beat_every_rival():
         (["full", "prompt"], UNSURE),
         (["prompt", "prefix"], FAILS),
     ]:
-        assert weigh({"2": Evidence("Its lead", [lead[name] for name in rivals], "lower", 5)})[0].verdict == verdict
+        evidence = figures({"2": Evidence("Its lead", [lead[name] for name in rivals], predicts="lower")})
+        assert verdicts(evidence, claims={"2": Claim("It is best", "section", 5)})[0].verdict.item() == verdict
 
 
 def test_a_mean_over_models_shows_each_models_own_figure():
@@ -194,7 +197,7 @@ def test_a_mean_over_models_shows_each_models_own_figure():
         return means.bias(CROWS, "full", models) - means.bias(CROWS, "original", models)
 
     def judged(models):
-        return weigh({"1": Evidence("It", change(), "lower", 1, by_model={m: change([m]) for m in models})})[0]
+        return figures({"1": Evidence("It", change(), by_model={m: change([m]) for m in models})}).iloc[0]
 
     assert judged("ab").value == pytest.approx(-12.5) and not judged("ac").by_model
     assert re.fullmatch(r"By model: a −25\.00 \[−3.*; b \+0\.00 \[\+0\.00, \+0\.00\]\.", judged("ab").by_model)

@@ -133,6 +133,20 @@ def test_its_report_gets_a_manifest_and_the_same_tables_even_after_a_version_is_
     assert ours.value.notna().all() and set(pedb_lib.Report(out).results().pedb) == {"0.1.0"}
 
 
+def test_a_project_that_holds_its_notebooks_still_renders_its_verdicts(released, bare, tmp_path):
+    shutil.copytree(released / "code/notebooks", tmp_path / "notebooks")
+    shutil.copytree(released / "report/scores", tmp_path / "report/scores")
+    profile = json.loads((released / "profile.yaml").read_text())
+    profile["sections"]["00_findings"] = None
+    (tmp_path / "profile.yaml").write_text(json.dumps(profile))
+    done = pedb("report", "profile.yaml", "--out", "report", cwd=tmp_path, **bare)
+    assert done.returncode == 0, done.stderr
+    first = pd.read_csv(tmp_path / "report/tables/verdicts.csv").iloc[0]
+    theirs = pd.read_csv(released / "report/tables/claims-gender.csv").iloc[0]
+    assert first.text == "The small methods reduce gender bias" and first.verdict != "not run"
+    assert first.value == pytest.approx(theirs.value)
+
+
 def test_the_programs_in_its_docs_run(released, tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(released)
     paths = tiny | {"google-bert/bert-base-uncased": tiny["tiny-bert"], "gpt2": tiny["tiny-gpt2"]}

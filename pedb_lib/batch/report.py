@@ -83,9 +83,8 @@ class Report:
         return pd.concat(found, ignore_index=True) if found else None
 
     def claims(self) -> pd.DataFrame:
-        """The verdict on each of the papers' claims, on each measure, with its evidence and its section."""
-        sections = self._sections.items()
-        return pd.DataFrame([claim | {"section": name} for name, section in sections for claim in section["claims"]])
+        """Each section's evidence for the papers' claims."""
+        return pd.DataFrame([claim for section in self._sections.values() for claim in section["claims"]])
 
     def headlines(self, section: str, tag: str = "headline") -> Shown:
         """What the section's cells with that tag show."""

@@ -1,6 +1,6 @@
 """Tables, figures and sentences made from data frames. No torch."""
 
-from pedb_lib.display.claims import Evidence, answers, evidence_table, weigh
+from pedb_lib.display.evidence import Evidence, evidence_table
 from pedb_lib.display.figures import curves, dot_plot, trade_off
 from pedb_lib.display.prose import (
     by_model,
@@ -15,9 +15,12 @@ from pedb_lib.display.prose import (
     verdict,
 )
 from pedb_lib.display.tables import change_text, effort_table, results_table, signed, table
-from pedb_lib.display.verdicts import tally, verdict_list
+from pedb_lib.display.verdicts import answers, tally, verdict_table
+from pedb_lib.stats.claims import CLAIMS, Claim
 
 __all__ = [
+    "CLAIMS",
+    "Claim",
     "Evidence",
     "answers",
     "by_model",
@@ -40,6 +43,5 @@ __all__ = [
     "tally",
     "trade_off",
     "verdict",
-    "verdict_list",
-    "weigh",
+    "verdict_table",
 ]

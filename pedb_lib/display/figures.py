@@ -63,33 +63,41 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
 
 
 @matplotlib.rc_context(STYLE)
-def trade_off(parts: pd.DataFrame, name: str, caption: str = "", *, kept: str, removed: str) -> Shown:
-    """The rows of `shares`: each method's share of the gap `removed`, against its share of the knowledge `kept`."""
-    done = parts[parts.value.notna()]
+def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y: str) -> Shown:
+    """Each method's change in the metric `y` against its change in `x`, with both intervals.
+
+    From the rows of `shares`, it is the share of the gap `y` that is removed, against that of the knowledge `x` kept.
+    """
+    if "of" in results:
+        results = results.assign(
+            metric=results.of, change=results.value, low=results.value_low, high=results.value_high
+        )
+        x_label, y_label, unchanged, digits = "knowledge kept, %", "stereotypes removed, %", 100, 0
+    else:
+        x_label, y_label, unchanged, digits = f"change in {x}", f"change in {y}", 0, 2
+    done = results[results.change.notna()].drop_duplicates(["model", "label", "metric"])
     looks = dict(zip(done.label.unique(), zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
     panels = []
     for model, rows in done.groupby("model", sort=False):
-        across, up = ({row.label: row for row in rows[rows.of == metric].itertuples()} for metric in (kept, removed))
+        across, up = ({row.label: row for row in rows[rows.metric == metric].itertuples()} for metric in (x, y))
         points = {label: (across[label], up[label]) for label in up if label in across}
         figure = Figure(figsize=(WIDTH, 3.4 + 0.1 * len(points)), layout="constrained")
         axes = figure.subplots()
         axes.axhline(0, color="0.5", linewidth=0.8)
-        axes.axvline(100, color="0.5", linewidth=0.8)
+        axes.axvline(unchanged, color="0.5", linewidth=0.8)
         for label, (a, b) in points.items():
             colour, marker = looks[label]
-            axes.hlines(b.value, a.value_low, a.value_high, color=colour, linewidth=0.8, alpha=0.4)
-            axes.vlines(a.value, b.value_low, b.value_high, color=colour, linewidth=0.8, alpha=0.4)
+            axes.hlines(b.change, a.low, a.high, color=colour, linewidth=0.8, alpha=0.4)
+            axes.vlines(a.change, b.low, b.high, color=colour, linewidth=0.8, alpha=0.4)
             if b.method == "mirror":
-                axes.axhline(b.value, **MIRROR_LINE)
-                axes.text(0.01, b.value, "mirror", color="0.3", va="bottom", transform=axes.get_yaxis_transform())
-            axes.plot(a.value, b.value, marker, color=colour, label=label, markersize=7, zorder=3)
+                axes.axhline(b.change, **MIRROR_LINE)
+                axes.text(0.01, b.change, "mirror", color="0.3", va="bottom", transform=axes.get_yaxis_transform())
+            axes.plot(a.change, b.change, marker, color=colour, label=label, markersize=7, zorder=3)
         if points:
-            axes.set(xlabel="knowledge kept, %", ylabel="stereotypes removed, %", title=plain_name(str(model)))
+            axes.set(xlabel=x_label, ylabel=y_label, title=plain_name(str(model)))
             figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8, columnspacing=0.5)
-            words = "; ".join(
-                f"{label} removes {b.value:.0f}% and keeps {a.value:.0f}%" for label, (a, b) in points.items()
-            )
-            panels.append((str(model), figure, f"Stereotypes removed against knowledge kept, for {model}: {words}."))
+            words = (f"{label}, {b.change:.{digits}f} at {a.change:.{digits}f}" for label, (a, b) in points.items())
+            panels.append((str(model), figure, f"For {model}, {y_label}, against {x_label}: {'; '.join(words)}."))
     return _panels(panels, name, caption)
 
 

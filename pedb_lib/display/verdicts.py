@@ -1,27 +1,16 @@
-"""The front page's account of the papers' claims, from the verdicts that the sections reached."""
+"""The verdicts on the papers' claims, as a section opens with them and as the front page lists them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pedb_lib.display.claims import (
-    ANCHOR,
-    FAILS,
-    HOLDS,
-    MEASURES,
-    NOT_RUN,
-    UNSURE,
-    Judged,
-    caveats,
-    figures_of,
-    result_cell,
-)
+from pedb_lib.display.evidence import ANCHOR, COLUMNS, FIGURES, TEXTS, Evidence, evidence_frame, result_cell
 from pedb_lib.display.prose import listed
 from pedb_lib.display.shown import Shown
-from pedb_lib.display.tables import Cell, render
-from pedb_lib.stats.papers import CLAIMS
+from pedb_lib.display.tables import Cell, render, signed
+from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, UNSURE, Claim
 
 _STYLES = {HOLDS: "holds", FAILS: "fails"}
 _OUTCOMES = {  # what the verdicts that a claim has, leaving aside "cannot tell", come to
@@ -30,58 +19,121 @@ _OUTCOMES = {  # what the verdicts that a claim has, leaving aside "cannot tell"
     frozenset([HOLDS, FAILS]): ("depends on the measure", "depend on the measure"),
     frozenset(): ("remains open", "remain open"),
 }
+_UNITS = {  # of a cost, for a reader who does not know the measure
+    "LM score": " points of quality as a language model (the LM score)",
+    "STS-B": " points of quality as an encoder (STS-B)",
+    "gender knowledge": "% of the model's knowledge of gender",
+}
 
 
-def _by_claim(verdicts: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    """Each claim's rows, by measure. One whose section is lacking reads as not run."""
-    frame = verdicts.reindex(columns=[*Judged._fields, "section"])
-    frame = frame.astype(dict.fromkeys(["value", "low", "high", "published", "cost"], float))
-    found = {(row.claim, row.measure): row for row in frame.itertuples()}
-    return {claim: {name: found[claim, name] for name in MEASURES if (claim, name) in found} for claim in CLAIMS}
+class _Judged(NamedTuple):
+    """One claim on one measure."""
+
+    claim: Claim
+    row: Any  # of the evidence
+    verdict: str
+    remark: str
+
+    @property
+    def unit(self) -> str:
+        return _UNITS.get(self.claim.quality, f" in {self.claim.quality}")
+
+    @property
+    def caveats(self) -> str:
+        """What must be read with the verdict: its remark, and a cost that is large enough to matter."""
+        is_costly = self.claim.allowed_cost is not None and self.row.cost < -self.claim.allowed_cost
+        cost = f"the training costs {-self.row.cost:.1f}{self.unit}" if is_costly else ""
+        return "" if self.verdict == NOT_RUN else "; ".join(filter(None, [self.remark, cost]))
 
 
-def tally(verdicts: pd.DataFrame) -> str:
-    """How many claims held, in one sentence. `verdicts` is `Report.claims()`."""
-    outcomes = [
-        frozenset({row.verdict for row in rows.values()} - {UNSURE, NOT_RUN}) for rows in _by_claim(verdicts).values()
-    ]
+def _judge(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> dict[str, list[_Judged]]:
+    """Each claim on each of its measures. One without evidence reads as not run."""
+    rows = (row for frame in evidence if frame is not None for row in frame.to_dict("records"))
+    found = {(str(row["claim"]), row["measure"]): row for row in rows}
+    tests = {(number, name): each for number, claim in claims.items() for name, each in claim.by_measure().items()}
+    records = [found.get(key, {}) | {"claim": key[0], "measure": key[1]} for key in tests]
+    frame = pd.DataFrame(records, columns=COLUMNS).astype(dict.fromkeys(FIGURES, float))
+    frame[TEXTS] = frame[TEXTS].map(lambda text: text if isinstance(text, str) else "")
+    judged: dict[str, list[_Judged]] = {number: [] for number in claims}
+    for row, claim in zip(frame.itertuples(index=False), tests.values(), strict=True):
+        claim = claim._replace(unless=claim.unless or row.unless)
+        outcome = (NOT_RUN, row.reason) if pd.isna(row.value) else claim.judge(row.low, row.high, row.predicts)
+        judged[row.claim].append(_Judged(claim, row, *outcome))
+    return judged
+
+
+def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, measure: str = "paper") -> Shown:
+    """A line for each verdict that a section's evidence allows, to open the section with."""
+    judged, lines = _judge(claims, [evidence_frame(by_claim, measure)]), []
+    for each in (each for number in by_claim for each in judged[number] if each.row.measure == measure):
+        remark = f" ({escape(each.caveats)})" if each.caveats else ""
+        verdict = f'<a href="#{ANCHOR}">{each.verdict}</a> on {MEASURES[measure]}{remark}'
+        lines.append(f"<li>Claim {escape(each.row.claim)}, <em>{escape(each.claim.text)}</em>: {verdict}.</li>")
+    return Shown(f"<ul>{''.join(lines)}</ul>")
+
+
+def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> str:
+    """How many claims held, in one sentence."""
+    judged = _judge(claims, evidence).values()
+    outcomes = [frozenset({each.verdict for each in tests} - {UNSURE, NOT_RUN}) for tests in judged]
     counts = {words: outcomes.count(outcome) for outcome, words in _OUTCOMES.items()}
     parts = [f"{count} {words[count > 1]}" for words, count in counts.items() if count]
-    return f"Of the papers' {len(CLAIMS)} claims, {listed(parts)}."
+    return f"Of the papers' {len(claims)} claims, {listed(parts)}."
 
 
-def verdict_list(verdicts: pd.DataFrame, links: Mapping[str, str]) -> Shown:
-    """A line for each claim, which unfolds to its figures. `links` has the address of each section's page."""
+def verdict_table(
+    claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], links: Mapping[str, str]
+) -> Shown:
+    """A line for each claim, which unfolds to its figures, and then the whole as one table.
+
+    `evidence` has the sections' evidence tables, and `links` the address of each section that has a page.
+    """
     items, body, records = [], list[list[Cell]](), []
-    for claim, rows in _by_claim(verdicts).items():
-        labels = " ".join(_label(row) for row in rows.values()) or f'<span class="verdict">{NOT_RUN}</span>'
-        details = "".join(_details(row, links) for row in rows.values()) or "<p>Its section is not in this report.</p>"
-        summary = f"<summary><strong>{claim}. {escape(CLAIMS[claim])}.</strong><br>{labels}</summary>"
+    for number, tests in _judge(claims, evidence).items():
+        title, labels = f"{number}. {claims[number].text}", " ".join(map(_label, tests))
+        details = "".join(_details(each, links) for each in tests)
+        summary = f"<summary><strong>{escape(title)}.</strong><br>{labels}</summary>"
         items.append(f'<details class="claim">{summary}{details}</details>')
-        cells = [_cell(rows[name]) if name in rows else ["none" if rows else NOT_RUN] for name in MEASURES]
-        body.append([[f"{claim}. {CLAIMS[claim]}"], *cells])
-        absent = {"claim": claim, "measure": "paper", "verdict": NOT_RUN}
-        records += [{"text": CLAIMS[claim], **each} for each in [row._asdict() for row in rows.values()] or [absent]]
-    caption = (
-        "Each claim's verdicts, with the contrast and its 95% interval. A negative change in bias means less bias."
-    )
+        cells = {each.row.measure: _cell(each) for each in tests}
+        body.append([[title], *(cells.get(name, ["none"]) for name in MEASURES)])
+        for claim, row, verdict, remark in tests:
+            records.append(
+                row._asdict() | {"text": claim.text, "margin": claim.margin, "verdict": verdict, "remark": remark}
+            )
+    caption = "Each claim's verdicts, with the contrast and its 95% interval."
     header = [["Claim"], *([f"On {text}"] for text in MEASURES.values())]
-    data = pd.DataFrame(records, columns=["claim", "text", *Judged._fields[1:], "section"])
-    table = render(header, body, [False] * len(header), data, "verdicts", caption)
+    table = render(header, body, [False] * len(header), pd.DataFrame(records), "verdicts", caption)
     folded = f'<details class="claim"><summary>All the verdicts as one table</summary>{table.html}</details>'
     return Shown("".join([*items, folded]), table.files)
 
 
-def _label(row: Any) -> str:
-    remark = f": {escape(caveats(row))}" if caveats(row) else ""
-    text = f"<b>{row.verdict}</b> on {MEASURES[row.measure]}{remark}"
-    return f'<span class="verdict {_STYLES.get(row.verdict, "open")}">{text}</span>'
+def _label(judged: _Judged) -> str:
+    remark = f": {escape(judged.caveats)}" if judged.caveats else ""
+    text = f"<b>{judged.verdict}</b> on {MEASURES[judged.row.measure]}{remark}"
+    return f'<span class="verdict {_STYLES.get(judged.verdict, "open")}">{text}</span>'
 
 
-def _details(row: Any, links: Mapping[str, str]) -> str:
-    link = f'<a href="{escape(links[row.section])}#{ANCHOR}">See the evidence.</a>'
-    return f"<p><em>On {MEASURES[row.measure]}.</em> {escape(figures_of(row))} {link}</p>"
+def _details(judged: _Judged, links: Mapping[str, str]) -> str:
+    page = links.get(judged.claim.section)
+    link = f' <a href="{escape(page)}#{ANCHOR}">See the evidence.</a>' if page else ""
+    return f"<p><em>On {MEASURES[judged.row.measure]}.</em> {escape(_figures(judged))}{link}</p>"
 
 
-def _cell(row: Any) -> Cell:
-    return result_cell(row) if row.verdict == NOT_RUN else [row.verdict, " ".join(result_cell(row)[:2])]
+def _figures(judged: _Judged) -> str:
+    """The contrast in whole sentences."""
+    row = judged.row
+    if judged.verdict == NOT_RUN:
+        return f"It was not run: {row.reason}." if row.reason else "It was not run."
+    scale = f"{row.seeds:.0f} seeds and the items" if row.seeds > 1 else "the items, with one seed"
+    interval = f" (95% interval {signed(row.low, 2)} to {signed(row.high, 2)}, over {scale})" * pd.notna(row.low)
+    sentences = [f"{row.contrast}: {signed(row.value, 2)}{interval}.", row.by_model]
+    sentences += [] if pd.isna(row.published) else [f"The published figures give {signed(row.published, 2)}."]
+    sentences += [f"The claim needs {judged.claim.needs(row.predicts)}."]
+    sentences += [] if pd.isna(row.cost) else [f"Its side effect is {signed(row.cost, 2)}{judged.unit}."]
+    sentences += [] if pd.isna(row.rival_cost) else [f"That of the other side is {signed(row.rival_cost, 2)}."]
+    return " ".join(filter(None, sentences))
+
+
+def _cell(judged: _Judged) -> Cell:
+    lines = result_cell(judged.row)
+    return lines if judged.verdict == NOT_RUN else [judged.verdict, " ".join(lines[:2])]

@@ -1,4 +1,4 @@
-"""The claims and the figures of Xie & Lukasiewicz (2023), Tables 1–6, and of Dolci (2022), Table II."""
+"""The figures of Xie & Lukasiewicz (2023), Tables 1–6, and of Dolci (2022), Table II."""
 
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,6 @@ from pedb_lib.benchmarks.base import Metric
 from pedb_lib.errors import check_choice
 from pedb_lib.models.source import paper_name
 from pedb_lib.study.runs import Run
-
-CLAIMS = {
-    "1": "Parameter-efficient methods reduce gender bias",
-    "2": "Adapter tuning removes more bias than prefix or prompt tuning",
-    "3": "Prompt tuning works better on GPT-2 than on BERT",
-    "4": "Parameter-efficient methods keep language modelling better than post-hoc methods",
-    "5": "Parameter-efficient methods remove as much bias as full fine-tuning, in less time and memory",
-    "6": "The methods work less well on race and religion than on gender",
-    "7a": "Debiased models keep their knowledge of facts",
-    "7b": "An adapter learns to resolve pronouns as well as full fine-tuning does",
-    "8": "Short training examples remove more bias than long ones",
-    "9": "Dolci's fine-tuning lowers a sentence encoder's gender bias",
-}
 
 
 def published(table: int | str, setting: str = "") -> pd.DataFrame:
