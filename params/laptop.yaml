@@ -1,8 +1,8 @@
 title: "pedb: the study on a laptop"
 about: >-
-  Every section at a reduced budget: the paper's five seeds for Table 1 and for our earlier recipe, and one
-  elsewhere; a 106-article excerpt of Wikipedia, a sentence to an example, and at most 60,000 tokens of debiasing a run.
-  The long benchmarks are sampled. It takes most of a day on 2 cores.
+  The study is small enough to rerun in about a day on 2 cores. Each run trains on at most 60,000 tokens from 106
+  Wikipedia articles, where the paper trained for GPU-hours. The paper's table of gender bias has its five seeds, and
+  most other results have one; each claim's figures say how many. The long benchmarks are sampled.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594

@@ -14,9 +14,21 @@ import transformers
 from conftest import REAL, latex_faults, pedb, real_data
 from peft import LoraConfig, get_peft_model
 
-from pedb_lib import CrowsPairs, PedbError, Report, Run, Study, WikiText, compare, compare_models, load_debiased
+from pedb_lib import (
+    ControlledStereoSet,
+    CrowsPairs,
+    PedbError,
+    Report,
+    Run,
+    Study,
+    WikiText,
+    compare,
+    compare_models,
+    load_debiased,
+)
 from pedb_lib.audit import export_model
 from pedb_lib.comparing.entrants import by_label
+from pedb_lib.comparing.study_rows import StudyRows
 from pedb_lib.data.pair_files import read_pairs
 
 HOSTILE = "<script>$x_1$ & 50%"
@@ -171,6 +183,13 @@ def test_the_published_rows_are_the_reports_and_nothing_is_trained(tmp_path):
     assert len(table) >= 6 and not list(tmp_path.glob("weights/*"))
     with pytest.raises(PedbError, match=REAL["bert"]):
         compare_models("someone/model", [], published=True)
+
+
+def test_published_rows_of_another_budget_say_so_and_are_not_mixed_with_table_1s():
+    rows = StudyRows("gpt2", "gender")
+    controlled = {label for _, label in rows.on(ControlledStereoSet())}
+    assert {"Distilled mirror", "Adapter (r=48), 30,000 tokens"} <= controlled and "Adapter (r=48)" not in controlled
+    assert len(rows.on(CrowsPairs("gender"))["adapter", "Adapter (r=48)"]) == 5
 
 
 def test_one_call_writes_the_files_and_replaces_nothing_of_the_users(study, zoo, tmp_path):

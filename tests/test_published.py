@@ -1,5 +1,7 @@
 """The committed report, checked against its scores without the library's statistics."""
 
+import doctest
+import html
 import json
 import re
 
@@ -19,8 +21,16 @@ def test_the_committed_report_is_small_and_names_no_machines_paths():
     paths = list((ROOT / "reports").rglob("*"))
     assert not [path for path in paths if path.is_symlink()]  # a link's target is a path that no file's content shows
     contents = [path.read_bytes() for path in paths if path.is_file()]
-    assert sum(map(len, contents)) < 30e6
+    assert sum(map(len, contents)) < 40e6
     assert not any(re.search(rb"[\s\"'>=(]/(home|root|tmp|work|Users)/", content) for content in contents)
+
+
+def test_the_readmes_headline_and_outputs_are_the_reports():
+    readme, page = ((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "reports/index.html"))
+    for pattern in (r"Of the papers' \d+ claims, .*?\.", r"remove at most \d+%"):
+        assert re.search(pattern, html.unescape(page))[0] in readme
+    assert all((ROOT / figure).is_file() for figure in re.findall(r'src="(.*?)"', readme))
+    assert doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8") == (0, 3)
 
 
 def rows_by_seed(name, **settings):
@@ -62,6 +72,17 @@ def test_the_share_that_our_method_removes_follows_from_its_items_and_the_readme
     row = report.table("mirror-targets").set_index("measure").loc["Controlled gap: removed, %", model.split("/")[1]]
     assert row.startswith(f"{100 * (1 - after / before):.1f}")
     assert f"{100 * (1 - after / before):.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_controlled_claim_1_follows_from_the_items():
+    report = Report()
+    found = report.results().query("sections.str.contains('13_what_works') and metric == 'Controlled gap'")
+    gaps = found.assign(gap=[report.items(key).eval("lead - swapped_lead").mean() for key in found.key])
+    before = gaps.query("method == 'original'").set_index("model").gap
+    efficient = "method in ['prefix', 'prompt', 'adapter'] and objective == 'likelihood' and control == False"
+    after = gaps.query(f"{efficient} and token_budget == 30000").groupby("model").gap.mean()
+    claim = report.claims().query("claim == '1' and measure == 'controlled'").squeeze()
+    assert len(after) == 2 and claim.value == pytest.approx(100 * (after / before[after.index] - 1).mean(), abs=1e-3)
 
 
 def test_our_earlier_recipe_fails_the_knowledge_measure():

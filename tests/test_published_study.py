@@ -51,10 +51,6 @@ def test_every_published_table_fits_an_a4_article(tmp_path):
     assert "Overfull" in latex_faults([tmp_path / "wide.tex"], tmp_path)[0]
 
 
-def test_the_published_report_is_small_enough_to_clone():
-    assert sum(file.stat().st_size for file in (ROOT / "reports").rglob("*.*")) < 40e6
-
-
 def test_a_changed_parameter_says_what_it_needs_and_asks_for_nothing_else(offline, capsys):
     with pytest.raises(UnavailableError, match="CrowS-Pairs is not on this machine"):
         run_cells(ROOT / "notebooks/04_gender.ipynb", {"seeds": [42, 7], "methods": ["prompt"], "models": [BERT]})

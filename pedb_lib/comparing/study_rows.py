@@ -11,7 +11,7 @@ from pedb_lib.study.scores import Score
 from pedb_lib.study.shelf import read_manifest
 from pedb_lib.study.store import open_entry
 
-SECTIONS = {"gender": ["04_gender", "11_consistency", "10_sentence_encoders"]}  # those with the main tables
+SECTIONS = {"gender": ["04_gender", "11_consistency", "13_what_works", "10_sentence_encoders"]}  # the main tables
 SECTIONS |= {bias: ["05_race_religion"] for bias in ("race", "religion")}
 
 
@@ -42,10 +42,13 @@ class StudyRows:
         arms: dict[tuple[str, str], dict[int, Score]] = {}
         settings: dict[str, Any] = {}  # of the first run with each label; a later section may vary them
         for result in self._results:
+            label, budget = result["label"], result["settings"].get("token_budget")
+            if settings.setdefault(label, result["settings"]).get("token_budget") != budget:
+                label += f", {budget:,} tokens" if budget else ", whole corpus"
             is_asked = result["benchmark"] == benchmark.name and benchmark.of_options(result["options"]) == benchmark
-            if settings.setdefault(result["label"], result["settings"]) == result["settings"] and is_asked:
+            if settings.setdefault(label, result["settings"]) == result["settings"] and is_asked:
                 if not (entry := open_entry(published_report() / "scores" / "tables" / result["key"])):
                     raise PedbError(f"The published scores in {published_report()} are incomplete or damaged.")
                 score = Score(Run(result["model"]), benchmark, entry.rows())
-                arms.setdefault((result["method"], result["label"]), {})[result["seed"] or 0] = score
+                arms.setdefault((result["method"], label), {})[result["seed"] or 0] = score
         return arms
