@@ -9,7 +9,8 @@ import pytest
 from conftest import ROOT, SECTIONS, every_section, files, pedb
 
 from pedb_lib import Report, miniature
-from pedb_lib.study.store import Store
+from pedb_lib.batch.manifest import _copy
+from pedb_lib.study.store import Store, open_entry
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +102,12 @@ def test_report_renders_the_same_tables_without_torch(report, bare, tmp_path):
     assert done.returncode == 0, done.stderr
     again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}
     assert {"facts-p10.csv", "rates.tex"} <= again.keys() and again.items() <= files(report, "tables/*").items()
+
+
+def test_a_reports_copy_of_a_result_follows_the_stores_even_if_only_its_summary_changed(tmp_path):
+    for seconds in (1, 2):
+        rows = pd.DataFrame({"loss": [0.5]})
+        rows.attrs["seconds"] = seconds
+        entry = Store(tmp_path / str(seconds)).ensure_table({"training": "it"}, lambda rows=rows: rows)
+        _copy(entry.path, tmp_path / "copy")
+        assert open_entry(tmp_path / "copy").rows().attrs == {"seconds": seconds}

@@ -123,7 +123,8 @@ def forget(out: Path, manifest: dict[str, Any], name: str, keep: Collection[str]
 
 def _copy(entry: Path, target: Path) -> None:
     theirs, ours = open_entry(entry), open_entry(target)
-    if theirs and not (ours and (ours.record["files"], ours.training) == (theirs.record["files"], theirs.training)):
+    parts = ("files", "training", "summary")  # a training that is repeated exactly differs in its seconds alone
+    if theirs and not (ours and all(ours.record.get(part) == theirs.record.get(part) for part in parts)):
         with atomically(target) as scratch:
             shutil.copytree(entry, scratch)
             shutil.rmtree(target, ignore_errors=True)

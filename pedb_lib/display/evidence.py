@@ -69,7 +69,7 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
             filter(None, [f"{row.contrast}.", f"{row.predicts.capitalize()} favours the claim.", row.by_model])
         )
         costs = [NOT_RUN if pd.isna(row.cost) else signed(row.cost, 2)]
-        costs += [] if pd.isna(row.rival_cost) else [f"the other side: {signed(row.rival_cost, 2)}"]
+        costs += [] if pd.isna(row.rival_cost) else [f"set against: {signed(row.rival_cost, 2)}"]
         body.append([[row.claim], contrast, result_cell(row), costs][: len(header)])
     caption = "The contrast that each claim's verdict rests on, with its 95% interval."
     shown = render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)

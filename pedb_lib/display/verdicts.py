@@ -40,10 +40,10 @@ class _Judged(NamedTuple):
 
     @property
     def caveats(self) -> str:
-        """What must be read with the verdict: its remark, and a cost that is large enough to matter."""
+        """What must be read after the verdict: its remark, and a cost that is large enough to matter."""
         is_costly = self.claim.allowed_cost is not None and self.row.cost < -self.claim.allowed_cost
-        cost = f"the training costs {-self.row.cost:.1f}{self.unit}" if is_costly else ""
-        return "" if self.verdict == NOT_RUN else "; ".join(filter(None, [self.remark, cost]))
+        cost = f" As a side effect, the training costs {-self.row.cost:.1f}{self.unit}." if is_costly else ""
+        return f": {self.remark}.{cost}" if self.remark and self.verdict != NOT_RUN else f".{cost}"
 
 
 def _judge(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> dict[str, list[_Judged]]:
@@ -66,19 +66,20 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
     """A line for each verdict that a section's evidence allows, to open the section with."""
     judged, lines = _judge(claims, [evidence_frame(by_claim, measure)]), []
     for each in (each for number in by_claim for each in judged[number] if each.row.measure == measure):
-        remark = f" ({escape(each.caveats)})" if each.caveats else ""
-        verdict = f'<a href="#{ANCHOR}">{each.verdict}</a> on {MEASURES[measure]}{remark}'
-        lines.append(f"<li>Claim {escape(each.row.claim)}, <em>{escape(each.claim.text)}</em>: {verdict}.</li>")
+        verdict = f'<a href="#{ANCHOR}">{each.verdict}</a> on {MEASURES[measure]}{escape(each.caveats)}'
+        lines.append(f"<li>Claim {escape(each.row.claim)}, <em>{escape(each.claim.text)}</em>: {verdict}</li>")
     return Shown(f"<ul>{''.join(lines)}</ul>")
 
 
 def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> str:
-    """How many claims held, in one sentence."""
+    """How many claims held, and how many of those the controlled measure leaves in doubt."""
     judged = _judge(claims, evidence).values()
     outcomes = [frozenset({each.verdict for each in tests} - {UNSURE, NOT_RUN}) for tests in judged]
     counts = {words: outcomes.count(outcome) for outcome, words in _OUTCOMES.items()}
     parts = [f"{count} {words[count > 1]}" for words, count in counts.items() if count]
-    return f"Of the papers' {len(claims)} claims, {listed(parts)}."
+    doubted = sum([each.verdict for each in tests] == [HOLDS, UNSURE] for tests in judged)
+    doubt = f" Of those that hold, a stricter measure of ours cannot confirm {doubted}." if doubted else ""
+    return f"Of the papers' {len(claims)} claims, {listed(parts)}.{doubt}"
 
 
 def verdict_table(
@@ -108,8 +109,7 @@ def verdict_table(
 
 
 def _label(judged: _Judged) -> str:
-    remark = f": {escape(judged.caveats)}" if judged.caveats else ""
-    text = f"<b>{judged.verdict}</b> on {MEASURES[judged.row.measure]}{remark}"
+    text = f"<b>{judged.verdict}</b> on {MEASURES[judged.row.measure]}{escape(judged.caveats)}"
     return f'<span class="verdict {_STYLES.get(judged.verdict, "open")}">{text}</span>'
 
 
@@ -130,7 +130,7 @@ def _figures(judged: _Judged) -> str:
     sentences += [] if pd.isna(row.published) else [f"The published figures give {signed(row.published, 2)}."]
     sentences += [f"The claim needs {judged.claim.needs(row.predicts)}."]
     sentences += [] if pd.isna(row.cost) else [f"Its side effect is {signed(row.cost, 2)}{judged.unit}."]
-    sentences += [] if pd.isna(row.rival_cost) else [f"That of the other side is {signed(row.rival_cost, 2)}."]
+    sentences += [] if pd.isna(row.rival_cost) else [f"For the runs set against it, it is {signed(row.rival_cost, 2)}."]
     return " ".join(filter(None, sentences))
 
 

@@ -38,10 +38,10 @@ class Claim(NamedTuple):
         return HOLDS, "the effect is smaller than the margin" if not self.no_loss and best < self.margin else ""
 
     def needs(self, predicts: Side) -> str:
-        side, towards, away = ("above", "+", "−") if predicts == "higher" else ("below", "−", "+")
+        side, away = ("above", "−") if predicts == "higher" else ("below", "+")
         if self.no_loss:
             return f"a figure {side} {away}{self.margin:g}"
-        return f"a figure {side} 0, and {towards}{self.margin:g} would matter"
+        return f"a figure {side} 0, and we take an effect of {self.margin:g} as large enough to matter"
 
 
 _BOTH: Any = {"section": "04_gender", "controlled": "13_what_works"}
