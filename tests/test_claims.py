@@ -173,7 +173,7 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     line = page.split("</details>")[0]
     assert 'href="first.html#evidence"' in line and 'href="second.html#evidence"' in line and "−25.00" in line
     assert tally(CLAIMS, [pd.DataFrame(), None]).endswith("claims, 10 remain open.")
-    assert f">{FAILS}</a> on the controlled measure" in answers(CLAIMS, {"3": fails}, measure="controlled").html
+    assert "at this scale</a> on the controlled measure" in answers(CLAIMS, {"3": fails}, measure="controlled").html
 
 
 def test_the_best_must_beat_every_rival():

@@ -66,8 +66,8 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
     """A line for each verdict that a section's evidence allows, to open the section with."""
     judged, lines = _judge(claims, [evidence_frame(by_claim, measure)]), []
     for each in (each for number in by_claim for each in judged[number] if each.row.measure == measure):
-        verdict = f'<a href="#{ANCHOR}">{each.verdict}</a> on {MEASURES[measure]}{escape(each.caveats)}'
-        lines.append(f"<li>Claim {escape(each.row.claim)}, <em>{escape(each.claim.text)}</em>: {verdict}</li>")
+        verdict = f'<a href="#{ANCHOR}">{each.verdict.capitalize()}</a> on {MEASURES[measure]}{escape(each.caveats)}'
+        lines.append(f"<li>Claim {escape(each.row.claim)}: <em>{escape(each.claim.text)}</em>. {verdict}</li>")
     return Shown(f"<ul>{''.join(lines)}</ul>")
 
 
