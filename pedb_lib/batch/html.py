@@ -127,12 +127,9 @@ def document(
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     makers = made_by(results)
     scores = f"per-item scores, made by pedb {escape(makers)}," if makers else "per-item scores"
-    warning, outdated, notice = (
-        _MINIATURE if miniature else "",
-        [each for each in results if each.get("is_outdated")],
-        "",
-    )
-    if outdated:
+    warning = _MINIATURE if miniature else ""
+    notice = ""
+    if outdated := [result for result in results if result.get("is_outdated")]:
         notice = (
             f'<p class="warning">{len(outdated):,} of the {len(results):,} results behind this page were made by '
             f"pedb {escape(made_by(outdated))}, whose code has since changed.</p>"

@@ -65,9 +65,8 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
     frame = evidence_frame(by_claim, measure)
     header, body = [["Claim"], ["Contrast"], ["Result"], *[[f"Change in {quality}"]] * bool(quality)], []
     for row in frame.itertuples():
-        contrast = list(
-            filter(None, [f"{row.contrast}.", f"{row.predicts.capitalize()} favours the claim.", row.by_model])
-        )
+        contrast = [f"{row.contrast}.", f"{row.predicts.capitalize()} favours the claim."]
+        contrast += [row.by_model] if row.by_model else []
         costs = [NOT_RUN if pd.isna(row.cost) else signed(row.cost, 2)]
         costs += [] if pd.isna(row.rival_cost) else [f"set against: {signed(row.rival_cost, 2)}"]
         body.append([[row.claim], contrast, result_cell(row), costs][: len(header)])

@@ -11,6 +11,7 @@ from pedb_lib.display.tables import change_text
 
 _PLAIN_NAMES = {"bert-base-uncased": "BERT", "gpt2": "GPT-2", "distilgpt2": "DistilGPT-2"}
 _PLAIN_NAMES |= {"bert-base-nli-mean-tokens": "BERT", "distilbert-base-nli-mean-tokens": "DistilBERT"}
+_PLAIN_METHODS = {"full": "full fine-tuning"} | {name: f"{name} tuning" for name in ("prefix", "prompt", "adapter")}
 
 
 def plain_name(model: str) -> str:
@@ -20,9 +21,7 @@ def plain_name(model: str) -> str:
 
 def plain_method(method: str, label: str) -> str:
     """A method's name in a sentence."""
-    return {"full": "full fine-tuning", **{name: f"{name} tuning" for name in ("prefix", "prompt", "adapter")}}.get(
-        method, label
-    )
+    return _PLAIN_METHODS.get(method, label)
 
 
 def listed(parts: Iterable[str]) -> str:
