@@ -31,3 +31,4 @@ sections:
   12_swap_control:  # before the method that it is there to judge
   11_consistency:
   13_what_works:
+  14_other_groups:

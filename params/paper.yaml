@@ -103,6 +103,7 @@ sections:
     winobias_type: 1
     winobias_training: {epochs: 20}
   09_corpus:
+    more_seeds: []
     training: *training
     tuning: *gender
     corpora:
@@ -112,7 +113,7 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
-  # These three are ours, so the papers have no settings for them.
+  # These four are ours, so the papers have no settings for them.
   12_swap_control: {seeds: *seeds, lm_share: 1, perplexity: *windows}
   11_consistency: {seeds: *seeds, gest_sample: null, lm_share: 1, perplexity: *windows}
   13_what_works:  # on the runs of 04_gender
@@ -122,3 +123,4 @@ sections:
     tuning: *gender
     longer: {epochs: 4}
     gest_sample: null
+  14_other_groups: {seeds: *seeds, training: *training, tuning: *gender, perplexity: *windows}

@@ -49,10 +49,17 @@ sections:
     winobias: {learning_rate: {full: [1e-4], adapter: [1e-4, 1e-3]}, epochs: [1, 2]}
     winobias_type: 1
     winobias_training: {epochs: 1}
-  09_corpus: {models: [tiny-gpt2], methods: [prompt, adapter], training: *training, lm_share: 0.5, perplexity: *perplexity}
+  09_corpus:
+    models: [tiny-gpt2]
+    methods: [prompt, adapter]
+    more_seeds: [0]
+    training: *training
+    lm_share: 0.5
+    perplexity: *perplexity
   10_sentence_encoders:
     models: [tiny-encoder]
     epochs: 1
+    more_seeds: [0]
     candidates: [{anchor_weight: 1}, {anchor_weight: 1, strength: 0.5}]
   12_swap_control:
     models: [tiny-gpt2]
@@ -64,6 +71,7 @@ sections:
     perplexity: *perplexity
   11_consistency:
     models: [tiny-bert]
+    seeds: [42]
     training: {<<: *training, words: extended}
     lm_share: 0.5
     perplexity: *perplexity
@@ -77,6 +85,7 @@ sections:
     models: *models
     seeds: [42]
     single_seed: 42
+    distilled_seeds: [42]
     claim_3: [tiny-gpt2, tiny-bert]
     training: *training
     tuning: *tuning
@@ -84,3 +93,12 @@ sections:
     once: [self-debias]
     earlier_recipe: {<<: *training, objective: consistency, window: 3, redraw: 0.5, crossing: 1}
     longer: {token_budget: 800}
+  14_other_groups:
+    models: [tiny-gpt2]
+    seeds: [42]
+    single_seed: 42
+    biases: [religion]
+    training: *training
+    tuning: *tuning
+    distilled: {<<: *training, words: extended}
+    perplexity: *perplexity

@@ -171,7 +171,9 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     assert table.margin["1"].tolist() == [1.2, 10]
     assert table.verdict["5", "paper"] == table.verdict["7b", "paper"] == NOT_RUN
     line = page.split("</details>")[0]
-    assert 'href="first.html#evidence"' in line and 'href="second.html#evidence"' in line and "−25.00" in line
+    assert (
+        'href="first.html#evidence"' in line and 'href="second.html#controlled-evidence"' in line and "−25.00" in line
+    )
     assert tally(CLAIMS, [pd.DataFrame(), None]).endswith("claims, 10 remain open.")
     assert "at this scale</a> on the controlled measure" in answers(CLAIMS, {"3": fails}, measure="controlled").html
 

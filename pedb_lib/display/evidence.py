@@ -14,7 +14,7 @@ from pedb_lib.names import short_names
 from pedb_lib.stats.bootstrap import Contrast
 from pedb_lib.stats.claims import NOT_RUN, Side
 
-ANCHOR = "evidence"
+ANCHORS = {"paper": "evidence", "controlled": "controlled-evidence"}  # one page may have both
 FIGURES = ["value", "low", "high", "published", "seeds", "cost", "rival_cost"]
 TEXTS = ["contrast", "by_model", "reason", "unless"]
 COLUMNS = ["claim", "measure", "predicts", *FIGURES, *TEXTS]
@@ -73,7 +73,7 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
     caption = "The contrast that each claim's verdict rests on, with its 95% interval."
     shown = render(header, body, [False, False, True, True][: len(header)], frame, f"claims-{name}", caption)
     records = json.loads(frame.to_json(orient="records", double_precision=15))
-    return replace(shown, html=f'<div id="{ANCHOR}">{shown.html}</div>', claims=records)
+    return replace(shown, html=f'<div id="{ANCHORS[measure]}">{shown.html}</div>', claims=records)
 
 
 def result_cell(row: Any) -> Cell:

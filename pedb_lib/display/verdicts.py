@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pedb_lib.display.evidence import ANCHOR, COLUMNS, FIGURES, TEXTS, Evidence, evidence_frame, result_cell
+from pedb_lib.display.evidence import ANCHORS, COLUMNS, FIGURES, TEXTS, Evidence, evidence_frame, result_cell
 from pedb_lib.display.prose import listed
 from pedb_lib.display.shown import Shown
 from pedb_lib.display.tables import Cell, render, signed
@@ -66,7 +66,8 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
     """A line for each verdict that a section's evidence allows, to open the section with."""
     judged, lines = _judge(claims, [evidence_frame(by_claim, measure)]), []
     for each in (each for number in by_claim for each in judged[number] if each.row.measure == measure):
-        verdict = f'<a href="#{ANCHOR}">{each.verdict.capitalize()}</a> on {MEASURES[measure]}{escape(each.caveats)}'
+        link = f'<a href="#{ANCHORS[measure]}">{each.verdict.capitalize()}</a>'
+        verdict = f"{link} on {MEASURES[measure]}{escape(each.caveats)}"
         lines.append(f"<li>Claim {escape(each.row.claim)}: <em>{escape(each.claim.text)}</em>. {verdict}</li>")
     return Shown(f"<ul>{''.join(lines)}</ul>")
 
@@ -115,7 +116,7 @@ def _label(judged: _Judged) -> str:
 
 def _details(judged: _Judged, links: Mapping[str, str]) -> str:
     page = links.get(judged.claim.section)
-    link = f' <a href="{escape(page)}#{ANCHOR}">See the evidence.</a>' if page else ""
+    link = f' <a href="{escape(page)}#{ANCHORS[judged.row.measure]}">See the evidence.</a>' if page else ""
     return f"<p><em>On {MEASURES[judged.row.measure]}.</em> {escape(_figures(judged))}{link}</p>"
 
 

@@ -57,12 +57,17 @@ CLAIMS = {
         no_loss=True,
         **_BOTH,
     ),
-    "6": Claim("The methods work less well on race and religion than on gender", "05_race_religion", 1.2),
+    "6": Claim(
+        "The methods work less well on race and religion than on gender",
+        "05_race_religion",
+        1.2,
+        controlled="14_other_groups",
+    ),
     "7a": Claim("Debiased models keep their knowledge of facts", "06_fact_retrieval", 2, no_loss=True),
     "7b": Claim(
         "An adapter learns to resolve pronouns as well as full fine-tuning does", "07_coreference", 5, no_loss=True
     ),
-    "8": Claim("Short training examples remove more bias than long ones", "09_corpus", 0.7),
+    "8": Claim("Short training examples remove more bias than long ones", "09_corpus", 0.7, controlled="09_corpus"),
     "9": Claim(
         "Dolci's fine-tuning lowers a sentence encoder's gender bias",
         "10_sentence_encoders",
