@@ -38,6 +38,7 @@ class Page:
 def read_page(executed: Path) -> Page:
     page, code, opening = Page(), [], ""
     notebook = json.loads(executed.read_text(encoding="utf-8"))
+    first = _opening(notebook)
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
         if cell["cell_type"] == "code":
@@ -46,7 +47,7 @@ def read_page(executed: Path) -> Page:
             shown = "".join(_output(output, page) for output in cell["outputs"])
         else:
             shown = _markdown(source)
-            if not page.title and source.startswith("# "):
+            if cell is first:
                 page.title, page.question = _heading(source)
                 opening, shown = shown, ""
         tags = cell["metadata"].get("tags", [])
@@ -60,6 +61,12 @@ def read_page(executed: Path) -> Page:
     for path, short in sorted(short_names(absolute_paths(given)).items(), reverse=True):  # the longer first
         page.body = page.body.replace(escape(path), escape(short))
     return page
+
+
+def _opening(notebook: dict[str, Any]) -> dict[str, Any] | None:
+    """The cell that has its title."""
+    prose = (cell for cell in notebook["cells"] if cell["cell_type"] == "markdown")
+    return next((cell for cell in prose if "".join(cell["source"]).startswith("# ")), None)
 
 
 def _heading(source: str) -> tuple[str, str]:
@@ -115,9 +122,8 @@ def navigation(home: str, previous: Path | None, following: Path | None) -> Navi
 
 
 def _title_of(notebook: Path) -> str:
-    cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
-    return next((_heading(source)[0] for source in sources if source.startswith("# ")), escape(notebook.stem))
+    first = _opening(json.loads(notebook.read_text(encoding="utf-8")))
+    return _heading("".join(first["source"]))[0] if first else escape(notebook.stem)
 
 
 def document(
