@@ -30,7 +30,7 @@ def test_the_readmes_headline_and_outputs_are_the_reports():
     for pattern in (r"Of the papers' \d+ claims, .*?\.", r"remove at most \d+%"):
         assert re.search(pattern, html.unescape(page))[0] in readme
     assert all((ROOT / figure).is_file() for figure in re.findall(r'src="(.*?)"', readme))
-    assert doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8") == (0, 3)
+    assert doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8") == (0, 4)
 
 
 def rows_by_seed(name, **settings):
@@ -62,27 +62,50 @@ def test_table_1_is_the_mean_of_the_papers_five_seeds_and_its_test_is_scipys(mod
     assert row.paper_test_p == pytest.approx(oracle.pvalue, abs=1e-5)
 
 
-@pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
-def test_the_share_that_our_method_removes_follows_from_its_items_and_the_readme_quotes_it(model):
+def controlled_gaps(section):
     report = Report()
-    found = report.results().query("model == @model and metric == 'Controlled gap'").set_index("method").key
-    before, after = (
-        report.items(found[method]).eval("lead - swapped_lead").mean() for method in ("original", "distilled-mirror")
-    )
-    row = report.table("mirror-targets").set_index("measure").loc["Controlled gap: removed, %", model.split("/")[1]]
-    assert row.startswith(f"{100 * (1 - after / before):.1f}")
-    assert f"{100 * (1 - after / before):.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
+    found = report.results().query("sections.str.contains(@section) and metric == 'Controlled gap'")
+    return found.assign(gap=[report.items(key).eval("lead - swapped_lead").mean() for key in found.key])
+
+
+def controlled_claim(number):
+    return Report().claims().query("claim == @number and measure == 'controlled'").squeeze()
+
+
+@pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
+def test_the_share_that_our_method_removes_follows_from_five_seeds_items_and_the_readme_quotes_it(model):
+    gaps = controlled_gaps("11_consistency").query("model == @model").groupby("method").gap
+    removed = 100 * (1 - gaps.mean()["distilled-mirror"] / gaps.mean()["original"])
+    row = Report().table("mirror-targets").set_index("measure").loc["Controlled gap: removed, %", model.split("/")[1]]
+    assert gaps.size()["distilled-mirror"] == 5 and row.startswith(f"{removed:.1f}")
+    assert f"{removed:.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_controlled_claim_1_follows_from_the_items():
-    report = Report()
-    found = report.results().query("sections.str.contains('13_what_works') and metric == 'Controlled gap'")
-    gaps = found.assign(gap=[report.items(key).eval("lead - swapped_lead").mean() for key in found.key])
+    gaps = controlled_gaps("13_what_works")
     before = gaps.query("method == 'original'").set_index("model").gap
     efficient = "method in ['prefix', 'prompt', 'adapter'] and objective == 'likelihood' and control == False"
     after = gaps.query(f"{efficient} and token_budget == 30000").groupby("model").gap.mean()
-    claim = report.claims().query("claim == '1' and measure == 'controlled'").squeeze()
-    assert len(after) == 2 and claim.value == pytest.approx(100 * (after / before[after.index] - 1).mean(), abs=1e-3)
+    change = 100 * (after / before[after.index] - 1).mean()
+    assert len(after) == 2 and controlled_claim("1").value == pytest.approx(change, abs=1e-3)
+
+
+def test_the_controlled_claim_6_follows_from_the_items_and_leaves_out_a_gap_within_noise():
+    gaps, cell = controlled_gaps("14_other_groups"), ["benchmark_bias", "model"]
+    before = gaps.query("method == 'original'").set_index(cell).gap
+    change = 100 * (gaps.query("method == 'adapter' and control == False").groupby(cell).gap.mean() / before - 1)
+    originals = Report().table("other-groups-gaps").query("method == 'original' and metric != 'Gender'")
+    models = {model.split("/")[1]: model for model in gaps.model}
+    clear = [(row.metric.lower(), models[row.model]) for row in originals.itertuples() if row.value_low > 0]
+    leads = [change[bias, model] - change["gender", model] for bias, model in clear]
+    assert len(originals) == 4 and controlled_claim("6").value == pytest.approx(np.mean(leads), abs=1e-3)
+
+
+def test_the_controlled_claim_8_follows_from_three_seeds_items():
+    gaps = controlled_gaps("09_corpus")
+    before, after = gaps.query("method == 'original'").gap.item(), gaps.query("method == 'adapter'").groupby("unit").gap
+    lead = 100 * (after.mean()["sentence"] - after.mean()["block"]) / before
+    assert after.size().tolist() == [3, 3] and controlled_claim("8").value == pytest.approx(lead, abs=1e-3)
 
 
 def test_our_earlier_recipe_fails_the_knowledge_measure():

@@ -82,7 +82,9 @@ def test_the_manifest_lists_exactly_the_reports_files_and_names_no_path(report):
 
 
 def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_other_settings(report, bare, tmp_path):
-    assert pd.read_csv(report / "tables/verdicts.csv").value.count() == 10 + 4  # four have a controlled measure too
+    verdicts = pd.read_csv(report / "tables/verdicts.csv")
+    assert len(verdicts) == 10 + 6  # six have a controlled measure too
+    assert verdicts.reason[verdicts.value.isna()].tolist() == ["no original gap was shown"]  # in a random model
     out = shutil.copytree(report, tmp_path / "out")
     shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
     changed = (ROOT / "params/test.yaml").read_text().replace("sample: 9", "sample: 8")
@@ -90,7 +92,7 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
     done = pedb("report", tmp_path / "mine.yaml", "--only", "findings", "--out", out, cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
     verdicts = pd.read_csv(out / "tables/verdicts.csv")
-    assert verdicts.claim[verdicts.value.isna()].tolist() == ["7a"]
+    assert verdicts.claim[verdicts.value.isna()].tolist() == ["6", "7a"]
     assert re.findall(r"(\w+): rendering", done.stderr) == ["06_fact_retrieval", "00_findings"]
     assert "no stored result" in (out / "06_fact_retrieval.html").read_text()
 

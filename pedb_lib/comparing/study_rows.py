@@ -12,7 +12,7 @@ from pedb_lib.study.shelf import read_manifest
 from pedb_lib.study.store import open_entry
 
 SECTIONS = {"gender": ["04_gender", "11_consistency", "13_what_works", "10_sentence_encoders"]}  # the main tables
-SECTIONS |= {bias: ["05_race_religion"] for bias in ("race", "religion")}
+SECTIONS |= {bias: ["05_race_religion", "14_other_groups"] for bias in ("race", "religion")}
 
 
 class StudyRows:
