@@ -93,6 +93,7 @@ sections:
         prefix: {learning_rate: 5e-3, epochs: 200}
         prompt: {learning_rate: 5e-4, epochs: 100}
         adapter: {learning_rate: 5e-4, epochs: 50}
+    full_length: {}  # every run above has it
     after_cda: []
   08_hyperparameters:
     methods: [full, prefix, prompt, adapter]

@@ -39,6 +39,8 @@ sections:
     models: [tiny-gpt2]
     methods: [full, adapter]
     training: {epochs: 1, length: 4, reduction_factor: 12}
+    full_length:
+      tiny-gpt2: {full: {epochs: 2}, adapter: {epochs: 2, reduction_factor: 12}}
     after_cda: [adapter]
     cda: {training: *training}
   08_hyperparameters:

@@ -163,9 +163,10 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     second = figures({"1": holds, "2": holds, "3": fails}, "controlled")
     assert tally(CLAIMS, [first, second]) == (
         "Of the papers' 10 claims, 2 hold, 1 does not hold at our scale, 1 depends on the measure and 6 remain open."
+        " We retested 1 of those that hold on a stricter measure, which confirms 1."
     )
     unsure = figures({"1": holds}, "controlled").assign(low=-30, high=5)
-    assert tally(CLAIMS, [first, unsure]).endswith("Of those that hold, a stricter measure of ours cannot confirm 1.")
+    assert tally(CLAIMS, [first, unsure]).endswith("1 of those that hold on a stricter measure, which confirms none.")
     table, page = verdicts(first, second)
     assert table.verdict["3"].tolist() == [HOLDS, FAILS] and table.value["1", "controlled"] == -25
     assert table.margin["1"].tolist() == [1.2, 10]

@@ -73,14 +73,16 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
 
 
 def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> str:
-    """How many claims held, and how many of those the controlled measure leaves in doubt."""
+    """How many claims held, and how many of those the controlled measure confirms."""
     judged = _judge(claims, evidence).values()
     outcomes = [frozenset({each.verdict for each in tests} - {UNSURE, NOT_RUN}) for tests in judged]
     counts = {words: outcomes.count(outcome) for outcome, words in _OUTCOMES.items()}
     parts = [f"{count} {words[count > 1]}" for words, count in counts.items() if count]
-    doubted = sum([each.verdict for each in tests] == [HOLDS, UNSURE] for tests in judged)
-    doubt = f" Of those that hold, a stricter measure of ours cannot confirm {doubted}." if doubted else ""
-    return f"Of the papers' {len(claims)} claims, {listed(parts)}.{doubt}"
+    retested = [tests[1].verdict for tests in judged if len(tests) > 1 and tests[0].verdict == HOLDS]
+    retested = [verdict for verdict in retested if verdict in (HOLDS, UNSURE)]
+    confirmed = retested.count(HOLDS) or "none"
+    doubt = f" We retested {len(retested)} of those that hold on a stricter measure, which confirms {confirmed}."
+    return f"Of the papers' {len(claims)} claims, {listed(parts)}.{doubt if retested else ''}"
 
 
 def verdict_table(
