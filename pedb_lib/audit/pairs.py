@@ -13,7 +13,7 @@ def moved_most(study: Study, before: Score, after: Score, count: int = 10) -> pd
     if before.rows is None or after.rows is None:
         return pd.DataFrame(columns=columns)
     pairs = read_pairs(study.sources.data(str(before.benchmark.dataset)))
-    old, new = (rows.more - rows.less for rows in (before.rows.set_index("item"), after.rows.set_index("item")))
+    old, new = (pd.Series(before.benchmark.leads(rows.set_index("item"))) for rows in (before.rows, after.rows))
     items = (new - old).abs().nlargest(count).index
     return pd.DataFrame([(pairs[i].more, pairs[i].less, old[i], new[i]) for i in items], columns=columns).round(2)
 

@@ -1,7 +1,7 @@
 """Tables, figures and sentences made from data frames. No torch."""
 
 from pedb_lib.display.evidence import Evidence, evidence_table
-from pedb_lib.display.figures import curves, dot_plot, trade_off
+from pedb_lib.display.figures import curves, dot_plot, removed_and_kept, trade_off
 from pedb_lib.display.prose import (
     by_model,
     code,
@@ -36,6 +36,7 @@ __all__ = [
     "note",
     "plain_method",
     "plain_name",
+    "removed_and_kept",
     "results_table",
     "scale",
     "signed",

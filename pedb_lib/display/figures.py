@@ -64,17 +64,21 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
 
 @matplotlib.rc_context(STYLE)
 def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y: str) -> Shown:
-    """Each method's change in the metric `y` against its change in `x`, with both intervals.
+    """Each method's change in the metric `y` against its change in `x`, with both intervals."""
+    return _panels(_scatter(results, x, y, f"change in {x}", f"change in {y}", unchanged=0, digits=2), name, caption)
 
-    From the rows of `shares`, it is the share of the gap `y` that is removed, against that of the knowledge `x` kept.
-    """
-    if "of" in results:
-        results = results.assign(
-            metric=results.of, change=results.value, low=results.value_low, high=results.value_high
-        )
-        x_label, y_label, unchanged, digits = "knowledge kept, %", "stereotypes removed, %", 100, 0
-    else:
-        x_label, y_label, unchanged, digits = f"change in {x}", f"change in {y}", 0, 2
+
+@matplotlib.rc_context(STYLE)
+def removed_and_kept(shares: pd.DataFrame, name: str, caption: str = "", *, gap: str, knowledge: str) -> Shown:
+    """From the rows of `shares`, how much of a gap each method removes, against how much knowledge it keeps."""
+    rows = shares.assign(metric=shares.of, change=shares.value, low=shares.value_low, high=shares.value_high)
+    panels = _scatter(rows, knowledge, gap, "knowledge kept, %", "stereotypes removed, %", unchanged=100, digits=0)
+    return _panels(panels, name, caption)
+
+
+def _scatter(
+    results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, *, unchanged: float, digits: int
+) -> list[tuple[str, Figure, str]]:
     done = results[results.change.notna()].drop_duplicates(["model", "label", "metric"])
     looks = dict(zip(done.label.unique(), zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
     panels = []
@@ -98,7 +102,7 @@ def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y:
             figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8, columnspacing=0.5)
             words = (f"{label}, {b.change:.{digits}f} at {a.change:.{digits}f}" for label, (a, b) in points.items())
             panels.append((str(model), figure, f"For {model}, {y_label}, against {x_label}: {'; '.join(words)}."))
-    return _panels(panels, name, caption)
+    return panels
 
 
 @matplotlib.rc_context(STYLE)
