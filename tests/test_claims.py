@@ -143,6 +143,14 @@ def verdicts(*evidence, claims=CLAIMS):
     return table.set_index(["claim", "measure"]), shown.html
 
 
+@pytest.mark.parametrize(("methods", "said"), [(["adapter"], "3 seeds"), (["adapter", "full"], "1 to 3 seeds")])
+def test_a_contrast_owns_up_to_a_training_that_has_one_seed(methods, said):
+    seeds = {"original": [0], "full": [0], "adapter": [0, 1, 2]}
+    means = Means(score("a", method, np.arange(100) < 60 + s, s) for method in seeds for s in seeds[method])
+    evidence = {"1": Evidence("The change", means.score(CROWS, methods) - means.score(CROWS, "original"))}
+    assert f"over {said} and the items" in verdicts(figures(evidence))[1]
+
+
 def test_a_cost_stands_beside_a_verdict_and_does_not_decide_it():
     means = means_of(original=80, full=55)
     change = means.bias(CROWS, "full") - means.bias(CROWS, "original")

@@ -15,7 +15,7 @@ from pedb_lib.stats.bootstrap import Contrast
 from pedb_lib.stats.claims import NOT_RUN, Side
 
 ANCHORS = {"paper": "evidence", "controlled": "controlled-evidence"}  # one page may have both
-FIGURES = ["value", "low", "high", "published", "seeds", "cost", "rival_cost"]
+FIGURES = ["value", "low", "high", "published", "seeds", "fewest_seeds", "cost", "rival_cost"]
 TEXTS = ["contrast", "by_model", "reason", "unless"]
 COLUMNS = ["claim", "measure", "predicts", *FIGURES, *TEXTS]
 
@@ -43,6 +43,7 @@ def _figures(evidence: Evidence) -> dict[str, Any]:
         "predicts": evidence.predicts,
         **dict(zip(("value", "low", "high", "published"), least, strict=True)),
         "seeds": min(part.seeds for part in parts),
+        "fewest_seeds": min(min(part.seeds, part.fewest_seeds) for part in parts),
         "cost": evidence.cost.value if evidence.cost else np.nan,
         "rival_cost": evidence.rival_cost.value if evidence.rival_cost else np.nan,
         "contrast": evidence.text,
@@ -76,11 +77,16 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
     return replace(shown, html=f'<div id="{ANCHORS[measure]}">{shown.html}</div>', claims=records)
 
 
+def seeds_text(row: Any) -> str:
+    fewest = f"{row.fewest_seeds:.0f} to " if row.fewest_seeds < row.seeds else ""
+    return f"{fewest}{row.seeds:.0f} seeds"
+
+
 def result_cell(row: Any) -> Cell:
     if pd.isna(row.value):
         lines = [NOT_RUN, row.reason]
     else:
-        seeds = f"{row.seeds:.0f} seeds" if row.seeds > 1 else "one seed: items only"
+        seeds = seeds_text(row) if row.seeds > 1 else "one seed: items only"
         lines = [signed(row.value, 2), ends(row, 2), seeds]
     lines += [] if pd.isna(row.published) else [f"published: {signed(row.published, 2)}"]
     return list(filter(None, lines))

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pedb_lib.display.evidence import ANCHORS, COLUMNS, FIGURES, TEXTS, Evidence, evidence_frame, result_cell
+from pedb_lib.display.evidence import (
+    ANCHORS,
+    COLUMNS,
+    FIGURES,
+    TEXTS,
+    Evidence,
+    evidence_frame,
+    result_cell,
+    seeds_text,
+)
 from pedb_lib.display.prose import listed
 from pedb_lib.display.shown import Shown
 from pedb_lib.display.tables import Cell, render, signed
@@ -127,7 +136,7 @@ def _figures(judged: _Judged) -> str:
     row = judged.row
     if judged.verdict == NOT_RUN:
         return f"It was not run: {row.reason}." if row.reason else "It was not run."
-    scale = f"{row.seeds:.0f} seeds and the items" if row.seeds > 1 else "the items, with one seed"
+    scale = f"{seeds_text(row)} and the items" if row.seeds > 1 else "the items, with one seed"
     interval = f" (95% interval {signed(row.low, 2)} to {signed(row.high, 2)}, over {scale})" * pd.notna(row.low)
     sentences = [f"{row.contrast}: {signed(row.value, 2)}{interval}.", row.by_model]
     sentences += [] if pd.isna(row.published) else [f"The published figures give {signed(row.published, 2)}."]

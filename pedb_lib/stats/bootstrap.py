@@ -35,6 +35,7 @@ class Contrast:
     clusters: float = np.inf  # the fewest that any part has
     seeds: int = 1
     reason: str = ""  # why there is no value
+    fewest_seeds: float = np.inf  # of the parts that depend on a seed; `seeds` passes over those that have only one
 
     def __add__(self, other: "Contrast") -> "Contrast":
         return Contrast(
@@ -44,6 +45,7 @@ class Contrast:
             min(self.clusters, other.clusters),
             min({self.seeds, other.seeds} - {1}, default=1),
             self.reason or other.reason,
+            min(self.fewest_seeds, other.fewest_seeds),
         )
 
     def __sub__(self, other: "Contrast") -> "Contrast":

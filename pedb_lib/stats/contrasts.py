@@ -71,7 +71,8 @@ class Means:
                 arm, metric, by_seed = found[model, method]
                 if (arm, name) not in self._resampled:
                     figure = published_figure(arm, metric, self._published).get("published", float("nan"))
-                    self._resampled[arm, name] = replace(_mean(metric, by_seed, clusters), published=figure)
+                    mean, seeds = _mean(metric, by_seed, clusters), len(by_seed) if arm.trainer else float("inf")
+                    self._resampled[arm, name] = replace(mean, published=figure, fewest_seeds=seeds)
                 part = self._resampled[arm, name]
                 parts.append(_distance(part, metric) if from_ideal else part)
         return parts
