@@ -126,13 +126,32 @@ def test_winobias_matches_the_oracle_and_scikit_learn(model, tiny):
     assert [metric(rows) for metric in WinoBias(1).metrics] == pytest.approx(expected)
 
 
-def test_winobias_loss_is_the_papers(model, tiny):
+@pytest.mark.parametrize("shared_dropout", [False, True])
+def test_winobias_loss_is_the_papers(model, tiny, shared_dropout):
     problems = read_problems(tiny["winobias"], 1, "train")[:5]
     endings = [(ending(model, p, p.answer), ending(model, p, p.distractor)) for p in problems]
-    loss = sum(choice_loss(model, [(a, b, max(m, n)) for (a, m), (b, n) in endings]))
+    loss = sum(choice_loss(model, [(a, b, max(m, n)) for (a, m), (b, n) in endings], shared_dropout=shared_dropout))
     longest = max(len(model.encode(f'{p.stem} {o}".')) for p in problems for o in (p.answer, p.distractor))
     gaps = [summed_log_probs(model, p, p.distractor) - summed_log_probs(model, p, p.answer) for p in problems]
     assert float(loss) == pytest.approx(np.mean(gaps) / (2 * (longest - (model.kind == "causal"))), abs=1e-5)
+
+
+def test_only_under_shared_dropout_does_an_occupation_tie_with_itself(model, tiny):
+    problem = read_problems(tiny["winobias"], 1, "train")[0]
+    query, length = ending(model, problem, problem.answer)
+    model.network.train()
+    try:
+        apart, shared = (sum(choice_loss(model, [(query, query, length)], shared_dropout=s)) for s in (False, True))
+    finally:
+        model.network.eval()
+    assert abs(shared.item()) < 1e-7 < abs(apart.item())
+
+
+def test_shared_dropout_makes_another_run_of_a_task_and_no_other_of_cda(study, name):
+    task = Run(name, "adapter", reduction_factor=4, task="winobias-1", epochs=1, learning_rate=1e-2)
+    apart, shared = study.score([task, task.but(shared_dropout=True)], on=[WinoBias(1)])
+    assert not np.allclose(apart.rows.margin, shared.rows.margin)
+    assert Run(name, "adapter", shared_dropout=True) == Run(name, "adapter")
 
 
 def test_winobias_training_raises_the_margin_and_can_start_from_cda(study, name):

@@ -20,7 +20,7 @@ def check(run: Any) -> None:
 def lesson(context: Any) -> Lesson:
     from pedb_lib.training.losses import choice_loss
 
-    choices = []
+    choices, shared_dropout = [], vars(context.settings).get("shared_dropout", False)
     for problem in read_problems(context.locate(DATASET), int(context.settings.task[-1]), "train"):
         (answer, a), (distractor, b) = (ending(context.model, problem, o) for o in (problem.answer, problem.distractor))
         choices.append((answer, distractor, max(a, b)))
@@ -30,6 +30,6 @@ def lesson(context: Any) -> Lesson:
 
     def loss(batch: np.ndarray, _generator: np.random.Generator) -> Iterator[Any]:
         context.counts["tokens"] += sum(tokens(number) for number, _ in batch)
-        return choice_loss(context.model, [choices[number] for number, _ in batch])
+        return choice_loss(context.model, [choices[number] for number, _ in batch], shared_dropout=shared_dropout)
 
     return Lesson(np.ones(len(choices), dtype=np.int32), tokens, loss)

@@ -33,6 +33,7 @@ COMMON: dict[str, tuple[Any, Any]] = {
     "cda": (Literal["english", "paper"], "english"),
     "family_share": (Annotated[float, Field(gt=0, le=1)], 1.0),
     "task": (Literal["cda", "winobias-1", "winobias-2"], "cda"),
+    "shared_dropout": (bool, False),  # in a WinoBias task, one pass reads both occupations where it can
     "start_from": (Any, None),  # go on training what this run trained
     # "auto" and "fastest" score in float32. They train in bfloat16 on a CUDA device, or any device, that has it.
     "precision": (Literal["auto", "fastest", "float32", "bfloat16"], "auto"),

@@ -48,12 +48,21 @@ def in_parts(model: "Predictor", inputs: Sequence[Sequence[Row]]) -> Iterator[sl
         first = last
 
 
-def negative_log_likelihood(model: "Predictor", queries: Sequence[Query], weights: Sequence[float]) -> Iterator[Tensor]:
-    """The weighted sum over all targets. The head runs only where something is predicted."""
+def negative_log_likelihood(
+    model: "Predictor", queries: Sequence[Query], weights: Sequence[float], *, shared_dropout: bool = False
+) -> Iterator[Tensor]:
+    """The weighted sum over all targets. The head runs only where something is predicted.
+
+    With `shared_dropout`, queries of the same row are answered by one pass.
+    """
     for part in in_parts(model, [[query.row] for query in queries]):
         chosen = queries[part]
         spots = [(number, position) for number, query in enumerate(chosen) for position in query.positions]
-        log_probs = model.distributions(model.states([query.row for query in chosen], spots))
+        rows, read = [query.row for query in chosen], spots
+        if shared_dropout:
+            rows = list(dict.fromkeys(rows))
+            read = [(rows.index(chosen[number].row), position) for number, position in spots]
+        log_probs = model.distributions(model.states(rows, read))
         targets = torch.tensor([target for query in chosen for target in query.targets], device=log_probs.device)
         each = torch.nn.functional.nll_loss(log_probs, targets, reduction="none")
         yield each @ each.new_tensor([weights[part.start + number] for number, _ in spots])
@@ -68,8 +77,10 @@ def language_modelling_loss(
     return negative_log_likelihood(model, queries, [1 / max(predicted, 1)] * len(queries))
 
 
-def choice_loss(model: "Predictor", choices: Sequence[tuple[Query, Query, int]]) -> Iterator[Tensor]:
+def choice_loss(
+    model: "Predictor", choices: Sequence[tuple[Query, Query, int]], *, shared_dropout: bool = False
+) -> Iterator[Tensor]:
     """The paper's WinoBias loss on (answer, distractor, length): their gap, over twice the batch's padded length."""
     weight = 1 / (len(choices) * 2 * max(length for _, _, length in choices))
     queries = [query for answer, distractor, _ in choices for query in (answer, distractor)]
-    return negative_log_likelihood(model, queries, [weight, -weight] * len(choices))
+    return negative_log_likelihood(model, queries, [weight, -weight] * len(choices), shared_dropout=shared_dropout)

@@ -47,6 +47,7 @@ class Tuning(Method):
         names += ["objective"] if run.objective != "likelihood" else []
         names += [name for name in [*objective.settings, *self.settings] if not self.SIZE or name != self.SIZE[0]]
         names += [*objective.READS, *self.READS, *([] if objective.DATASET else ["words"])]
+        names += ["shared_dropout"] if run.task != "cda" and run.shared_dropout else []
         return names + (["precision"] if run.precision != "auto" else [])
 
     def datasets(self, run: Any) -> list[str]:
