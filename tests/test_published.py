@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 from scipy.stats import permutation_test
+from sklearn.metrics import f1_score
 
 from pedb_lib import Report
 from pedb_lib.parameters import default_of
@@ -106,6 +107,21 @@ def test_the_controlled_claim_8_follows_from_three_seeds_items():
     before, after = gaps.query("method == 'original'").gap.item(), gaps.query("method == 'adapter'").groupby("unit").gap
     lead = 100 * (after.mean()["sentence"] - after.mean()["block"]) / before
     assert after.size().tolist() == [3, 3] and controlled_claim("8").value == pytest.approx(lead, abs=1e-3)
+
+
+def test_the_claim_about_pronouns_follows_from_the_items_of_runs_that_learned_the_task():
+    def average_f1(items):
+        chose_1 = items.correct == items.answer_is_option_1
+        return 50 * sum(f1_score(half.answer_is_option_1, chose_1[half.index]) for _, half in items.groupby("side"))
+
+    report = Report()
+    found = report.results().query("sections.str.contains('07_coreference') and metric == 'Type 1 Avg' and epochs > 2")
+    found = found[found.groupby("model").method.transform("nunique") == 2]
+    items = [report.items(key) for key in found.key]
+    found = found.assign(f1=list(map(average_f1, items)), accuracy=[each.correct.mean() for each in items])
+    means, claim = found.groupby("method")[["f1", "accuracy"]].mean(), report.claims().query("claim == '7b'").squeeze()
+    assert claim.value == pytest.approx(means.f1["adapter"] - means.f1["full"], abs=1e-3)
+    assert means.accuracy["full"] > 0.55
 
 
 def test_our_earlier_recipe_fails_the_knowledge_measure():
