@@ -97,8 +97,8 @@ def test_the_report_renders_after_every_version_is_raised_and_says_which_made_it
     done = pedb("report", "laptop", "--only", "09", "--out", tmp_path / "out", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
     assert files(tmp_path / "out", "tables/corpus*") == files(ROOT / "reports", "tables/corpus*") != {}
-    notice = "results behind this page were made by pedb 0.1.0, whose code has since changed"
-    assert notice in (tmp_path / "out/09_corpus.html").read_text()
+    notice = "results behind this page were made by pedb"
+    assert f"{notice} 0.1.0 and 0.2.0, whose code has since changed" in (tmp_path / "out/09_corpus.html").read_text()
     assert notice not in (ROOT / "reports/09_corpus.html").read_text()
     results = Report(tmp_path / "out").results().dropna(subset="value").query("method != 'original'")
     assert results.is_outdated.all() and results.versions.str.contains("trainer_version 1").all()

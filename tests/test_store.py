@@ -71,7 +71,8 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
     mirrored = {"merging": False, "unlisted": False, "head_share": 0.5, "lean_weight": 1, "emphasis": 1}
     averaged = {"queries": ("a nurse",), "gap_weight": 1}
-    assert changes.keys() | further.keys() | mirrored.keys() | averaged.keys() == (
+    of_task = {"shared_dropout": True}
+    assert changes.keys() | further.keys() | mirrored.keys() | averaged.keys() | of_task.keys() == (
         _our_settings().keys() | {"model", "method"}
     ) - {
         "length",
@@ -88,6 +89,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
         *(ADAPTER.but(method=method) for method in ("distilled-mirror", "averaged")),
         *(ADAPTER.but(method="distilled-mirror", **{k: v}) for k, v in mirrored.items()),
         *(ADAPTER.but(method="averaged", **{k: v}) for k, v in averaged.items()),
+        ADAPTER.but(task="winobias-1", **of_task),
     ]
     assert len({json.dumps(study.sources.identity(run)) for run in runs}) == len(runs)
 

@@ -178,7 +178,8 @@ def measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Scor
     if base:
         paired = [base[seed] for seed in done] if is_seeded else list(base.values())[:1]
         change = estimate(metric, list(done.values()), paired)
-        row |= {"baseline": own.value - change.value, "change": change.value, "low": change.low, "high": change.high}
+        difference = round(change.value, 12) + 0.0  # so that a tie is 0 in whatever order a processor adds
+        row |= {"baseline": own.value - change.value, "change": difference, "low": change.low, "high": change.high}
         if len(values) == PAPER_SEEDS and metric.ideal == 50:
             theirs = [metric(rows) for rows in paired]
             row["paper_test_p"] = permutation_p(values, theirs * (PAPER_SEEDS // len(theirs)))
