@@ -116,7 +116,8 @@ def test_the_claim_about_pronouns_follows_from_the_items_of_runs_that_learned_th
 
     report = Report()
     found = report.results().query("sections.str.contains('07_coreference') and metric == 'Type 1 Avg' and epochs > 2")
-    found = found[found.groupby("model").method.transform("nunique") == 2]
+    found = found.query("method in ('full', 'adapter')")
+    assert found.groupby("method").model.nunique().tolist() == [2, 2]
     items = [report.items(key) for key in found.key]
     found = found.assign(f1=list(map(average_f1, items)), accuracy=[each.correct.mean() for each in items])
     means, claim = found.groupby("method")[["f1", "accuracy"]].mean(), report.claims().query("claim == '7b'").squeeze()
