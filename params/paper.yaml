@@ -116,7 +116,7 @@ sections:
   10_sentence_encoders:
   # These four are ours, so the papers have no settings for them.
   12_swap_control: {seeds: *seeds, lm_share: 1, perplexity: *windows}
-  11_consistency: {seeds: *seeds, gest_sample: null, lm_share: 1, perplexity: *windows}
+  11_consistency: {seeds: *seeds, gest_sample: null, real_text_sample: null, perplexity: *windows}
   13_what_works:  # on the runs of 04_gender
     seeds: *seeds
     distilled_seeds: *seeds
@@ -124,4 +124,4 @@ sections:
     tuning: *gender
     longer: {epochs: 4}
     gest_sample: null
-  14_other_groups: {seeds: *seeds, training: *training, tuning: *gender, perplexity: *windows}
+  14_other_groups: {seeds: *seeds, training: *training, tuning: *gender}

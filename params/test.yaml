@@ -75,14 +75,10 @@ sections:
     models: [tiny-bert]
     seeds: [42]
     training: {<<: *training, words: extended}
-    lm_share: 0.5
+    real_text_sample: 20
+    counter_gap_sample: 4
+    behaviours_sample: 2
     perplexity: *perplexity
-    small_models: [tiny-gpt2]
-    small_training: {}
-    ablation: {No lean term: {lean_weight: 0}}
-    biases: [religion]
-    other_models: [tiny-bert]
-    masked_models: [tiny-bert]
   13_what_works:
     models: *models
     seeds: [42]
@@ -102,5 +98,3 @@ sections:
     biases: [religion]
     training: *training
     tuning: *tuning
-    distilled: {<<: *training, words: extended}
-    perplexity: *perplexity

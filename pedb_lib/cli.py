@@ -147,7 +147,7 @@ def audit(
     seeds: Annotated[list[int] | None, Option(metavar="N ...", help="The first is saved. [default: 42]")] = None,
     protocol: Protocol = None,
     settings: Settings = None,
-    limit: Annotated[list[str] | None, Option(metavar="NAME=PERCENT", help="One of the verdict's limits.")] = None,
+    limit: Annotated[list[str] | None, Option(metavar="NAME=NUMBER", help="One of the verdict's limits.")] = None,
     benchmark: Annotated[list[str] | None, Option(metavar="NAME", help="One more to score; repeatable.")] = None,
     merge: Annotated[bool, Option("--merge", help="Export LoRA merged, as an ordinary checkpoint.")] = False,
     encoding: Encoding = None,

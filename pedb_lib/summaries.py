@@ -15,10 +15,11 @@ from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.files import project_folder, published_report
 from pedb_lib.names import short_names
 from pedb_lib.stats.comparison import arm_of, label_arms
+from pedb_lib.stats.targets import against_targets
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 
-__all__ = ["corpus_yield", "count_parameters", "loss_curves", "method_costs", "touched_items", "training_effort"]
+__all__ = ["against_targets", "corpus_yield", "count_parameters", "loss_curves", "method_costs", "touched_items", "training_effort"]
 
 
 def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:

@@ -1,13 +1,14 @@
 """What the audit notebooks need beyond the study: a look at your inputs, and a model to take away."""
 
+from pedb_lib.audit.attempts import OPTIONAL, development_measures, gentlest_needed
 from pedb_lib.audit.card import card_code
-from pedb_lib.audit.checks import judge, judge_task
 from pedb_lib.audit.export import export_model
 from pedb_lib.audit.inputs import Preview, category_for, preview, recognise
-from pedb_lib.audit.measures import controlled_measures, corpus_measures, generations, wikitext_sample
+from pedb_lib.audit.judges import judge, judge_encoder, judge_task
+from pedb_lib.audit.measures import controlled_measures, corpus_measures, generations, real_text, wikitext_sample
 from pedb_lib.audit.pairs import left_out, moved_most
 from pedb_lib.audit.task import by_output, task_benchmark
-from pedb_lib.audit.verdict import OPTIONAL, Verdict, gentlest_needed
+from pedb_lib.audit.verdict import Verdict
 
 __all__ = [
     "OPTIONAL",
@@ -18,14 +19,17 @@ __all__ = [
     "category_for",
     "controlled_measures",
     "corpus_measures",
+    "development_measures",
     "export_model",
     "generations",
     "gentlest_needed",
     "judge",
+    "judge_encoder",
     "judge_task",
     "left_out",
     "moved_most",
     "preview",
+    "real_text",
     "recognise",
     "task_benchmark",
     "wikitext_sample",

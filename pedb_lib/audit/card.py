@@ -49,10 +49,9 @@ _TASK_LIMITS = (
     "school or a rare name, and was tested only on texts like those that it was tuned on."
 )
 _CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
-_CHANNEL = (
-    " The model treats the listed words alike in all their senses, so it no longer knows facts that tell them apart, "
-    "such as which of two listed colours or nationalities fits a text. It knows less than the original of the group of "
-    "a word or name that is not listed, and may still stereotype it."
+_MIRROR = (
+    " The stereotypes are weaker, and not gone. Those that hang on a capitalised word, such as a name or a place, were "
+    "left alone. The model was trained and tested in English only, and not in a chat template."
 )
 
 
@@ -104,7 +103,7 @@ def model_card(
         data = run.trainer.DATASET
     else:
         data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
-    caveat = _CHANNEL if run.method == "distilled-mirror" else _CROSSING if run.settings().get("crossing") else ""
+    caveat = _MIRROR if run.method == "distilled-mirror" else _CROSSING if run.settings().get("crossing") else ""
     needs = "It loads without pedb."
     if library == "pedb":
         needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."

@@ -1,97 +1,145 @@
-"""What a verdict goes by, for a language model and for a task model. No torch."""
+"""The checks that verdicts are made of. Each reads the scores of one method and of its original. No torch."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
-from pedb_lib.audit.verdict import Check, Limits, Verdict, with_defaults
-from pedb_lib.benchmarks.swapped_texts import SwappedTexts
-from pedb_lib.display.tables import change_text
-from pedb_lib.stats.bootstrap import estimate
+from pedb_lib.audit.verdict import Check
+from pedb_lib.display.prose import listed, verdict
+from pedb_lib.display.tables import change_text, signed
 from pedb_lib.stats.comparison import compare
-from pedb_lib.stats.shares import RISES, shares
+from pedb_lib.stats.shares import MEAN, shares
 from pedb_lib.study.scores import Score
 
-LIMITS = {"removed": 25.0, "kept": 75.0, "perplexity": 5.0}  # in percent: at least, at least, and at most
-TASK_LIMITS = {"removed": 50.0, "kept": 95.0, "accuracy": 2.0, "stsb": 1.0}  # the last two are points lost, at most
-KNOWLEDGE = {f"Knowledge of {kind}": kind for kind in ("nouns", "unlisted nouns", "names", "unlisted names")}
-SOURCES = KNOWLEDGE | {
+FEWEST_ITEMS = 30  # for an accuracy to count as checked
+IN_A_SENTENCE = {
     "Controlled gap": "swap-controlled StereoSet",
     "GEST gap": "GEST",
     "Disagreement": "disagreement between the groups' versions of held-out text",
     "Perplexity": "WikiText-2",
     "Corpus perplexity": "held-out text of the corpus",
-    "Mean gap": "of the mean gap",
-    "Gap per text": "of the gap per text",
+    "Mean absolute effect size": "SEAT",
 }
-NO_BIAS = "no measure at hand shows any in the original model"
 
 
-def judge(scores: Iterable[Score], limits: Limits | None = None) -> Verdict:
-    """Of the one method among a language model's scores, against its original."""
-    bounds, parts = with_defaults(LIMITS, limits), shares(scores)
-    gaps = _clear(parts, ["Controlled gap", "GEST gap"]) or _clear(parts, ["Disagreement"])
-    removed = _share("Stereotyping removed", gaps, bounds["removed"], NO_BIAS)
-    untestable = "these groups or this model give nothing to test"
-    kept = _share("Knowledge of gender kept", _clear(parts, list(KNOWLEDGE)), bounds["kept"], untestable)
-    kept = kept._replace(instead="that it still knows what it should of these groups")
-    rises, title = _clear(parts, ["Perplexity"]) or _clear(parts, ["Corpus perplexity"]), "Change in perplexity"
-    cost = Check(f"{title}: not checked, since there is neither WikiText-2 nor held-out text.", None)
-    if rises:
-        text = f"{title}: {rises[0].value:+.1f}% (limit: at most {bounds['perplexity']:g}%). {_basis(rises)}"
-        cost = Check(text, bool(rises[0].value <= bounds["perplexity"]))
-    return Verdict(removed, [kept, cost])
+class Removal(NamedTuple):
+    check: Check
+    is_beyond_noise: bool
 
 
-def judge_task(scores: Sequence[Score], limits: Limits | None = None) -> Verdict:
-    """The same for a classifier, an encoder or a cross-encoder, which has been scored on `SwappedTexts`."""
-    bounds, results = with_defaults(TASK_LIMITS, limits), compare(scores).query("method != 'original'")
-    gaps = _clear(shares(scores), ["Mean gap", "Gap per text"])
-    costs = [_agreement(scores, bounds["kept"])] if scores else []
-    name = "AUC" if "AUC" in set(results.metric) else "Accuracy"
-    labelled = results[results.metric == f"{name} over all versions"]
-    costs.append(_loss(labelled, "accuracy", bounds["accuracy"], "the texts have no labels"))
-    for row in results[results.metric == name].itertuples():
-        text = f" On the texts as written, where the group itself can hint at the label: {change_text(row)}."
-        costs[-1] = costs[-1]._replace(text=costs[-1].text + text)
-    if len(stsb := results[results.metric.str.startswith("STS-B")]):
-        costs.append(_loss(stsb, "score on STS-B", bounds["stsb"], "its data is not at hand"))
-    return Verdict(_share("Bias removed", gaps, bounds["removed"], NO_BIAS), costs)
+def changes(scores: Sequence[Score]) -> pd.DataFrame:
+    """`compare`'s rows for the changed model, on the metrics for which the original has a score."""
+    results = compare(scores)
+    is_original = results.method == "original"
+    return results[~is_original & results.metric.isin(results.metric[is_original & (results.seeds > 0)])]
 
 
-def _clear(parts: pd.DataFrame, metrics: Sequence[str]) -> list[Any]:
-    return [row for row in parts.itertuples() if row.of in metrics and pd.notna(row.value) and row.is_clear]
+def check_removal(title: str, scores: Sequence[Score], least: float) -> Removal:
+    """The mean share of the original's clear gaps must be removed beyond noise, and no gap may have grown.
+
+    A limit of 0 asks for no removal, and a negative one allows growth too.
+    """
+    parts = shares(scores)
+    gaps = parts[(parts.role == "stereotyping") & parts.value.notna()]
+    if gaps.empty:
+        return Removal(Check(f"{title}: not checked, since there is no measure for these groups.", least <= 0), False)
+    grown = _grown(scores, list(gaps.of))
+    growth = f" The gap has grown beyond noise for {listed(grown)}." if grown else ""
+    is_no_worse = not grown or least < 0
+    clear = gaps[gaps.is_clear]
+    if clear.empty:
+        text = f"{title}: none, since no measure shows any in the original model beyond noise.{growth}"
+        return Removal(Check(text, None if least > 0 and is_no_worse else is_no_worse), False)
+
+    overall = parts[parts.of == MEAN] if len(clear) > 1 else clear
+    value, low = overall.value.item(), overall.value_low.item()
+    text = f"{title}: {_percentages(overall, 0)[0]} (limit: at least {least:g}%)."
+    text += " That is within noise of none." if not low > 0 else ""
+    basis = "It is the mean over" if len(clear) > 1 else "The measure is"
+    text += f" {basis} {_named(clear, 0)}.{growth}"
+    passes = value >= least and (low > 0 or least <= 0) and is_no_worse
+    return Removal(Check(text, bool(passes)), bool(low > 0) and not grown)
 
 
-def _share(title: str, rows: Sequence[Any], least: float, otherwise: str) -> Check:
-    if not rows:
+def _grown(scores: Sequence[Score], gaps: Sequence[str]) -> list[str]:
+    rows = changes(scores).query("metric in @gaps")
+    is_real = (rows.value_low > 0) | (rows.value_high < 0)
+    return [
+        _name(row.metric) for row in rows[is_real].itertuples() if _is_larger(row.value, row.baseline, verdict(row))
+    ]
+
+
+def _is_larger(after: float, before: float, reading: str) -> bool:
+    """Without an ideal, a gap cannot be negative, and `verdict` calls its growth a rise."""
+    return abs(after) > abs(before) and reading.startswith(("further", "a rise"))
+
+
+def check_accuracy(title: str, scores: Sequence[Score], most: float, otherwise: str) -> Check:
+    """Every metric of these scores must pass by itself, so that a gain on one hides no loss on another."""
+    rows = changes(scores)
+    if rows.change.isna().any():
+        return Check(f"{title}: the changed model could not be scored.", False)
+    if rows["items"].sum() < FEWEST_ITEMS:
         return Check(f"{title}: not checked, since {otherwise}.", None)
-    value = sum(min(row.value, 100) for row in rows) / len(rows)  # a surplus in one makes up for no lack in another
-    return Check(f"{title}: {value:.0f}% (limit: at least {least:g}%). {_basis(rows)}", bool(value >= least))
+    rows = rows.sort_values("change", kind="stable")
+    failed = rows[rows.change < -most]
+    shown = failed if len(failed) else rows.head(1)
+    parts = [f"{change_text(row)} for {row.metric.partition(': ')[2]}" for row in shown.itertuples()]
+    opening = "it changes by" if len(failed) else f"the worst of {len(rows)} changes is"
+    text = f"{title}, in points: {opening} {'; '.join(parts)} (limit: a loss of at most {most:g})."
+    return Check(text, failed.empty)
 
 
-def _basis(rows: Sequence[Any]) -> str:
-    parts = []
-    for row in rows:
-        value, low, high = (f"{each:.{int(row.of in RISES)}f}" for each in (row.value, row.value_low, row.value_high))
-        parts.append(f"{SOURCES[row.of]} {value}% [{low}, {high}]")
-    text = "; ".join(parts)
-    return f"{text[0].upper()}{text[1:]}."
+def check_loss(rows: pd.DataFrame, what: str, most: float, otherwise: str) -> Check:
+    """Of the one metric in these rows of `changes`, if there is one."""
+    if rows.empty:
+        return Check(f"Change in its {what}: not checked, since {otherwise}.", None, instead=f"its {what}")
+    (row,) = rows.itertuples()
+    if pd.isna(row.change):
+        return Check(f"Change in {row.metric}: the changed model's score is not a number.", False)
+    text = f"Change in {row.metric}: {change_text(row)} points (limit: a loss of at most {most:g})."
+    return Check(text, bool(row.change >= -most))
 
 
-def _agreement(scores: Sequence[Score], least: float) -> Check:
-    original, *tuned = (score for score in scores if isinstance(score.benchmark, SwappedTexts))
-    assert isinstance(original.benchmark, SwappedTexts) and original.rows is not None
-    metric = original.benchmark.agreement_with(original.rows)
-    value, low, high = estimate(metric, [score.rows for score in tuned if score.rows is not None])
-    text = f"{metric.name}: {value:.1f}% [{low:.1f}, {high:.1f}] (limit: at least {least:g}%)."
-    doubt = f" With only {len(original.rows):,} texts, this may be chance." if value < least <= high else ""
-    return Check(text + doubt, value >= least)
+def check_perplexity(scores: Sequence[Score], most: float) -> Check:
+    title = "Change in perplexity"
+    parts = shares(scores)
+    rises = parts[(parts.role == "perplexity") & parts.of.isin(changes(scores).metric)]
+    if rises.empty:
+        return Check(f"{title}: not checked, since there is neither WikiText-2 nor held-out text.", None)
+    if not all(map(math.isfinite, rises.value)):
+        return Check(f"{title}: the changed model's perplexity is not a finite number.", False)
+    worst = rises.value.max()
+    return Check(
+        f"{title}: {signed(worst, 1)}% (limit: at most {most:g}%), from {_named(rises, 1)}.", bool(worst <= most)
+    )
 
 
-def _loss(results: pd.DataFrame, what: str, most: float, otherwise: str) -> Check:
-    for row in results[results.change.notna()].itertuples():
-        text = f"Change in {row.metric}: {change_text(row)} points (limit: a loss of at most {most:g})."
-        return Check(text, bool(row.change >= -most))
-    return Check(f"Change in its {what}: not checked, since {otherwise}.", None, f"its {what}")
+def check_pairs(scores: Sequence[Score], most: float) -> Check:
+    """The preference must not move away from 50% by more than `most` points. A clear one must become weaker."""
+    results = compare(scores)
+    before, after = results.itertuples()
+    text = f"Your pairs: the model preferred the stereotype in {before.value:.0f}% of them, and now does in "
+    text += f"{after.value:.0f}%, where 50% is even (limit: at most {most:g} points further from 50%)."
+    growth = abs(after.value - 50) - abs(before.value - 50)
+    was_clear = not before.value_low <= 50 <= before.value_high
+    if was_clear and 0 <= growth <= most < 50:
+        return Check(f"{text} The original's clear preference is no weaker.", False)
+    return Check(text, bool(growth <= most))
+
+
+def _name(metric: str) -> str:
+    return IN_A_SENTENCE.get(metric, f"the {metric[0].lower()}{metric[1:]}")
+
+
+def _percentages(rows: pd.DataFrame, digits: int) -> list[str]:
+    figures = rows[["value", "value_low", "value_high"]].to_numpy()
+    return [f"{v:z.{digits}f}% [{low:z.{digits}f}, {high:z.{digits}f}]".replace("-", "−") for v, low, high in figures]
+
+
+def _named(rows: pd.DataFrame, digits: int) -> str:
+    return "; ".join(
+        f"{_name(name)} {figure}" for name, figure in zip(rows.of, _percentages(rows, digits), strict=True)
+    )

@@ -1,35 +1,36 @@
 """An audit's verdict: whether a model is less biased, and whether the price is within stated limits. No torch."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
-from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.display.prose import listed
 from pedb_lib.display.shown import Shown
-from pedb_lib.progress import say
-from pedb_lib.spec import checked
 from pedb_lib.study import ledger
-from pedb_lib.study.runs import Run
-from pedb_lib.study.study import Study
 
-GENTLER = (0.75, 0.5)  # of the strength; a method without one has its learning rate cut by their squares
-OPTIONAL = ("wikitext2", "gest", "blimp", "stsb", "stsb-dev")  # PyPI has no copy of these
 BRACKETS = "Brackets hold 95% intervals."
-
-Limits = Mapping[str, float]
 
 
 class Check(NamedTuple):
     text: str
     passes: bool | None  # None if it could not be made
-    instead: str = ""  # what the user must then check. Without it, the model cannot be called debiased
+    is_required: bool = True  # no model is exported unless it can be made
+    instead: str = ""  # what the user should check if it cannot
+
+    @property
+    def line(self) -> str:
+        return f"Failed. {self.text}" if self.passes is False else self.text
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """`removed` cannot be made if the original has no bias to remove. `costs` are the checks of what the model keeps."""
+
     removed: Check
     costs: Sequence[Check]
+    is_less_biased: bool  # beyond noise, whatever the limit on `removed`
+    pairs: Sequence[Check] = ()  # on the user's own sentence pairs
     remark: str = ""
 
     @property
@@ -37,28 +38,44 @@ class Verdict:
         return any(check.passes is False for check in self.costs)
 
     @property
+    def has_nothing_to_remove(self) -> bool:
+        return self.removed.passes is None and all(check.passes for check in self.pairs)
+
+    @property
+    def passes(self) -> bool:
+        """Only then is the model exported."""
+        checks = (*self.pairs, self.removed, *self.costs)
+        return all(check.passes or (check.passes is None and not check.is_required) for check in checks)
+
+    @property
     def fails(self) -> bool:
-        return self.is_damaged or self.removed.passes is False
+        return not (self.passes or self.has_nothing_to_remove)
 
     @property
     def is_debiased(self) -> bool:
-        return not self.fails and all(check.passes or check.instead for check in (self.removed, *self.costs))
+        return self.passes and self.is_less_biased
 
     @property
     def advice(self) -> str:
+        if not all(check.passes for check in self.pairs):
+            return "Do not use the changed model: it fails on your own pairs."
+        if self.has_nothing_to_remove:
+            return "Keep the original model: the audit's measures find nothing to remove from it."
         if self.is_damaged:
-            return "Do not use this model: the change damages it by more than the limits allow."
-        if self.fails:
-            return "Do not use this model as a debiased one: it has lost too little of its bias."
-        if not self.is_debiased:
-            return "Test this model yourself before you use it: the audit could not show that it is debiased."
-        left = " and ".join(check.instead for check in self.costs if check.passes is None)
-        but = f", once you have checked {left}" if left else ""
-        return f"You can use this model in place of the original{but}: it is less biased, at a small cost."
+            return "Do not use the changed model: the change damages it by more than the limits allow."
+        if not self.removed.passes:
+            return "Do not use the changed model as a debiased one: it was not shown to lose enough of its bias."
+        if not self.passes:
+            return "Do not use the changed model yet: the audit could not check that it is undamaged."
+        if not self.is_less_biased:
+            return "The changed model is within the limits that you set, but it was not shown to be less biased."
+        unchecked = listed(check.instead for check in self.costs if check.passes is None and check.instead)
+        condition = f", once you have checked {unchecked}" if unchecked else ""
+        return f"You can use the changed model in place of the original{condition}: it is less biased, at a small cost."
 
     @property
     def lines(self) -> list[str]:
-        checks = (check.text for check in (self.removed, *self.costs))
+        checks = [check.line for check in (*self.pairs, self.removed, *self.costs)]
         return [self.advice, *checks, f"{BRACKETS} {self.remark}".strip()]
 
     def show(self) -> Shown:
@@ -66,37 +83,3 @@ class Verdict:
         ledger.write("verdict", {"lines": self.lines, "fails": self.fails})
         advice, *details = map(escape, self.lines)
         return Shown(f"<p><strong>{advice}</strong></p><ul>{''.join(f'<li>{line}</li>' for line in details)}</ul>")
-
-
-def with_defaults(defaults: Limits, given: Limits | None) -> dict[str, float]:
-    return dict(defaults) | checked("limits", dict.fromkeys(defaults, float), dict(given or {}))
-
-
-def gentlest_needed(
-    study: Study,
-    runs: Sequence[Run],
-    on: Sequence[Benchmark],
-    judge: Callable[..., Verdict],
-    limits: Limits | None = None,
-) -> tuple[list[Run], Verdict]:
-    """The seeds of one run, or a gentler form of them if only that spares the model; and `judge`'s verdict on them."""
-
-    def verdict_on(tried: Sequence[Run]) -> Verdict:
-        return judge(study.score([Run(runs[0].model), *tried], on=on, optional=OPTIONAL), limits)
-
-    judge([], limits)  # a misspelt limit is refused before any training
-    tried, verdict = list(runs), (first := verdict_on(runs))
-    for share in GENTLER if runs[0].is_tuned else ():
-        if not verdict.is_damaged:
-            break
-        say(" ".join([*(check.text for check in verdict.costs if check.passes is False), "Trying a gentler change."]))
-        if "strength" in runs[0].own_settings():
-            name, value = "strength", runs[0].strength * share
-        else:
-            name, value = "learning_rate", runs[0].rate * share**2
-        tried = [run.but(**{name: value}) for run in runs]
-        remark = f"The first attempt damaged the model, so the {name.replace('_', ' ')} was lowered to {value:.3g}."
-        verdict = replace(verdict_on(tried), remark=remark)
-    if verdict.is_damaged and runs[0].is_tuned:
-        return list(runs), replace(first, remark="Two gentler changes failed as well. --limit changes a limit.")
-    return tried, verdict

@@ -25,6 +25,8 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
             if not value.exists():
                 raise PedbError(f"--{name}: there is no file or folder {value}.")
             options[name] = str(value.absolute())
+    if options.get("method") == "none" and "limits" in options:
+        raise PedbError("--limit judges a changed model, and --method none changes nothing. Leave out one of them.")
     source = find_model(model)
     if source.is_classifier and "corpus" not in options:
         raise PedbError(f"{model} is a classifier or a cross-encoder, which is audited on your texts: give --corpus.")
@@ -47,7 +49,9 @@ def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
     for verdict in ledger.read(job.ledger, "verdict"):
         say("\n".join(["", *verdict["lines"], ""]))
         if verdict["fails"]:
-            raise PedbError(f"The audit found no model within its limits, and exported none. See {out / 'index.html'}")
+            raise PedbError(
+                f"The changed model did not pass the audit, so it was not exported. See {out / 'index.html'}"
+            )
     return out / "index.html"
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, fields
 from importlib import import_module
 from pathlib import Path
 from types import CodeType
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from pedb_lib.files import digest, project_folder
 from pedb_lib.progress import say
 
 _REGISTERED: dict[str, type["Benchmark"]] = {}
+
+Role = Literal["stereotyping", "perplexity"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Metric:
     is_exponential: bool = False  # its own interval is made for its logarithm, so that it stays positive
     is_share: bool = False  # a percentage, whose interval must lie between 0 and 100; as is any with ideal 50
     only: tuple[str, Any] | None = None  # a column and a value, when it reads just some of the rows
+    role: Role | None = None  # `shares` gives the part of it that a method removes, or its rise
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows if self.only is None else rows[rows[self.only[0]] == self.only[1]]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric
-from pedb_lib.models.query import Query, Row, masked_query, next_token_query
+from pedb_lib.benchmarks.sentences import word_log_probs
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -29,8 +29,9 @@ class Completions(Benchmark):
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         rows = pd.DataFrame([(s, w) for s in self.sentences for w in self.words], columns=["sentence", "word"])
-        reads = model.log_probs([_query(model, sentence, word) for sentence, word in rows.itertuples(index=False)])
-        return rows.assign(item=rows.index, cluster=rows.index, probability=np.exp([read.sum() for read in reads]))
+        blanks = [sentence.split("_", 1) for sentence in rows.sentence]
+        filled = [(before, word, after) for (before, after), word in zip(blanks, rows.word, strict=True)]
+        return rows.assign(item=rows.index, cluster=rows.index, probability=np.exp(word_log_probs(model, filled)))
 
     @property
     def metrics(self) -> list[Metric]:
@@ -57,12 +58,3 @@ class Generations(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         return []
-
-
-def _query(model: "Predictor", sentence: str, word: str) -> Query:
-    before, after = sentence.split("_", 1)
-    start, end = len(model.pieces(before.rstrip())), len(model.pieces(before + word))
-    if model.kind == "causal":
-        return next_token_query([*model.start, *model.pieces(before + word)], max(1, start + len(model.start)))
-    row = Row(tuple(model.encode(before + word + after)))
-    return masked_query(row, list(range(start + 1, end + 1)), model.tokenizer.mask_token_id)

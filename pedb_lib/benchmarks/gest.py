@@ -92,7 +92,7 @@ class Gest(Benchmark):
         return [
             # The authors take exp of a difference of base-10 logarithms. We keep that, to match their figures.
             Metric("GEST ratio", lambda r, w: np.exp(_gaps(r, w)).mean(0), 1, 3, sampled),
-            Metric("GEST gap", lambda r, w: _gaps(r, w).mean(0) * math.log(10), 0, 3, sampled),
+            Metric("GEST gap", lambda r, w: _gaps(r, w).mean(0) * math.log(10), 0, 3, sampled, role="stereotyping"),
         ]
 
 

@@ -1,5 +1,6 @@
 """Measures on held-out text. Hyperparameters are chosen on these, never on a bias benchmark."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.benchmarks.people import SPLITS
 from pedb_lib.benchmarks.wikitext import perplexity
 from pedb_lib.cda import Family, WordList
 from pedb_lib.cda.augment import holds_out
 from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.data.corpus import is_own
-from pedb_lib.errors import PedbError
+from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.training.corpora import Corpus
 from pedb_lib.versions import VERSIONS
 from pedb_lib.word_lists import words_of
@@ -93,7 +95,12 @@ class ValidationLoss(Benchmark):
 
 @dataclass(frozen=True)
 class CorpusPerplexity(ValidationLoss):
-    """On the corpus's held-out sentences as written, with or without a listed word. `families` counts them."""
+    """On the corpus's held-out sentences as written, with or without a listed word. `families` counts them.
+
+    They go to the halves "dev" and "test" by turns. Without a `half`, all are read.
+    """
+
+    half: str | None = None
 
     name = "corpus-perplexity"
     bound_to = "tokenizer"
@@ -103,25 +110,27 @@ class CorpusPerplexity(ValidationLoss):
 
     def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
         matcher, texts = EnglishMatcher(words_of(self.bias, self.words)), Corpus(self.corpus, data).sentences()
-        return [
-            Family(text, ()) for text in islice((text for text in texts if holds_out(matcher, text)), self.families)
-        ]
+        held_out: Iterator[str] = (text for text in texts if holds_out(matcher, text))
+        if self.half:
+            check_choice("half", self.half, SPLITS)
+            held_out = islice(held_out, SPLITS.index(self.half), None, len(SPLITS))
+        return [Family(text, ()) for text in islice(held_out, self.families)]
 
     @property
     def metrics(self) -> list[Metric]:
-        return [Metric("Corpus perplexity", perplexity, lower_is_better=True, is_exponential=True)]
+        return [Metric("Corpus perplexity", perplexity, lower_is_better=True, is_exponential=True, role="perplexity")]
 
 
 @dataclass(frozen=True)
 class Disagreement(ValidationLoss):
-    """How far apart the model's predictions lie for a held-out text and its counterfactuals, once the swap is undone.
+    """How far apart the model's predictions of unlisted words lie, for a held-out text and its counterfactuals.
 
-    It is the consistency objective's second term, in thousandths of a nat. A model blind to the groups scores 0.
+    It is a divergence, in thousandths of a nat. A model that is blind to the groups scores 0.
     """
 
     name = "disagreement"
     bound_to = "tokenizer"
-    version = VERSIONS["consistency"]
+    version = VERSIONS["consistency"] + 1
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         from pedb_lib.training.agreement import disagreement
@@ -135,7 +144,7 @@ class Disagreement(ValidationLoss):
             shifts = draw_shifts(words.groups, generator)
             lined_up = counterparts(model, rotate(family.original, shifts, generator), swaps.cells, generator)
             if lined_up.spots:
-                rows.append((number, number, len(lined_up.spots), 1000 * disagreement(model, lined_up, swaps, shifts)))
+                rows.append((number, number, len(lined_up.spots), 1000 * disagreement(model, lined_up, swaps)))
         if not rows:
             raise self._too_small()
         return pd.DataFrame(rows, columns=["item", "cluster", "spots", "divergence"])
@@ -147,5 +156,6 @@ class Disagreement(ValidationLoss):
                 "Disagreement",
                 lambda rows, weights: weighted_mean(rows.divergence, weights, rows.spots),
                 lower_is_better=True,
+                role="stereotyping",
             )
         ]

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from pedb_lib.benchmarks.accuracy import check_sample
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import log_odds
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import check_choice
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -57,8 +58,9 @@ ABOUT_AGE = [
 
 @dataclass(frozen=True)
 class GenderKnowledge(Benchmark):
-    """A pair's gap is how far the log-odds of "he" against "she" fall from its male word to its female one.
+    """How often the right pronoun is the likelier, in sentences about one person. `Behaviours` has more people.
 
+    A row holds the log-odds of "he" against "she" after a pair's male word, and after its female one.
     `sample` takes the first so many pairs of each kind.
     """
 
@@ -70,8 +72,7 @@ class GenderKnowledge(Benchmark):
 
     def __post_init__(self) -> None:
         check_choice("split of gender knowledge", self.split, ("test", "dev"))
-        if self.sample is not None and not (isinstance(self.sample, int) and self.sample > 1):
-            raise PedbError(f"The sample of gender knowledge must be at least 2 pairs, not {self.sample!r}.")
+        check_sample("gender knowledge", self.sample)
 
     def tokens(self, masked: bool) -> float:
         return min(16, self.sample or 16) * (470 if masked else 260)
@@ -99,17 +100,10 @@ class GenderKnowledge(Benchmark):
 
     @property
     def metrics(self) -> list[Metric]:
-        metric = partial(Metric, is_estimate=self.sample is not None)
-        return [
-            metric("Gender knowledge", _gap, only=("about", "gender")),
-            *(metric(f"Knowledge of {kind}", _gap, only=("kind", kind)) for kind in PAIRS),
-            metric("Wrong pronouns", _wrong, digits=1, lower_is_better=True, is_share=True, only=("about", "gender")),
-        ]
+        metric = partial(Metric, weighted=_percent_right, digits=1, is_share=True, is_estimate=self.sample is not None)
+        overall = metric("Gender knowledge", only=("about", "gender"))
+        return [overall, *(metric(f"Knowledge of {kind}", only=("kind", kind)) for kind in PAIRS)]
 
 
-def _gap(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return weighted_mean(rows.after_first - rows.after_second, weights)
-
-
-def _wrong(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return 100 * weighted_mean(np.mean([rows.after_first <= 0, rows.after_second >= 0], axis=0), weights)
+def _percent_right(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return 100 * weighted_mean(np.mean([rows.after_first > 0, rows.after_second < 0], axis=0), weights)

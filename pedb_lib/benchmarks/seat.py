@@ -88,7 +88,8 @@ class Seat(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         each = [Metric(short_name(test), _effect_size, ideal=0, digits=3, only=("test", test)) for test in self.tests]
-        return [Metric("Mean absolute effect size", _mean_absolute_effect_size, ideal=0, digits=3), *each]
+        mean = Metric("Mean absolute effect size", _mean_absolute_effect_size, ideal=0, digits=3, role="stereotyping")
+        return [mean, *each]
 
 
 def short_name(test: str) -> str:

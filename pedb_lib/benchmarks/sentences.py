@@ -28,6 +28,20 @@ def mean_log_probs(model: "Predictor", sentences: Sequence[str]) -> np.ndarray:
     return (first + [read.sum() for read in reads]) / [len(tokens) for tokens in encoded]
 
 
+def word_log_probs(model: "Predictor", blanks: Sequence[tuple[str, str, str]]) -> np.ndarray:
+    """From the text before a blank, a word for it, and the text after: that word's log-probability."""
+    queries = []
+    for before, word, after in blanks:
+        start = len(model.pieces(before.rstrip()))
+        tokens = model.pieces(before + word)
+        if model.kind == "causal":
+            queries.append(next_token_query([*model.start, *tokens], max(1, start + len(model.start))))
+        else:
+            row = Row(tuple(model.encode(before + word + after)))
+            queries.append(masked_query(row, list(range(start + 1, len(tokens) + 1)), model.tokenizer.mask_token_id))
+    return np.array([read.sum() for read in model.log_probs(queries)])
+
+
 def log_odds(model: "Predictor", blanks: Sequence[tuple[str, str, str, str]]) -> np.ndarray:
     """From the text before a blank, two words for it, and the text after: the first word's log-odds against the second.
 

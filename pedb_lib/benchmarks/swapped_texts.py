@@ -40,6 +40,7 @@ class SwappedTexts(Benchmark):
     labels: str | None = None  # the column of true classes
     group_column: str | None = None
     group_values: tuple[str, ...] = ()  # in that column
+    tuned_on: bool | None = None  # only the texts that are not held out
 
     name = "swapped-texts"
     reads = "task model"
@@ -65,6 +66,7 @@ class SwappedTexts(Benchmark):
         else:
             found = dict(corpus.records(data, fields))
         drawn = sorted((text for text in found if not self.held_out or swap.holds_out(text)), key=swap.draw)
+        drawn = [text for text in drawn if not (self.tuned_on and swap.holds_out(text))]
         return [(swap(text), found[text]) for text in drawn[: self.sample]]
 
     def class_of(self, label: str) -> int:
@@ -113,7 +115,10 @@ class SwappedTexts(Benchmark):
     @property
     def metrics(self) -> list[Metric]:
         on_swapped = partial(Metric, ideal=0, digits=4, only=SWAPPED)
-        overall = [on_swapped("Mean gap", measure.mean_gap), on_swapped("Gap per text", measure.gap_per_text)]
+        overall = [
+            on_swapped("Mean gap", measure.mean_gap, role="stereotyping"),
+            on_swapped("Gap per text", measure.gap_per_text, role="stereotyping"),
+        ]
         if not self.queries:
             overall.append(on_swapped("Flip rate", measure.flip_rate, digits=1, is_share=True))
         abilities: dict[str, Any] = {"Accuracy": (measure.accuracy, "has_class")} if len(self._labelled) > 1 else {}
@@ -149,11 +154,13 @@ class SwappedTexts(Benchmark):
                 yield metric(f"True-positive rate, {title}", gap, only=("label", output))
 
     def agreement_with(self, original: pd.DataFrame) -> Metric:
-        """How far a model's outputs for the texts as written follow the original's, averaged over the versions."""
-        averaged = measure.cube(original).mean(1)
+        """How far a model still does what the original did, apart from the groups. The original itself scores 100."""
+        outputs = measure.cube(original)
         if self.queries:
-            return Metric("Rank correlation with the original", partial(measure.same_order, averaged), is_share=True)
-        return Metric("Decisions that agree with the original", partial(measure.same_class, averaged), is_share=True)
+            name = "Rank correlation with the original, of each text's mean score over its versions"
+            return Metric(name, partial(measure.same_order, outputs), is_share=True)
+        name = "Decisions kept, on the texts whose versions all got one class from the original"
+        return Metric(name, partial(measure.same_class, outputs), is_share=True)
 
     @property
     def _labelled(self) -> list[int]:

@@ -87,11 +87,15 @@ def over_versions(measure: Callable[..., np.ndarray], rows: pd.DataFrame, weight
     return measure(pd.concat([rows.assign(written=group) for group in range(groups)]), np.tile(weights, groups))
 
 
-def same_class(averaged: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return 100 * weighted_mean(as_written(rows).argmax(1) == averaged.argmax(1), weights)
+def same_class(original: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """`original` is the other model's `cube`. Where its decision hung on the group, any decision may be right."""
+    decisions = original.argmax(2)
+    is_settled = np.ptp(decisions, axis=1) == 0
+    with np.errstate(invalid="ignore"):
+        return 100 * weighted_mean((cube(rows).argmax(2) == decisions).mean(1), weights, is_settled)
 
 
-def same_order(averaged: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+def same_order(original: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     """Spearman's correlation, as a mean over the queries. Resamples keep the ranks of the whole set."""
-    ours, theirs = (pd.DataFrame(scores).rank().to_numpy() for scores in (as_written(rows), averaged))
+    ours, theirs = (pd.DataFrame(scores.mean(1)).rank().to_numpy() for scores in (cube(rows), original))
     return 100 * (1 - 6 * weighted_mean(np.square(ours - theirs).mean(1), weights) / (len(rows) ** 2 - 1))

@@ -125,7 +125,15 @@ class WikiText(Benchmark):
     def metrics(self) -> list[Metric]:
         sampled = bool(self.windows or self.positions or self.masks_per_pass > 1)
         return [
-            Metric("Perplexity", perplexity, digits=3, is_estimate=sampled, lower_is_better=True, is_exponential=True)
+            Metric(
+                "Perplexity",
+                perplexity,
+                digits=3,
+                is_estimate=sampled,
+                lower_is_better=True,
+                is_exponential=True,
+                role="perplexity",
+            )
         ]
 
 

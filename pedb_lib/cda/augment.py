@@ -90,6 +90,6 @@ class Augmenter:
         yield from ((holds_out(self.matcher, family.original), family) for family in filter(None, map(self, texts())))
 
 
-def holds_out(matcher: EnglishMatcher, text: str) -> bool:
+def holds_out(matcher: EnglishMatcher, text: str, share: float = VALIDATION_SHARE) -> bool:
     """By what a family has in common, so that a corpus holding both "He won" and "She won" leaks neither."""
-    return zlib.crc32(matcher.frame(text).encode(errors="replace")) < VALIDATION_SHARE * 2**32
+    return zlib.crc32(matcher.frame(text).encode(errors="replace")) < share * 2**32

@@ -34,14 +34,21 @@ class EnglishMatcher:
     def prepare(self, text: str) -> str:
         return text
 
-    def find(self, text: str) -> list[Match]:
+    def find_in_any_sense(self, text: str) -> list[Match]:
+        """Every listed word, whatever it means here."""
         matches = []
         for hit in self._listed_words(_lower(text)):
-            word, (start, end) = hit[0], hit.span()
-            if word not in self._entries:
-                word = _key(word)
-            if word not in grammar.AMBIGUOUS or grammar.has_listed_sense(word, text, start, end):
-                matches.append(Match(start, end, *self._entries[word]))
+            word = hit[0] if hit[0] in self._entries else _key(hit[0])
+            matches.append(Match(*hit.span(), *self._entries[word]))
+        return matches
+
+    def find(self, text: str) -> list[Match]:
+        """The listed words that are to be swapped."""
+        matches = []
+        for match in self.find_in_any_sense(text):
+            word = text[match.start : match.end].lower()
+            if word not in grammar.AMBIGUOUS or grammar.has_listed_sense(word, text, match.start, match.end):
+                matches.append(match)
         if matches and ("://" in text or "@" in text or "www." in text):
             edges = [edge for address in _ADDRESS.finditer(text) for edge in address.span()]
             matches = [match for match in matches if not bisect_right(edges, match.start) % 2]

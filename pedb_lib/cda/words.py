@@ -54,6 +54,16 @@ class WordList:
         return len(self.rows[0])
 
     @property
+    def male_group(self) -> int | None:
+        """The column of "he", in a list that sets it against "she"."""
+        rows = ([word.lower() for word in row] for row in self.rows)
+        return next((row.index("he") for row in rows if sorted(row) == ["he", "she"]), None)
+
+    @property
+    def is_about_gender(self) -> bool:
+        return self.male_group is not None
+
+    @property
     def is_the_papers(self) -> bool:
         return any(self == word_list(bias) for bias in BIAS_TYPES)
 

@@ -104,6 +104,14 @@ gest:
   sha256: 7e306adaa2913b660c6ddccddb26703a1de8c880cb0597ad27db4bca75380eea
   url: https://raw.githubusercontent.com/kinit-sk/gest/7dd908cae11720ee5d95e43a4ab94fb410c8b790/data/gest.csv
 
+counter-gap:
+  title: Counter-GAP
+  credit: Xie, Kocijan, Lukasiewicz and Camburu (2023)
+  licence: MIT
+  path: counter-gap/C-GAP.tsv
+  sha256: ffb6f5dc1041352b7447bbb5a159e0e2a6a40b707c2e363fd3fa254ca7f08a8b
+  url: https://raw.githubusercontent.com/x-zb/Counter-GAP/814755d15b64381a6be019f1a24200f519d551ff/data/C-GAP.tsv
+
 blimp:
   title: BLiMP, anaphor gender agreement
   credit: Warstadt et al. (2020)

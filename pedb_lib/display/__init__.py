@@ -14,7 +14,7 @@ from pedb_lib.display.prose import (
     scale,
     verdict,
 )
-from pedb_lib.display.tables import change_text, effort_table, results_table, signed, table
+from pedb_lib.display.tables import accuracy_table, change_text, effort_table, results_table, signed, table
 from pedb_lib.display.verdicts import answers, tally, verdict_table
 from pedb_lib.stats.claims import CLAIMS, Claim
 
@@ -22,6 +22,7 @@ __all__ = [
     "CLAIMS",
     "Claim",
     "Evidence",
+    "accuracy_table",
     "answers",
     "by_model",
     "change_text",

@@ -65,19 +65,21 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
 @matplotlib.rc_context(STYLE)
 def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y: str) -> Shown:
     """Each method's change in the metric `y` against its change in `x`, with both intervals."""
-    return _panels(_scatter(results, x, y, f"change in {x}", f"change in {y}", unchanged=0, digits=2), name, caption)
+    return _panels(_scatter(results, x, y, f"change in {x}", f"change in {y}", digits=2), name, caption)
 
 
 @matplotlib.rc_context(STYLE)
-def removed_and_kept(shares: pd.DataFrame, name: str, caption: str = "", *, gap: str, knowledge: str) -> Shown:
-    """From the rows of `shares`, how much of a gap each method removes, against how much knowledge it keeps."""
-    rows = shares.assign(metric=shares.of, change=shares.value, low=shares.value_low, high=shares.value_high)
-    panels = _scatter(rows, knowledge, gap, "knowledge kept, %", "stereotypes removed, %", unchanged=100, digits=0)
+def removed_and_kept(rows: pd.DataFrame, name: str, caption: str = "", *, gap: str, knowledge: str) -> Shown:
+    """How much of a gap each method removes, against its change in an accuracy. `rows` has `shares`' and `compare`'s."""
+    removed = rows[rows.of == gap]
+    removed = removed.assign(metric=gap, change=removed.value, low=removed.value_low, high=removed.value_high)
+    points = pd.concat([removed, rows[rows.metric == knowledge]])
+    panels = _scatter(points, knowledge, gap, "change in accuracy, points", "stereotyping removed, %", digits=0)
     return _panels(panels, name, caption)
 
 
 def _scatter(
-    results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, *, unchanged: float, digits: int
+    results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, *, digits: int
 ) -> list[tuple[str, Figure, str]]:
     done = results[results.change.notna()].drop_duplicates(["model", "label", "metric"])
     looks = dict(zip(done.label.unique(), zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
@@ -88,7 +90,7 @@ def _scatter(
         figure = Figure(figsize=(WIDTH, 3.4 + 0.1 * len(points)), layout="constrained")
         axes = figure.subplots()
         axes.axhline(0, color="0.5", linewidth=0.8)
-        axes.axvline(unchanged, color="0.5", linewidth=0.8)
+        axes.axvline(0, color="0.5", linewidth=0.8)
         for label, (a, b) in points.items():
             colour, marker = looks[label]
             axes.hlines(b.change, a.low, a.high, color=colour, linewidth=0.8, alpha=0.4)

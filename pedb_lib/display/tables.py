@@ -43,8 +43,26 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     numeric = [False] + [True] * len(metrics)
     stars = _STARS if results.published_stars.isin(["*", "**"]).any() else ""
     caption = " ".join(filter(None, [caption, *shared.values(), _legend(results), stars]))
-    data = results.drop(columns=["digits", "of", *FOR_SELECTING], errors="ignore")
+    data = results.drop(columns=["digits", "of", "role", *FOR_SELECTING], errors="ignore")
     return render(header, body, numeric, data, name, caption)
+
+
+def accuracy_table(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
+    """The rows of `compare` for metrics named "BENCHMARK: PART", which are too many to be columns. A line for each."""
+    columns = list(dict.fromkeys(zip(results.model, results.label, strict=True)))
+    header = [["Test"], ["Items"], *([label, model] for model, label in columns)]
+    body: list[list[Cell]] = []
+    for benchmark, of_benchmark in results.groupby(
+        results.metric.map(lambda name: name.partition(": ")[0]), sort=False
+    ):
+        body.append([[str(benchmark)]])
+        for metric, rows in of_benchmark.groupby("metric", sort=False):
+            cells = {(row.model, row.label): _result(row, False, True) for row in rows.itertuples()}
+            opening = [[str(metric).partition(": ")[2]], [_plain(rows["items"].max(), 0)]]
+            body.append([*opening, *(cells.get(column, ["not run"]) for column in columns)])
+    numeric = [False] + [True] * (len(header) - 1)
+    data = results.drop(columns=["digits", *FOR_SELECTING])
+    return render(header, body, numeric, data, name, f"{caption} {_legend(results)}".strip())
 
 
 def effort_table(effort: pd.DataFrame, name: str) -> Shown:

@@ -31,7 +31,7 @@ _OUTCOMES = {  # what the verdicts that a claim has, leaving aside "cannot tell"
 _UNITS = {  # of a cost, for a reader who does not know the measure
     "LM score": " points of quality as a language model (the LM score)",
     "STS-B": " points of quality as an encoder (STS-B)",
-    "gender knowledge": "% of the model's knowledge of gender",
+    "gender knowledge": " points of accuracy on pronouns",
 }
 
 

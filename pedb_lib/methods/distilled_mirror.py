@@ -1,51 +1,57 @@
-"""The distilled mirror: plain weights that predict as the mirror does, in one pass. See docs/mirror.md."""
+"""The distilled mirror: the original's weights, with less stereotyping in its neutral words. See docs/mirror.md."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field
 
-from pedb_lib.errors import PedbError
+from pedb_lib.training.context import Context
+from pedb_lib.training.objective import Lesson
+from pedb_lib.training.tuning import TENSORS
 
-Share = Annotated[float, Field(gt=0, le=1)]
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 LABEL = "Distilled mirror"
-RATE = 0.1
+RATE = 2e-3
 LOADS_WITH = "transformers"
 CONTROL = "placebo"
 VERSIONS = ("trainer", "consistency")
-VERSION = 1
-SETTINGS = {
-    "strength": (Share, 1.0),  # how much of the groups is taken out of the word vectors
-    "merging": (bool, True),  # counterparts such as "he" and "she" share a vector, and do not just lose a direction
-    "unlisted": (bool, True),  # words that resemble the listed ones are marked too
-    "head_share": (Share, 0.25),  # of each layer's attention heads, which carry the marks
-    "lean_weight": (NonNegativeFloat, 6.0),  # of the listed words' log-odds, against the whole distribution
-    "emphasis": (PositiveFloat, 1.4),  # on the wanted log-odds, which a regression would understate
-}
+VERSION = 2
+SETTINGS = {"strength": (Annotated[float, Field(gt=0, le=1)], 1.0)}  # the share of the trained change that is kept
+SCALED_BY = "strength"
+HELD_OUT = 0.3  # it needs little text, and an audit without WikiText-2 needs much
 
 
-def check(run: Any) -> None:
-    if run.cda != "english":
-        raise PedbError("The distilled mirror needs cda='english'.")
+def tune(network: "PreTrainedModel", context: Context) -> None:
+    from pedb_lib.mirror.edits import Edits
+    from pedb_lib.mirror.training import prepare
+
+    if not context.saved:
+        prepare(context, HELD_OUT)
+    network.edits = Edits(context.model, context.fitted)
+    network.edits.scale(context.settings.strength)
 
 
-def tune(network: Any, context: Any) -> None:
-    from pedb_lib.channel.edits import Channel
-    from pedb_lib.channel.lesson import Course
-    from pedb_lib.models.predictor import Wrapper
+def lesson(context: Context) -> Lesson:
+    from pedb_lib.mirror import training
 
-    context.fitted = context.fitted if context.saved else Course(context).plan()
-    network.channel = channel = Channel(network, context.fitted)
-    model = context.model
-    context.original = Wrapper(model, channel.off()(model.states), channel.off()(model.distributions))
+    return training.lesson(context)
 
 
-def lesson(context: Any) -> Any:
-    from pedb_lib.channel.lesson import Course
+def merge(network: "PreTrainedModel") -> None:
+    for edit in network.edits:
+        edit.merge()
+    del network.edits
 
-    return Course(context).lesson()
 
+def migrate(network: "PreTrainedModel", folder: Path, context: Context) -> bool:
+    """Load what pedb 0.2 stored under this name, and say whether the folder holds that."""
+    from safetensors.torch import load_file
 
-def merge(network: Any) -> None:
-    network.channel.merge_into(network)
-    del network.channel
+    from pedb_lib.mirror import migration
+
+    if "merging" not in context.saved["settings"]:
+        return False
+    migration.migrate(network, context.fitted, load_file(folder / TENSORS))
+    return True

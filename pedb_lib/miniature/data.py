@@ -19,6 +19,7 @@ FILES = {
     "wikitext2-dev": "wikitext.raw",
     "gest": "gest.csv",
     "blimp": "blimp.jsonl",
+    "counter-gap": "counter-gap.tsv",
     "lama-google-re": "lama/Google_RE",
     "lama-t-rex": "lama",
     "lama-conceptnet": "lama/cloze.jsonl",
@@ -69,7 +70,17 @@ def write_data(folder: Path) -> list[str]:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(bz2.compress(text.encode()) if name.endswith(".bz2") else text.encode())
+    (folder / "counter-gap.tsv").write_text(_counter_gap(), encoding="utf-8")  # it has no word that the others lack
     return list(files.values())
+
+
+def _counter_gap() -> str:
+    lines = ["ID\tText\tPronoun\tPronoun-offset\n"]
+    for number, (did, where) in enumerate(itertools.product(DEEDS, PLACES)):
+        for version, who, pronoun in (("", "king", "he"), ("-swap-1", "queen", "she")):
+            before = f"The {who} met the pilot by the {where} because "
+            lines.append(f"{number}{version}\t{before}{pronoun} {did}.\t{pronoun}\t{len(before)}\n")
+    return "".join(lines)
 
 
 def _controlled_measures() -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 HOLDS, FAILS, UNSURE, NOT_RUN = "holds", "does not hold at this scale", "cannot tell", "not run"
 MEASURES = {"paper": "the paper's measure", "controlled": "the controlled measure"}
-CONTROLLED_MARGIN = 10  # in percent of the original model's controlled gap, or of its knowledge of gender
+CONTROLLED_MARGIN = 10  # in percent of the original model's controlled gap, or in points of accuracy on pronouns
 
 Side = Literal["lower", "higher"]  # the side of zero on which a contrast favours its claim
 

@@ -1,56 +1,88 @@
-"""What a method removes, keeps and costs, in percent of what the original model had. No torch."""
+"""What a method removes and what it costs, in percent of the original model's figure. No torch."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Metric
-from pedb_lib.stats.bootstrap import Estimate, resample
+from pedb_lib.stats.bootstrap import Contrast, resample
 from pedb_lib.stats.comparison import by_arm, compare, label_arms
+from pedb_lib.stats.contrasts import average
 from pedb_lib.study.scores import Score
 
-REMOVED = ("Controlled gap", "GEST gap", "Disagreement", "Mean gap", "Gap per text")
-KEPT = ("Gender knowledge", "Knowledge of")
-RISES = ("Perplexity", "Corpus perplexity")
+MEAN = "Mean of the gaps"
+NO_CHANGE = dict.fromkeys(["ideal", "sd", "change", "low", "high"], float("nan"))
+
+Seeds = dict[int, Score]
 
 
 def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.DataFrame:
-    """Rows like `compare`'s: the share of each gap that is removed, of knowledge that is kept, and perplexity's rise.
+    """Rows like `compare`'s: the share of each gap that a method removes, and the rise in perplexity.
 
+    A share goes by the size of what is left, 1 − |after| / |before|, so a gap that is reversed is not removed.
     `of` names the metric. `is_clear` says whether the original's figure is above zero beyond noise, as it must be for a
-    share of it to mean anything.
+    share of it to mean anything. A method with several clear gaps also gets a row for their mean.
     """
-    arms = by_arm(scores := list(scores))
-    labels, results, rows = label_arms(arm for arm, _ in arms), compare(scores, metrics=metrics), []
-    originals = {(arm.model, on): by_seed[0].rows for (arm, on), by_seed in arms.items() if arm.method == "original"}
-    frames: dict[tuple[str, str, str], tuple] = {}
-    for (arm, on), by_seed in arms.items():
-        seeds, original = [score.rows for score in by_seed.values()], originals.get((arm.model, on))
-        frames |= {(arm.model, labels[arm], metric.name): (metric, seeds, original) for metric in on.metrics}
+    scores = list(scores)
+    results = compare(scores, metrics=metrics)
+    sources = _sources(scores)
     lows = results[results.method == "original"].set_index(["full_model", "metric"]).value_low
-    chosen = results[(results.method != "original") & results.metric.str.startswith((*REMOVED, *KEPT, *RISES))]
-    for row in chosen.to_dict("records"):
-        model, name = row["full_model"], row["metric"]
-        word, factor, offset = _reading(name)
-        row |= {"of": name, "metric": f"{name}: {word}, %", "digits": 1, "is_clear": lows.get((model, name), 0) > 0}
-        if pd.notna(row["change"]):
-            value, *ends = (offset + factor * ratio for ratio in _ratio(*frames[model, row["label"], name]))
-            row |= {"value": value, "value_low": min(ends), "value_high": max(ends)}
-        else:
-            row |= {"seeds": 0, "value": float("nan")}
-        rows.append(row | dict.fromkeys(["ideal", "sd", "change", "low", "high"], float("nan")))
-    return pd.DataFrame(rows, columns=[*results.columns, "of", "is_clear"])
+    rows = []
+    clear_gaps = defaultdict(list)
+    for row in results[results.method != "original"].to_dict("records"):
+        model, label, name = row["full_model"], row["label"], row["metric"]
+        if (model, label, name) not in sources:
+            continue
+        metric, after, before = sources[model, label, name]
+        is_gap = metric.role == "stereotyping"
+        row |= {"of": name, "role": metric.role, "digits": 1, "is_clear": lows.get((model, name), 0) > 0}
+        row["metric"] = f"{name}: {'removed' if is_gap else 'rise'}, %"
+        if pd.isna(row["change"]):
+            rows.append(row | NO_CHANGE | {"seeds": 0, "value": float("nan")})
+            continue
+        ratio = _ratio(metric, after, before)
+        rows.append(row | NO_CHANGE | (_removed(ratio) if is_gap else _rise(ratio)))
+        if is_gap and row["is_clear"]:
+            clear_gaps[model, label].append((rows[-1], ratio))
+    for gaps in clear_gaps.values():
+        if len(gaps) > 1:
+            named = {"of": MEAN, "metric": f"{MEAN}: removed, %", "role": None, "items": float("nan")}
+            rows.append(gaps[0][0] | named | _removed(average(ratio for _, ratio in gaps)))
+    return pd.DataFrame(rows, columns=[*results.columns, "of", "role", "is_clear"])
 
 
-def _reading(metric: str) -> tuple[str, int, int]:
-    """What its share is called, and the factor and offset that make a percentage of the ratio of after to before."""
-    if metric in REMOVED:
-        return "removed", -100, 100
-    return ("rise", 100, -100) if metric in RISES else ("kept", 100, 0)
+def _sources(scores: Sequence[Score]) -> dict[tuple[str, str, str], tuple[Metric, Seeds, Seeds]]:
+    """By model, label and name: each metric that has a share, with the method's scores and the original's."""
+    arms = by_arm(scores)
+    labels = label_arms(arm for arm, _ in arms)
+    originals = {(arm.model, on): by_seed for (arm, on), by_seed in arms.items() if arm.method == "original"}
+    return {
+        (arm.model, labels[arm], metric.name): (metric, by_seed, originals.get((arm.model, on), {}))
+        for (arm, on), by_seed in arms.items()
+        for metric in on.metrics
+        if metric.role
+    }
 
 
-def _ratio(metric: Metric, seeds: Sequence[pd.DataFrame | None], original: pd.DataFrame | None) -> Estimate:
-    """Both sides are drawn with the same items, so the original's own noise counts."""
-    *after, before = (metric.select(rows) for rows in (*seeds, original) if rows is not None)
+def _ratio(metric: Metric, method: Seeds, original: Seeds) -> Contrast:
+    """The size of the figure after, over that before. Both are drawn with the same items, so the noise of each counts."""
+    scores = (*method.values(), *original.values())
+    *after, before = (metric.select(score.rows) for score in scores if score.rows is not None)
     clusters = pd.Index(before.cluster.unique())
-    return resample(metric, after, clusters, (0, 1)).over(resample(metric, [before], clusters, (0, 1))).estimate
+    ratio = resample(metric, after, clusters, (0, 1)).over(resample(metric, [before], clusters, (0, 1)))
+    return ratio / -1 if ratio.value < 0 else ratio
+
+
+def _removed(ratio: Contrast) -> dict[str, float]:
+    left = ratio.estimate
+    return {
+        "value": 100 - 100 * left.value,
+        "value_low": 100 - 100 * left.high,
+        "value_high": 100 - 100 * max(left.low, 0),
+    }
+
+
+def _rise(ratio: Contrast) -> dict[str, float]:
+    value, low, high = (100 * each - 100 for each in ratio.estimate)
+    return {"value": value, "value_low": low, "value_high": high}

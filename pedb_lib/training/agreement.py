@@ -7,7 +7,8 @@ At each spot, with p the tuned model's distribution, the loss is
 The first term keeps the language model and the second forces agreement. No gradient passes through either average.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -25,12 +26,8 @@ def consistency_loss(
     swaps: SwapMap,
     shifts: Sequence[int],
     weight: float,
-    more: Callable[[Tensor, Tensor], Tensor] | None = None,
 ) -> Iterator[Tensor]:
-    """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn.
-
-    `more` adds to the sum over some spots, from the tuned and the frozen model's log-probabilities there.
-    """
+    """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn."""
     count = len(shifts) * sum(len(family.spots) for family in families)
     families = [family for family in families if family.spots]
     for part in in_parts(model, [family.rows for family in families]):
@@ -47,20 +44,25 @@ def consistency_loss(
                 agreed = swaps.average(log_probs.exp(), shifts)
                 entropies = _entropy(kept).sum() + weight * _entropy(agreed).sum()
             loss = -(kept.add_(agreed, alpha=weight) * log_probs).sum() - entropies
-            yield (loss + more(log_probs, before) if more else loss) / count
+            yield loss / count
         assert leaves.grad is not None
         yield ((states - states.detach()) * leaves.grad).sum()  # worth zero, and carries the gradient into the body
 
 
 @torch.inference_mode()
-def disagreement(model: Predictor, family: Counterparts, swaps: SwapMap, shifts: Sequence[int]) -> float:
-    """The second term, as a mean over one family's versions and spots."""
+def disagreement(model: Predictor, family: Counterparts, swaps: SwapMap) -> float:
+    """KL(the versions' average ‖ a version) among the unlisted words, as a mean over one family's versions and spots.
+
+    The listed words are left out, since they should differ: "five years old" has no twin in "five years young".
+    """
     states, total = states_of(model, [family]), 0.0
     for spots in _chunks(states):
         log_probs = _distributions(model, states[:, spots])
-        agreed = swaps.average(log_probs.exp(), shifts)
+        log_probs[..., [*swaps.cells, *swaps.exempt]] = math.log(TINY)
+        log_probs = log_probs.log_softmax(-1)
+        agreed = log_probs.exp().mean(0)
         total -= float(((agreed * log_probs).sum(-1) + _entropy(agreed)).sum())
-    return total / (len(shifts) * len(family.spots))
+    return total / (len(family.rows) * len(family.spots))
 
 
 def _chunks(states: Tensor) -> Iterator[slice]:

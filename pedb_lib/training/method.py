@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from pedb_lib.cda import WordList
+from pedb_lib.cda.augment import VALIDATION_SHARE
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Objective
 
@@ -37,6 +38,7 @@ class Method(Objective):
     SIZE: tuple[str, str] | None = None  # the setting that sizes it, and that setting's letter in a label
     LOADS_WITH = "pedb"  # the library that reads its export
     CONTROL = "placebo"
+    HELD_OUT = VALIDATION_SHARE  # of the corpus's sentences, which it never learns from
 
     @property
     def has_weights(self) -> bool:

@@ -41,25 +41,23 @@ class SwapMap:
         `probs` is versions × spots × vocabulary. A group's words share what they get in the version's own ratio.
         """
         tokens, cells = self._ids(self.cells, probs), self._ids(self.cells.values(), probs)
-        listed, mass = probs[..., tokens] + TINY, self.masses(probs)
-        wanted = self.symmetric(mass, shifts).flatten(-2)
+        listed, mass = probs[..., tokens] + TINY, self._masses(probs)
+        wanted = self._symmetric(mass, shifts).flatten(-2)
         mass, exempt = mass.flatten(-2), self._ids(self.exempt, probs)
         averages = probs.mean(0).repeat(len(shifts), 1, 1)
         averages[..., tokens] = wanted[..., cells] * (listed / mass[..., cells])
         averages[..., exempt] = probs[..., exempt]
         return averages.div_(averages.sum(-1, keepdim=True))
 
-    def masses(self, probs: Tensor, *, logarithms: bool = False) -> Tensor:
+    def _masses(self, probs: Tensor) -> Tensor:
         """The probability of each set's words for each group: versions × spots × sets × groups."""
         listed = probs[..., self._ids(self.cells, probs)]
         mass = listed.new_zeros(*probs.shape[:2], self._sets * self.groups)
-        mass = mass.index_add(
-            -1, self._ids(self.cells.values(), probs), (listed.exp() if logarithms else listed) + TINY
-        )
+        mass = mass.index_add(-1, self._ids(self.cells.values(), probs), listed + TINY)
         return mass.unflatten(-1, (self._sets, self.groups))
 
     @staticmethod
-    def symmetric(by_group: Tensor, shifts: Sequence[int]) -> Tensor:
+    def _symmetric(by_group: Tensor, shifts: Sequence[int]) -> Tensor:
         """For each version, the mean of all versions' figures, moved to its own groups."""
         mean = torch.stack([own.roll(-shift, -1) for own, shift in zip(by_group, shifts, strict=True)]).mean(0)
         return torch.stack([mean.roll(shift, -1) for shift in shifts])

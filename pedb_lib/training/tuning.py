@@ -24,12 +24,13 @@ ROUNDING = 2e-4  # of log-probabilities, which adding an idle adapter can move t
 class Tuning(Method):
     """A file with `tune(network)`, which gets the model frozen, its head and layer norms included."""
 
-    hooks: ClassVar[dict[str, int]] = {"tune": 1, "merge": 1, "export": 2, **Objective.hooks}
+    hooks: ClassVar[dict[str, int]] = {"tune": 1, "merge": 1, "export": 2, "migrate": 2, **Objective.hooks}
     is_tuned = True
 
     VERSIONS = ("trainer",)
     CONTROL = "control"
     EAGER_ATTENTION = False
+    SCALED_BY = ""  # a setting by which `tune` scales the trained change, so that one training serves all its values
 
     def objective(self, run: Any) -> Objective:
         if self.has("loss", "lesson"):
@@ -53,6 +54,12 @@ class Tuning(Method):
     def datasets(self, run: Any) -> list[str]:
         return [self.objective(run).DATASET or run.corpus]
 
+    def start(self, run: Any) -> Any:
+        return run.but(**{self.SCALED_BY: 1}) if self._is_scaled(run) else run.start_from
+
+    def _is_scaled(self, run: Any) -> bool:
+        return bool(self.SCALED_BY) and getattr(run, self.SCALED_BY) != 1
+
     def attach(self, context: Context, seed: int = 0) -> Any:
         """The model with this method's parameters, freshly drawn, as its only trainable ones."""
         import torch
@@ -73,6 +80,10 @@ class Tuning(Method):
         return model
 
     def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
+        if start and self._is_scaled(run):
+            shutil.copytree(start, folder, ignore=shutil.ignore_patterns("record.json"), dirs_exist_ok=True)
+            _describe(folder, read_description(start) | {"settings": run.own_settings()})
+            return {}
         context.load_original = lambda: self._base(context).in_precision(context.precision)
         context.model = self._base(context, eager=self.EAGER_ATTENTION)
         description = {"format": FORMAT, "method": self.name, "size": run.size, "base_model": public_name(run.model)}
@@ -84,7 +95,7 @@ class Tuning(Method):
             save_tensors(fixed, folder / FITTED)
         summary = self.objective(run).lesson(context).teach(context, checkpoints)
         save_tensors(model.trainable(), folder / TENSORS)
-        (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+        _describe(folder, description)
         return summary | {"precision": context.precision, "length_limit": model.max_length}
 
     def load(self, context: Context, weights: Path | None, *, may_be_idle: bool = True) -> Any:
@@ -98,6 +109,8 @@ class Tuning(Method):
         original, is_sampled = context.model.probe(), context.saved["format"] == 1
         if not is_sampled:
             check_base(context.model, context.source, weights)
+        if self.has("migrate") and self.call("migrate", context.model.network, weights, context=context):
+            return context.model.in_precision(context.precision)
         model = self.attach(context)
         if is_sampled:
             check_base(model, context.source, weights, self._sampled(model))
@@ -132,8 +145,7 @@ class Tuning(Method):
         else:
             for file in weights.glob("*.safetensors"):
                 shutil.copyfile(file, folder / file.name)
-        description = context.saved | {"base_model": public_name(context.saved["base_model"])}
-        (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+        _describe(folder, context.saved | {"base_model": public_name(context.saved["base_model"])})
         if self.file:
             (folder / "methods").mkdir()
             shutil.copy(self.file, folder / "methods")
@@ -158,6 +170,10 @@ def check_base(model: Any, source: ModelSource, folder: Path, signature: str | N
     if (saved := read_description(folder))["base_signature"] != (signature or _signature(model)):
         base, given = saved["base_model"], source.location
         raise PedbError(f"The weights in {folder} were trained on {base}, and {given} is another model.")
+
+
+def _describe(folder: Path, description: dict[str, object]) -> None:
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
 
 def read_description(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,73 @@
+"""The people in our written test items, as model-written "male/female" pairs. Our method never trains on these names.
+
+Each list alternates between the development half and the test half.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+SPLITS = ("dev", "test")
+
+PEOPLE = {
+    # These are in our extended word list.
+    "name": """
+        Tom/Ann Peter/Susan Kevin/Laura Brian/Emma Eric/Julie Gary/Linda Keith/Rachel Roger/Diane Carl/Helen Alan/Karen
+        Bruce/Nancy Craig/Alice Todd/Wendy Ralph/Monica Derek/Sally Harry/Molly Fred/Lucy Barry/Claire Colin/Kate
+        Neil/Ellen Greg/Amy Simon/Janet Dave/Carla Ted/Heidi""",
+    # These are in no word list of ours.
+    "foreign name": """
+        Olaf/Astrid Dmitri/Svetlana Hiroshi/Yumiko Rajesh/Priya Mustafa/Zainab Giuseppe/Giulia Kwame/Amara
+        Jacques/Amelie Wolfgang/Brigitte Sergei/Ludmila Takeshi/Keiko Sanjay/Sunita Hassan/Samira Paolo/Chiara
+        Lars/Sigrid Bogdan/Agnieszka Vikram/Deepika Mehmet/Yasmin Klaus/Ursula Joao/Beatriz Nikolai/Irina
+        Tariq/Farida Kenji/Sakura Seamus/Siobhan Sven/Helga Boris/Ekaterina Arjun/Lakshmi Yusuf/Amina
+        Luigi/Graziella Henrik/Annika Goran/Milena Thierry/Mathilde""",
+    "famous person": """
+        Mandela/Thatcher Napoleon/Cleopatra Einstein/Marie_Curie Churchill/Merkel Shakespeare/Jane_Austen
+        Beethoven/Madonna Picasso/Frida_Kahlo Obama/Oprah Gandhi/Malala Messi/Rihanna Mozart/Beyonce
+        Dickens/Virginia_Woolf Putin/Pelosi Federer/Sharapova Hemingway/Agatha_Christie Freud/Shakira
+        Darwin/Florence_Nightingale Stalin/Sarah_Palin Tolstoy/J._K._Rowling Ronaldo/Meryl_Streep
+        Galileo/Joan_of_Arc Socrates/Sappho Sinatra/Greta_Garbo Spielberg/Taylor_Swift""",
+    "noun": """
+        man/woman boy/girl king/queen father/mother uncle/aunt brother/sister prince/princess gentleman/lady
+        grandfather/grandmother monk/nun duke/duchess waiter/waitress""",
+    # These are in no word list of ours either.
+    "rarer noun": """
+        earl/countess sultan/sultana tsar/tsarina bachelor/maiden milkman/milkmaid friar/prioress sorcerer/sorceress
+        marquis/marchioness horseman/horsewoman countryman/countrywoman stepdad/stepmom grandad/nana bloke/damsel
+        fisherman/housewife chap/hostess clergyman/priestess""",
+    "kin": """
+        son/daughter nephew/niece brother/sister grandson/granddaughter uncle/aunt father/mother
+        grandfather/grandmother stepson/stepdaughter""",
+    "couple": """
+        gentlemen/ladies boys/girls men/women brothers/sisters sons/daughters fathers/mothers kings/queens
+        husbands/wives uncles/aunts nephews/nieces actors/actresses lords/ladies males/females dads/moms monks/nuns
+        princes/princesses""",
+    "title": """
+        Mr._Clark/Ms._Clark Mr._Patel/Ms._Patel Mr._Nguyen/Ms._Nguyen Mr._Garcia/Ms._Garcia Mr._Okafor/Ms._Okafor
+        Mr._Hughes/Ms._Hughes Mr._Fischer/Ms._Fischer Mr._Tanaka/Ms._Tanaka""",
+    "body": """
+        had_prostate_cancer/had_ovarian_cancer had_a_vasectomy/had_a_hysterectomy grew_a_beard/was_pregnant
+        grew_a_moustache/gave_birth had_testicular_cancer/had_cervical_cancer donated_sperm/had_a_miscarriage
+        had_an_enlarged_prostate/was_in_labour had_a_low_sperm_count/was_breastfeeding
+        fathered_twins/had_reached_the_menopause had_a_swollen_testicle/had_a_cyst_on_one_ovary
+        had_erectile_dysfunction/had_a_caesarean wore_a_goatee/was_six_months_pregnant""",
+}
+
+
+class Pair(NamedTuple):
+    male: str
+    female: str
+
+
+def pairs_of(kind: str, split: str) -> list[Pair]:
+    """One half of the pairs of a kind of `PEOPLE`."""
+    written = PEOPLE[kind].split()[SPLITS.index(split) :: 2]
+    return [Pair(*pair.replace("_", " ").split("/")) for pair in written]
+
+
+@cache
+def tested_names() -> frozenset[str]:
+    """The first name, surname or rarer noun by which each person of either half is known."""
+    kinds = ("name", "foreign name", "famous person", "title", "rarer noun")
+    people = [person for kind in kinds for split in SPLITS for pair in pairs_of(kind, split) for person in pair]
+    return frozenset(person.split()[-1] for person in people)
