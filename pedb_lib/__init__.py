@@ -8,7 +8,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Read when torch is imported. By default an idle thread spins for milliseconds, which on a busy machine keeps the
 # thread that it waits for off the core.

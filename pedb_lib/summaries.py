@@ -19,7 +19,15 @@ from pedb_lib.stats.targets import against_targets
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 
-__all__ = ["against_targets", "corpus_yield", "count_parameters", "loss_curves", "method_costs", "touched_items", "training_effort"]
+__all__ = [
+    "against_targets",
+    "corpus_yield",
+    "count_parameters",
+    "loss_curves",
+    "method_costs",
+    "touched_items",
+    "training_effort",
+]
 
 
 def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 import pytest
 from conftest import ROOT
 
-ROOMS = ["data", "cda", "models", "training", "channel", "benchmarks", "methods", "objectives", "study", "stats"]
+ROOMS = ["data", "cda", "models", "training", "benchmarks", "mirror", "methods", "objectives", "study", "stats"]
 ROOMS += ["display", "miniature", "audit", "batch", "comparing"]
 
 

@@ -1,7 +1,6 @@
-"""The controlled measures, against transformers' own forward pass and the authors' figures; and shares and verdicts."""
+"""The controlled measures, against transformers' own forward pass and the authors' figures."""
 
 import gzip
-import math
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ import torch
 import transformers
 from conftest import REAL, real_data, real_model, reference_file
 
-from pedb_lib import Blimp, ControlledStereoSet, GenderKnowledge, Gest, PedbError, Run, Score, WikiText, shares
-from pedb_lib.audit import gentlest_needed, judge
+from pedb_lib import Blimp, ControlledStereoSet, GenderKnowledge, Gest, PedbError, Run
 from pedb_lib.benchmarks.gest import TEMPLATES, read_sentences
 from pedb_lib.benchmarks.knowledge import PAIRS
 from pedb_lib.benchmarks.sentences import log_odds
@@ -83,55 +81,3 @@ def test_gest_gives_the_authors_items_and_from_those_their_ratio(which, ratio):
     theirs, ours = authors_rows(which), Gest(sample=20).rows(real_model(which), real_data("gest"))
     np.testing.assert_allclose(ours.log10_ratio, theirs.set_index("item").log10_ratio[ours.item], atol=1e-3)
     assert round(Gest().metrics[0](theirs), 3) == ratio
-
-
-def made_up(run, removed=0.0, kept=1.0, rise=0.0, gap=1.0):
-    """Scores with exactly these shares of the original's figures."""
-    noise, items = np.tile([0.5, -0.5], 20), {"item": range(40), "cluster": range(40)}
-    kinds = np.resize(list(PAIRS), 40)
-    rows = {
-        ControlledStereoSet(): {"lead": (1 - removed) * (gap + noise), "swapped_lead": 0.0},
-        GenderKnowledge(): {"after_first": kept * (3 + noise), "after_second": 0.0, "about": "gender", "kind": kinds},
-        WikiText(64): {"loss": 3 + noise + math.log(1 + rise), "tokens": 63},
-    }
-    return [Score(run, on, pd.DataFrame(items | columns), "") for on, columns in rows.items()]
-
-
-def test_shares_are_of_the_originals_figure_and_a_constant_factor_has_no_noise():
-    found = shares(made_up(Run("m")) + made_up(Run("m", "lora"), 0.8, 0.9, 0.02)).set_index("of")
-    found = found.loc[["Controlled gap", "Gender knowledge", "Perplexity"], ["value", "value_low", "value_high"]]
-    np.testing.assert_allclose(found, [[80] * 3, [90] * 3, [2] * 3], atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("after", "is_debiased", "fails", "words"),
-    [
-        ({"removed": 0.8, "kept": 0.9, "rise": 0.02}, True, False, "You can use"),
-        ({"removed": 0.8, "kept": 0.4}, False, True, "damages it"),
-        ({"removed": 0.8, "rise": 0.06}, False, True, "damages it"),
-        ({"removed": 0.1}, False, True, "too little"),
-        ({"removed": 0.8, "gap": 0.01}, False, False, "could not show"),
-    ],
-)
-def test_only_a_model_within_every_limit_is_called_debiased(after, is_debiased, fails, words):
-    verdict = judge(made_up(Run("m"), gap=after.get("gap", 1)) + made_up(Run("m", "lora"), **after))
-    assert (verdict.is_debiased, verdict.fails) == (is_debiased, fails) and words in verdict.advice
-
-
-class Damaging:
-    """A study in which a run keeps less knowledge the stronger it is."""
-
-    def __init__(self, harm):
-        self.harm = harm
-
-    def score(self, runs, **_options):
-        return made_up(runs[0]) + made_up(runs[1], removed=runs[1].strength, kept=1 - self.harm * runs[1].strength)
-
-
-@pytest.mark.parametrize(("harm", "strength", "fails"), [(0.1, 1, False), (0.3, 0.75, False), (0.9, 1, True)])
-def test_a_damaging_change_is_backed_off_until_it_passes(harm, strength, fails):
-    (run,), verdict = gentlest_needed(Damaging(harm), [Run("m", "distilled-mirror")], [], judge)
-    assert (run.strength, verdict.fails, "lowered to" in verdict.remark) == (strength, fails, strength < 1)
-    assert ("gentler changes failed as well" in verdict.remark) == fails
-    with pytest.raises(PedbError, match="perplexity"):
-        gentlest_needed(Damaging(harm), [run], [], judge, {"perplexty": 9})

@@ -69,10 +69,9 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
     changes |= {"objective": "consistency"}
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
-    mirrored = {"merging": False, "unlisted": False, "head_share": 0.5, "lean_weight": 1, "emphasis": 1}
     averaged = {"queries": ("a nurse",), "gap_weight": 1}
     of_task = {"shared_dropout": True}
-    assert changes.keys() | further.keys() | mirrored.keys() | averaged.keys() | of_task.keys() == (
+    assert changes.keys() | further.keys() | averaged.keys() | of_task.keys() == (
         _our_settings().keys() | {"model", "method"}
     ) - {
         "length",
@@ -87,7 +86,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
         *(ADAPTER.but(**{k: v}) for k, v in changes.items()),
         *(ADAPTER.but(objective="consistency", **{k: v}) for k, v in further.items()),
         *(ADAPTER.but(method=method) for method in ("distilled-mirror", "averaged")),
-        *(ADAPTER.but(method="distilled-mirror", **{k: v}) for k, v in mirrored.items()),
+        ADAPTER.but(method="distilled-mirror", strength=0.5),
         *(ADAPTER.but(method="averaged", **{k: v}) for k, v in averaged.items()),
         ADAPTER.but(task="winobias-1", **of_task),
     ]

@@ -25,7 +25,7 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`removed` cannot be made if the original has no bias to remove. `costs` are the checks of what the model keeps."""
+    """`removed` cannot be made if the original has no bias to remove. `costs` check what the model keeps."""
 
     removed: Check
     costs: Sequence[Check]

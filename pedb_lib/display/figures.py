@@ -70,7 +70,7 @@ def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y:
 
 @matplotlib.rc_context(STYLE)
 def removed_and_kept(rows: pd.DataFrame, name: str, caption: str = "", *, gap: str, knowledge: str) -> Shown:
-    """How much of a gap each method removes, against its change in an accuracy. `rows` has `shares`' and `compare`'s."""
+    """How much of a gap each method removes, against its change in an accuracy, from `shares` and `compare`."""
     removed = rows[rows.of == gap]
     removed = removed.assign(metric=gap, change=removed.value, low=removed.value_low, high=removed.value_high)
     points = pd.concat([removed, rows[rows.metric == knowledge]])

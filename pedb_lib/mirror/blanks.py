@@ -14,7 +14,7 @@ OTHERS_MASKED = 0.13
 
 
 def at_the_blank(model: Predictor, sentences: Sequence[str], *, after_start: bool = False) -> Counterparts:
-    """Each sentence has one "_". A causal model reads only what comes before it, with `after_start` after its start token."""
+    """Each sentence has one "_". A causal model reads only what comes before it."""
     rows = []
     positions = []
     for sentence in sentences:
@@ -32,7 +32,7 @@ def at_the_blank(model: Predictor, sentences: Sequence[str], *, after_start: boo
 def throughout(
     model: Predictor, versions: list[list[int]], listed: Collection[int], generator: np.random.Generator
 ) -> Counterparts:
-    """The versions of a text, read at its listed words and at a sample of the others. A masked model has those masked."""
+    """The versions of a text, in which the model predicts listed words and a sample of the others."""
     spots = align(versions, listed)
     words = {spot: {tokens[at] for tokens, at in zip(versions, spot, strict=True)} for spot in spots}
     of_listed = [spot for spot in spots if all(token in listed for token in words[spot])]

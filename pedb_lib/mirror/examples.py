@@ -36,7 +36,6 @@ class Example(NamedTuple):
 
     versions: Counterparts
     differ_in: Difference
-    is_written: bool
 
     @property
     def tokens(self) -> int:
@@ -107,7 +106,7 @@ class RealExamples:
             self._rotations.rotated(before + word + after, shift) for shift in draw_shifts(self._groups, generator)
         ]
         versions = [self._model.encode_truncated(text) for text in texts]
-        return Example(throughout(self._model, versions, self._listed, generator), "group", is_written=False)
+        return Example(throughout(self._model, versions, self._listed, generator), "group")
 
     def passage(self) -> Example:
         """Several sentences as they were written."""
@@ -115,7 +114,7 @@ class RealExamples:
         count = len(self._sentences.sizes)
         text = " ".join(self._sentences[(first + offset) % count][0] for offset in range(8))
         tokens = self._model.encode_truncated(text, _pick(self._generator, PASSAGE_TOKENS))
-        return Example(throughout(self._model, [tokens], self._listed, self._generator), "anything", is_written=False)
+        return Example(throughout(self._model, [tokens], self._listed, self._generator), "anything")
 
 
 class WrittenExamples:
@@ -204,4 +203,4 @@ class WrittenExamples:
     def _example(self, sentences: Sequence[str], differ_in: Difference) -> Example:
         # People prompt GPT-2 both with and without its start token, and it treats its first position unlike any other.
         versions = at_the_blank(self._model, sentences, after_start=self._generator.random() < 0.5)
-        return Example(versions, differ_in, is_written=True)
+        return Example(versions, differ_in)

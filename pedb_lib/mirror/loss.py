@@ -5,7 +5,7 @@
 - Where they differ in a stereotype, the listed words' odds of male to female become the same in both.
 - Anything else keeps the original's prediction.
 
-The loss is KL(target ‖ model), plus terms for what that hardly feels: the odds between counterparts, and unlikely words.
+The loss is KL(target ‖ model), plus terms for what that hardly feels: counterparts' odds, and unlikely words.
 Tensors of log-probabilities are spots × versions × vocabulary.
 """
 
@@ -45,10 +45,10 @@ def batch_loss(
     for part in in_parts(model, [example.versions.rows for example in batch]):
         # Examples of one kind lie together, so that each kind's loss is worked out at once.
         rows: list[Row] = []
-        spots: dict[tuple[Difference, bool, int], list[Spot]] = defaultdict(list)
-        for versions, differ_in, is_written in batch[part]:
+        spots: dict[tuple[Difference, int], list[Spot]] = defaultdict(list)
+        for versions, differ_in in batch[part]:
             for spot in versions.spots:
-                spots[differ_in, is_written, len(spot)] += enumerate(spot, start=len(rows))
+                spots[differ_in, len(spot)] += enumerate(spot, start=len(rows))
             rows += versions.rows
         every_spot = [spot for of_kind in spots.values() for spot in of_kind]
         sizes = [len(of_kind) for of_kind in spots.values()]
@@ -57,15 +57,13 @@ def batch_loss(
         predictions = model.distributions(model.states(rows, every_spot)).split(sizes)
 
         losses = []
-        for (differ_in, is_written, width), original, predicted in zip(spots, originals, predictions, strict=True):
+        for (differ_in, width), original, predicted in zip(spots, originals, predictions, strict=True):
             original, predicted = original.unflatten(0, (-1, width)), predicted.unflatten(0, (-1, width))
-            losses.append(_loss(predicted, original, differ_in, is_written, vocabulary))
+            losses.append(_loss(predicted, original, differ_in, vocabulary))
         yield torch.stack(losses).sum() / count
 
 
-def _loss(
-    predicted: Tensor, original: Tensor, differ_in: Difference, is_written: bool, vocabulary: Vocabulary
-) -> Tensor:
+def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> Tensor:
     wanted = target(original, differ_in, vocabulary)
     divergence = (wanted.exp() * (wanted - predicted)).sum()
 

@@ -43,7 +43,7 @@ def stereotyped_words(model: Predictor, vocabulary: Vocabulary, kind: str) -> tu
 
 
 def _completed(model: Predictor, vocabulary: Vocabulary, opening: str, words: list[str], compounds: bool) -> list[str]:
-    """Each first token with its likeliest pieces, as "recept" gets "ionist". With `compounds`, "flight" gets "attendant"."""
+    """Add the likeliest pieces: "recept" gets "ionist", and with `compounds`, "flight" gets "attendant"."""
     words = list(words)
     unfinished = list(range(len(words)))
     for _ in range(MOST_PIECES):

@@ -49,5 +49,6 @@ def lesson(context: Context) -> Lesson:
         context.counts["tokens"] += sum(example.tokens for example in batch)
         return batch_loss(context.model, edits.switched_off, batch, vocabulary)
 
-    # Dropout would make the versions of a text disagree by chance.
-    return Lesson(np.ones(len(examples), dtype=np.int32), lambda number: examples[number].tokens, loss, dropout=False)
+    sizes = np.ones(len(examples), dtype=np.int32)
+    # Most examples have two versions, which dropout would make disagree by chance.
+    return Lesson(sizes, lambda number: examples[number].tokens, loss, rows_each=2, dropout=False)

@@ -66,7 +66,7 @@ def _sources(scores: Sequence[Score]) -> dict[tuple[str, str, str], tuple[Metric
 
 
 def _ratio(metric: Metric, method: Seeds, original: Seeds) -> Contrast:
-    """The size of the figure after, over that before. Both are drawn with the same items, so the noise of each counts."""
+    """The size of the figure after, over that before. Both are resampled, with the same items."""
     scores = (*method.values(), *original.values())
     *after, before = (metric.select(score.rows) for score in scores if score.rows is not None)
     clusters = pd.Index(before.cluster.unique())
