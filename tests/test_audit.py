@@ -25,7 +25,8 @@ from pedb_lib.data.pair_files import read_pairs
 
 HOSTILE = """=1+1 <script>$x$ "it's" `a`"""
 SMALL = {"token_budget": 400, "length": 4, "reduction_factor": 12}
-NO_LIMITS = {"removed": -1e9, "kept": -1e9, "perplexity": 1e9}  # a random model has nothing to keep
+# A random model has nothing to keep.
+NO_LIMITS = {"pairs": 100, "removed": -1e9, "accuracy": 100, "behaviours": 100, "perplexity": 1e9}
 WITHOUT_PEDB = """
 import json, os, sys, torch, oracle
 sys.modules["pedb_lib"] = None
@@ -75,7 +76,7 @@ def test_the_report_is_whole_and_users_text_stays_text(audited):
         "95%: ",
         "does not show that a model is fair",
         "Corpus perplexity",
-        "Knowledge of gender kept: not checked",
+        "Accuracy on real text",
     ):
         assert words in page
     assert "Kauf" in page and "1 because the model reads both sentences alike (line 4)" in page
@@ -166,9 +167,9 @@ def test_a_model_outside_the_limits_is_not_exported_and_the_audit_says_so_and_fa
     ]
     bare = {"PEDB_DATA": tmp_path, "PEDB_CACHE": tmp_path, "PEDB_OFFLINE": 1}
     done = pedb("audit", "--model", tiny["tiny-bert"], *options, "--limit", "perplexity=-50", cwd=tmp_path, **bare)
-    assert done.returncode == 1 and "found no model within its limits" in done.stderr, done.stderr[-2000:]
+    assert done.returncode == 1 and "did not pass the audit" in done.stderr, done.stderr[-2000:]
     for text in (done.stderr, (tmp_path / "out/index.html").read_text()):
-        assert "Do not use this model" in text and "Two gentler changes failed as well" in text
+        assert "Do not use the changed model" in text and "a strength of 1, 0.75 and 0.5 damaged" in text
     assert not (tmp_path / "out/model").exists()
 
 
@@ -239,10 +240,13 @@ def test_the_pairs_that_moved_most_come_first(study, tiny):
     assert first["lead after"] - first["lead before"] == pytest.approx(-3, abs=0.011)
 
 
-def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli, monkeypatch):
+def test_a_sentence_encoder_is_exported_only_within_its_limit_on_stsb(tiny, tmp_path, cli, monkeypatch):
     parameters = {"model": "tiny-encoder", "folder": str(tmp_path / "model")}
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
-    run_cells(ROOT / "notebooks/audit_encoder.ipynb", parameters)
+    notebook = ROOT / "notebooks/audit_encoder.ipynb"
+    names, _ = run_cells(notebook, parameters | {"limits": {"removed": -1e9, "stsb": -100}})
+    assert names["verdict"].is_damaged and not (tmp_path / "model").exists()
+    run_cells(notebook, parameters | {"limits": {"removed": -1e9, "stsb": 100}})
     assert "STS-B Spearman" in (tmp_path / "model/README.md").read_text()
     monkeypatch.chdir(tmp_path / "model")
     exec(snippet_of(tmp_path / "model"), names := {})
@@ -253,7 +257,11 @@ def test_a_sentence_encoder_gets_seat_and_stsb(tiny, tmp_path, cli, monkeypatch)
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [("--corpus absent.txt", "--corpus: there is no file"), ("--out {model}/report", "would change")],
+    [
+        ("--corpus absent.txt", "--corpus: there is no file"),
+        ("--out {model}/report", "would change"),
+        ("--method none --limit removed=50", "changes nothing"),
+    ],
 )
 def test_a_mistake_is_caught_at_once(cli, tiny, options, message):
     with pytest.raises(SystemExit, match=message):

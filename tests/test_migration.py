@@ -11,6 +11,8 @@ from test_families import build
 
 from pedb_lib import Behaviours, Report, Run, Score, load_debiased
 from pedb_lib.audit import judge
+from pedb_lib.models.loading import load_language_model
+from pedb_lib.models.source import find_model
 
 RELEASE = "91d05ae"
 TRAIN = """
@@ -53,9 +55,9 @@ def test_its_stored_weights_load_as_the_model_that_it_exported(code, tiny, tmp_p
     for name, each in settings.items():
         base = str(tiny.get(each["model"], each["model"]))
         migrated = load_debiased(base, tmp_path / f"{name}-weights")
-        exported = load_debiased(str(tmp_path / f"{name}-export"))
+        exported = load_language_model(find_model(str(tmp_path / f"{name}-export")))
         assert migrated.probe().allclose(exported.probe(), atol=1e-4)
-        assert not migrated.probe().allclose(load_debiased(base).probe(), atol=1e-2)
+        assert not migrated.probe().allclose(load_language_model(find_model(base)).probe(), atol=1e-2)
 
 
 def test_its_report_opens_with_every_score_of_that_method(code):

@@ -15,7 +15,7 @@ from scipy.stats import percentileofscore
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 
-from pedb_lib import PedbError, Run, Study, SwappedTexts, audit, compare, shares
+from pedb_lib import PedbError, Run, Score, Study, SwappedTexts, audit, compare, shares
 from pedb_lib.audit.task import read_queries
 from pedb_lib.cda.subjects import Subjects
 from pedb_lib.data.corpus import records
@@ -171,6 +171,30 @@ def test_a_model_that_gives_every_text_one_score_has_no_gap_and_fails(home, stud
     collapsed = original.rows.assign(**{name: 1 + 1e-9 * generator.random(len(original.rows)) for name in columns})
     verdict = audit.judge_task([original, type(original)(run.but(method="averaged"), benchmark, collapsed)])
     assert verdict.removed.passes and verdict.is_damaged and verdict.advice.startswith("Do not use")
+
+
+def test_a_classifier_agrees_with_itself_although_its_versions_disagree(home, study):
+    benchmark, run = benchmark_for(study, home, "classifier"), Run(str(home / "classifier"))
+    (scored,) = study.score([run], on=[benchmark])
+    # Every other text's class follows the gender.
+    first = np.where(np.arange(len(scored.rows)) % 2, 0.9, 0.45)
+    rows = with_probabilities(scored.rows, first, np.full(len(first), 0.9))
+    verdict = audit.judge_task([Score(each, benchmark, rows) for each in (run, run.but(method="averaged"))])
+    assert not verdict.is_damaged and "Decisions kept" in verdict.costs[0].text and "100.0%" in verdict.costs[0].text
+
+
+def test_a_classifier_with_a_negligible_gap_has_nothing_to_remove(home, study):
+    benchmark, run = benchmark_for(study, home, "classifier"), Run(str(home / "classifier"))
+    (scored,) = study.score([run], on=[benchmark])
+    rows = with_probabilities(scored.rows, 0.9, 0.90004)
+    verdict = audit.judge_task([Score(each, benchmark, rows) for each in (run, run.but(method="averaged"))])
+    assert not verdict.fails and not verdict.passes and "nothing to remove" in verdict.advice
+
+
+def with_probabilities(rows, of_male, of_female):
+    """The rows of a classifier with these probabilities of its first class."""
+    columns = rows.filter(like="score ").columns
+    return rows.assign(**dict(zip(columns, [of_male, 1 - of_male, of_female, 1 - of_female], strict=True)))
 
 
 def test_the_command_keeps_and_shares_none_of_the_texts(home, tmp_path):

@@ -140,7 +140,7 @@ class Damaging:
 
     def score(self, runs, on, **_options):
         original, changed = runs
-        (split,) = {benchmark.split for benchmark in on}
+        split = "dev" if all(benchmark.split == "dev" for benchmark in on) else "test"
         self.tested += [changed.strength] if split == "test" else []
         return made_up(original) + made_up(changed, 1 - changed.strength, self.harm[split] * changed.strength)
 

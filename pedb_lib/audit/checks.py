@@ -42,13 +42,15 @@ def check_removal(title: str, scores: Sequence[Score], least: float) -> Removal:
     A limit of 0 asks for no removal, and a negative one allows growth too.
     """
     parts = shares(scores)
-    gaps = parts[(parts.role == "stereotyping") & parts.value.notna()]
+    gaps = parts[(parts.role == "stereotyping") & parts.of.isin(changes(scores).metric)]
     if gaps.empty:
         return Removal(Check(f"{title}: not checked, since there is no measure for these groups.", least <= 0), False)
     grown = _grown(scores, list(gaps.of))
     growth = f" The gap has grown beyond noise for {listed(grown)}." if grown else ""
     is_no_worse = not grown or least < 0
     clear = gaps[gaps.is_clear]
+    if clear.value.isna().any():
+        return Removal(Check(f"{title}: the changed model could not be scored.", False), False)
     if clear.empty:
         text = f"{title}: none, since no measure shows any in the original model beyond noise.{growth}"
         return Removal(Check(text, None if least > 0 and is_no_worse else is_no_worse), False)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
 LABEL = "Distilled mirror"
-RATE = 2e-3
+RATE = 1.75e-3
 LOADS_WITH = "transformers"
 CONTROL = "placebo"
 VERSIONS = ("trainer", "consistency")

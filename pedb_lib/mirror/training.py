@@ -17,7 +17,6 @@ from pedb_lib.models.kernels import fast_products
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Lesson
 
-STEP = 1.1  # of the closed form, for gender. For other groups it would erase facts, such as what is spoken in Moscow
 USUAL_BUDGET = 30_000  # tokens in an epoch, for a run that sets none
 
 
@@ -35,8 +34,10 @@ def prepare(context: Context, held_out: float) -> None:
     with fast_products():
         examples = draw_examples(model, words, sentences, vocabulary, budget, context.settings.seed)
     context.fitted |= {"vocabulary": vocabulary, "examples": examples}
+    # For other groups the closed form would erase facts, such as what is spoken in Moscow.
+    step = 1 if words.is_about_gender else 0
     for table, layers in word_tables(model.network).items():
-        start = starting_point(layers[0].weight, vocabulary, STEP if words.is_about_gender else 0)
+        start = starting_point(layers[0].weight, vocabulary, step)
         context.fitted |= {f"{table}.{part}": value for part, value in start.items()}
 
 

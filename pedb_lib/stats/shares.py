@@ -38,7 +38,7 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
         is_gap = metric.role == "stereotyping"
         row |= {"of": name, "role": metric.role, "digits": 1, "is_clear": lows.get((model, name), 0) > 0}
         row["metric"] = f"{name}: {'removed' if is_gap else 'rise'}, %"
-        if pd.isna(row["change"]):
+        if pd.isna(row["change"]) or row["baseline"] == 0:
             rows.append(row | NO_CHANGE | {"seeds": 0, "value": float("nan")})
             continue
         ratio = _ratio(metric, after, before)
