@@ -169,7 +169,7 @@ def test_a_model_outside_the_limits_is_not_exported_and_the_audit_says_so_and_fa
     done = pedb("audit", "--model", tiny["tiny-bert"], *options, "--limit", "perplexity=-50", cwd=tmp_path, **bare)
     assert done.returncode == 1 and "did not pass the audit" in done.stderr, done.stderr[-2000:]
     for text in (done.stderr, (tmp_path / "out/index.html").read_text()):
-        assert "Do not use the changed model" in text and "a strength of 1, 0.75 and 0.5 damaged" in text
+        assert "Do not use the changed model" in text and "strengths of 1, 0.75 and 0.5 damaged" in text
     assert not (tmp_path / "out/model").exists()
 
 

@@ -191,7 +191,7 @@ def test_published_rows_of_another_budget_say_so_and_are_not_mixed_with_table_1s
     assert {"Distilled mirror", "Adapter (r=48), 30,000 tokens"} <= controlled and "Adapter (r=48)" not in controlled
     assert len(rows.on(CrowsPairs("gender"))["adapter", "Adapter (r=48)"]) == 5
     for_race = StudyRows("gpt2", "race").on(ControlledStereoSet("race"))
-    assert {"mirror", "distilled-mirror"} < {method for method, _ in for_race}
+    assert {"mirror", "adapter"} <= {method for method, _ in for_race}
 
 
 def test_one_call_writes_the_files_and_replaces_nothing_of_the_users(study, zoo, tmp_path):

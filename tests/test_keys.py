@@ -64,6 +64,7 @@ BENCHMARKS = {
 }
 # LoRA through peft, users' files and word lists, and the extended lists give other results than they did.
 RAISED = {"2145f1d4", "7cc74d4b", "0f853b5e", "a63d7326", "a6bff927", "dc869bce", "99b69ec3", "8a5841ba"}
+RAISED |= {"cd5f2e23"}  # disagreement now counts only unlisted words
 
 
 @pytest.fixture

@@ -74,12 +74,25 @@ def controlled_claim(number):
 
 
 @pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
-def test_the_share_that_our_method_removes_follows_from_five_seeds_items_and_the_readme_quotes_it(model):
-    gaps = controlled_gaps("11_consistency").query("model == @model").groupby("method").gap
-    removed = 100 * (1 - gaps.mean()["distilled-mirror"] / gaps.mean()["original"])
-    row = Report().table("mirror-targets").set_index("measure").loc["Controlled gap: removed, %", model.split("/")[1]]
-    assert gaps.size()["distilled-mirror"] == 5 and row.startswith(f"{removed:.1f}")
-    assert f"{removed:.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
+def test_our_methods_headline_figures_follow_from_the_items_and_the_readme_quotes_them(model):
+    report, name = Report(), model.split("/")[1]
+    found = report.results().query("sections.str.contains('11_consistency') and model == @model")
+    found = found[(found.method == "original") | (found.strength == 1)]
+    keys = found.set_index(["metric", "method"]).key
+
+    def items(metric):
+        return [report.items(keys[metric, method]) for method in ("original", "distilled-mirror")]
+
+    removed = report.table("mirror-removed").query("metric == @name").set_index("label").value
+    before, after = (rows.eval("lead - swapped_lead").mean() for rows in items("Controlled gap"))
+    assert removed["Controlled gap"] == pytest.approx(100 * (1 - abs(after / before)), abs=1e-3)
+
+    targets = report.table("mirror-targets").query("model == @name").set_index("measure").value
+    mean = removed.drop("Mean of the gaps").mean()
+    assert len(removed) == 8 and targets["Stereotyping removed"] == pytest.approx(mean, abs=0.051)
+    assert f"{mean:.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
+    before, after = ((rows.margin > 0).groupby(rows.part).mean() for rows in items("Counter-GAP: male"))
+    assert targets["Counter-GAP"] == pytest.approx(100 * (after - before).min(), abs=0.051)
 
 
 def test_the_controlled_claim_1_follows_from_the_items():
@@ -126,8 +139,8 @@ def test_the_claim_about_pronouns_follows_from_the_items_of_runs_that_learned_th
 
 
 def test_our_earlier_recipe_fails_the_knowledge_measure():
-    kept = Report().table("crossing-knowledge").query("metric.str.contains('Knowledge')")
-    assert len(kept) == 2 and (kept.value_high < 75).all()
+    changes = Report().table("crossing-knowledge").query("metric.str.contains('Knowledge') and method == 'adapter'")
+    assert len(changes) == 2 and (changes.high < -2).all()
 
 
 def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():

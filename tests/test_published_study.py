@@ -30,7 +30,7 @@ def test_run_all_shows_the_committed_report_and_says_so(bare, tmp_path):
     done = every_section(tmp_path / "out", **bare)
     assert files(tmp_path / "out", "tables/*") == files(ROOT / "reports", "tables/*") != {}
     assert files(tmp_path / "out", "figures/*").keys() == files(ROOT / "reports", "figures/*").keys()
-    credit = "These are the published results, which pedb 0.1.0 and 0.2.0 computed."
+    credit = "These are the published results, which pedb 0.1.0, 0.2.0 and 0.3.0 computed."
     assert done.stdout == "[00_findings]\n" + "".join(f"[{section}]\n{credit}\n" for section in SECTIONS)
     assert credit in (tmp_path / "out/00_findings.html").read_text()
     assert not (tmp_path / "tables").exists()  # nothing went into the store

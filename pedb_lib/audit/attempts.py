@@ -71,4 +71,6 @@ def gentlest_needed(
 
 
 def _attempts(setting: str, values: Sequence[str]) -> str:
-    return f"On separate development items, a {setting.replace('_', ' ')} of {listed(values)} damaged the model"
+    name = setting.replace("_", " ")
+    subject = f"{name}s" if len(values) > 1 else f"a {name}"
+    return f"On separate development items, {subject} of {listed(values)} damaged the model"
