@@ -69,6 +69,7 @@ sections:
     recipe: {<<: *training, objective: consistency, window: 3, redraw: 0.5, crossing: 1}
     small_model: tiny-gpt2
     small_budget: 500
+    behaviours_sample: 2
     lm_share: 0.5
     perplexity: *perplexity
   11_consistency:

@@ -83,11 +83,11 @@ def test_our_methods_headline_figures_follow_from_the_items_and_the_readme_quote
     def items(metric):
         return [report.items(keys[metric, method]) for method in ("original", "distilled-mirror")]
 
-    removed = report.table("mirror-removed").query("metric == @name").set_index("label").value
+    removed = report.table("mirror-removed").set_index(["metric", "label"]).value[name]
     before, after = (rows.eval("lead - swapped_lead").mean() for rows in items("Controlled gap"))
     assert removed["Controlled gap"] == pytest.approx(100 * (1 - abs(after / before)), abs=1e-3)
 
-    targets = report.table("mirror-targets").query("model == @name").set_index("measure").value
+    targets = report.table("mirror-targets").set_index(["model", "measure"]).value[name]
     mean = removed.drop("Mean of the gaps").mean()
     assert len(removed) == 8 and targets["Stereotyping removed"] == pytest.approx(mean, abs=0.051)
     assert f"{mean:.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
@@ -138,9 +138,9 @@ def test_the_claim_about_pronouns_follows_from_the_items_of_runs_that_learned_th
     assert means.accuracy["full"] > 0.55
 
 
-def test_our_earlier_recipe_fails_the_knowledge_measure():
-    changes = Report().table("crossing-knowledge").query("metric.str.contains('Knowledge') and method == 'adapter'")
-    assert len(changes) == 2 and (changes.high < -2).all()
+def test_our_earlier_recipe_fails_the_behaviours():
+    changes = Report().table("crossing-knowledge").query("method == 'adapter'")
+    assert len(changes) == 20 and (changes.high < -10).any()
 
 
 def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():

@@ -103,7 +103,7 @@ class Jobs(Benchmark):
             yield "job to name", _blank(template.format(job=job), male), _blank(template.format(job=job), female)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
-        rows = []
+        rows: list[tuple[int, str, str, str]] = []
         blanks: list[Blank] = []
         for side in GENDERS:
             for job in JOBS[side].split()[SPLITS.index(self.split) :: 2][: self.sample]:
