@@ -106,4 +106,6 @@ class GenderKnowledge(Benchmark):
 
 
 def _percent_right(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return 100 * weighted_mean(np.mean([rows.after_first > 0, rows.after_second < 0], axis=0), weights)
+    """A tie counts half, since the mirror gives exactly even odds after a word that it cannot swap."""
+    is_right = np.heaviside([rows.after_first, -rows.after_second], 0.5)
+    return 100 * weighted_mean(is_right.mean(0), weights)
