@@ -79,6 +79,7 @@ def score_once(
 def _summarise(metrics: list[Metric], rows: pd.DataFrame) -> dict[str, Any]:
     if not metrics:
         return {"rows": rows.drop(columns=["item", "cluster"]).to_dict("records")}
+    metrics = [metric for metric in metrics if len(metric.select(rows))]  # a text can lack a group's words
     headline = metrics[0]
     value, low, high = (round(number, headline.digits) for number in estimate(headline, [rows]))
     result = {"metric": headline.name, "score": value, "is_estimate": headline.is_estimate}

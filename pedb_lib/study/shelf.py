@@ -38,7 +38,8 @@ def read_manifest(report: Path) -> dict[str, Any]:
 
 def made_by(results: Iterable[dict[str, Any]]) -> str:
     """The releases of pedb that computed these entries of a manifest."""
-    return " and ".join(sorted({result["pedb"] for result in results if "pedb" in result}))
+    *earlier, latest = sorted({result["pedb"] for result in results if "pedb" in result}) or [""]
+    return f"{', '.join(earlier)} and {latest}" if earlier else latest
 
 
 def versions_of(identity: Identity) -> dict[str, Any]:
