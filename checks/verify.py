@@ -14,7 +14,7 @@ from pedb_lib import CrowsPairs, Lama, PedbError, Run, Seat, StereoSet, Study, W
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import check_choice
-from pedb_lib.files import digest, project_folder, sha256
+from pedb_lib.support.files import digest, project_folder, sha256
 
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
 ENCODERS = [f"sentence-transformers/{name}-base-nli-mean-tokens" for name in ("bert", "distilbert")]

@@ -17,7 +17,7 @@ from typer import Argument, Option
 
 from pedb_lib import __version__
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
-from pedb_lib.files import available
+from pedb_lib.support.files import available
 
 LISTS = ("--seeds", "--only", "--on")
 REPEATABLE = ("--set", "--limit", "--option", "--benchmark")
@@ -104,7 +104,7 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score one model on one benchmark."""
-    from pedb_lib.batch.one_score import describe, score_once
+    from pedb_lib.tool.score import describe, score_once
 
     _tell_readers(encoding, None)
     options = {"split": split, "subset": subset, "type": sentence_type, "kind": kind, "length": length}
@@ -155,8 +155,8 @@ def audit(
     trust_remote_code: Trust = False,
 ) -> None:
     """Debias a model, judge the result, and write a report and a model to deploy. Prints the report's path."""
-    from pedb_lib.batch.one_page import run_audit
-    from pedb_lib.word_lists import is_built_in
+    from pedb_lib.cda.word_lists import is_built_in
+    from pedb_lib.tool.commands import run_audit
 
     _tell_readers(encoding, text_column)
     listed = words if is_built_in(words) else Path(str(words))
@@ -186,8 +186,8 @@ def compare(
     trust_remote_code: Trust = False,
 ) -> None:
     """Pair models with a baseline, item by item, and write tables and figures for a paper. Prints the report's path."""
-    from pedb_lib.batch.one_page import run_comparison
-    from pedb_lib.comparing.entrants import by_label
+    from pedb_lib.tool.commands import run_comparison
+    from pedb_lib.tool.compared_models import by_label
 
     _tell_readers(encoding, None)
     options: dict[str, dict[str, Any]] = {}
@@ -216,8 +216,8 @@ def augment(
 ) -> None:
     """Print each line that has an attribute word, then its counterfactuals."""
     from pedb_lib.cda import Augmenter
+    from pedb_lib.cda.word_lists import is_built_in, words_of
     from pedb_lib.data import corpus
-    from pedb_lib.word_lists import is_built_in, words_of
 
     _tell_readers(encoding, text_column)
     if not (bias or words) or (bias and not is_built_in(words)):

@@ -14,10 +14,10 @@ from pydantic import AfterValidator, Field, NonNegativeInt, ValidationInfo
 from pedb_lib.benchmarks.base import benchmarks_named
 from pedb_lib.data.registry import datasets
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import available
 from pedb_lib.models.source import hub_name
-from pedb_lib.spec import checked
 from pedb_lib.study.runs import Run
+from pedb_lib.support.files import available
+from pedb_lib.support.spec import checked
 
 __all__ = [
     "Benchmarks",

@@ -12,12 +12,12 @@ from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
-from pedb_lib.files import project_folder, published_report
-from pedb_lib.names import short_names
 from pedb_lib.stats.comparison import arm_of, label_arms
 from pedb_lib.stats.targets import against_targets
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
+from pedb_lib.support.files import project_folder, published_report
+from pedb_lib.support.names import short_names
 
 __all__ = [
     "against_targets",
@@ -37,14 +37,16 @@ def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
 
     def count(run: Run) -> dict[str, Any]:
         def compute() -> pd.DataFrame:
-            model = run.recipe.attach(study.sources.context(run))
+            model = run.method_plugin.attach(study.sources.context(run))
             trainable = sum(value.numel() for value in model.trainable().values())
             everything = sum(value.numel() for value in model.network.parameters())
             pretrained = (everything - trainable) or everything
             return pd.DataFrame([{"trainable": trainable, "pretrained": pretrained, "longest text": model.max_length}])
 
         identity = {"parameters": study.sources.fingerprint("model", run.model), "tuning": [run.method, run.size]}
-        counts = study.table(identity | (run.recipe.key() | run.own_settings() if run.recipe.file else {}), compute)
+        counts = study.table(
+            identity | (run.method_plugin.key() | run.own_settings() if run.method_plugin.file else {}), compute
+        )
         return {"model": names[run.model], "method": run.label, **({} if counts is None else counts.iloc[0])}
 
     return pd.DataFrame(map(count, runs), columns=["model", "method", "trainable", "pretrained", "longest text"])

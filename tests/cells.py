@@ -12,7 +12,7 @@ import IPython.display
 from matplotlib.figure import Figure
 
 from pedb_lib.batch.profiles import load_profile
-from pedb_lib.files import available
+from pedb_lib.support.files import available
 
 
 def run_cells(notebook, parameters):

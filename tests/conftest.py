@@ -7,11 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import miniature
 import pytest
 import torch
 from hypothesis import settings
 
-from pedb_lib import Study, miniature
+from pedb_lib import Study
 from pedb_lib.data.fetch import locate, status
 from pedb_lib.data.registry import dataset
 from pedb_lib.errors import UnavailableError

@@ -16,14 +16,14 @@ PARAMETERS = "seeds = [0]\npaths = {}"
 # Stores a table for each seed and one that all share, without torch. Files in the project make it wait or fail.
 TABLES = """
 import os, pathlib, time, pandas as pd, pedb_lib
-from pedb_lib.study import ledger
+from pedb_lib.study import result_log
 def compute(name):
     with open("computed", "a") as file:
         print(name, os.environ.get("OMP_NUM_THREADS"), os.environ.get("CUDA_VISIBLE_DEVICES"), file=file)
     while pathlib.Path(f"hold-{name}").exists():
         time.sleep(0.1)
     if pathlib.Path(f"diverge-{name}").exists():
-        ledger.write("failure", "it diverged")
+        result_log.write("failure", "it diverged")
     if pathlib.Path(f"kill-{name}").exists():
         os.kill(os.getpid(), 9)
     if pathlib.Path(f"kill-worker-{name}").exists():

@@ -275,10 +275,10 @@ def quick_audit(tiny, tmp_path, monkeypatch, cli):
 import pathlib, pandas as pd
 from pedb_lib import Study
 from pedb_lib.display import table
-from pedb_lib.study import ledger
+from pedb_lib.study import result_log
 if method != "none":
     pathlib.Path(folder).mkdir()
-    ledger.write("export", True)
+    result_log.write("export", True)
 table(Study().table({"of": model}, lambda: pd.DataFrame({"x": [1]})), method)"""
     cells = [new_code_cell('model = ""\nfolder = ""\nmethod = "adapter"', metadata={"tags": ["parameters"]})]
     for folder in ("notebooks", "params"):

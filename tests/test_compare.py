@@ -27,9 +27,9 @@ from pedb_lib import (
     load_debiased,
 )
 from pedb_lib.audit import export_model
-from pedb_lib.comparing.entrants import by_label
-from pedb_lib.comparing.study_rows import StudyRows
 from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.tool.compared_models import by_label
+from pedb_lib.tool.published_rows import StudyRows
 
 HOSTILE = "<script>$x_1$ & 50%"
 

@@ -17,12 +17,12 @@ from pedb_lib.cda import BIAS_TYPES, WordList, word_list
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.rotations import Rotations, draw_shifts
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.methods import leace
 from pedb_lib.study.work import load
 from pedb_lib.training import agreement
 from pedb_lib.training.counterparts import align, counterparts
 from pedb_lib.training.swap_map import SwapMap
-from pedb_lib.word_lists import words_of
 
 SMALL = {"token_budget": 1500, "epochs": 3, "length": 4, "reduction_factor": 4, "objective": "consistency"}
 
@@ -250,7 +250,7 @@ def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypa
 
     def read(reader, family):
         return [
-            reader.distributions(reader.states([text], [(0, spot[version]) for spot in family.spots]))
+            reader.distributions(reader.states([text], [(0, spot[version]) for spot in family.positions]))
             for version, text in enumerate(family.rows)
         ]
 

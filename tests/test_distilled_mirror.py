@@ -15,9 +15,9 @@ from pedb_lib.audit import export_model
 from pedb_lib.benchmarks import behaviours, jobs, people
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.data import corpus
-from pedb_lib.mirror import frames, loss, training
-from pedb_lib.mirror.edits import TableEdit, starting_point
-from pedb_lib.mirror.vocabulary import Vocabulary, sort_vocabulary
+from pedb_lib.methods.distilled_mirror import frames, loss, training
+from pedb_lib.methods.distilled_mirror.edits import TableEdit, starting_point
+from pedb_lib.methods.distilled_mirror.vocabulary import Vocabulary, sort_vocabulary
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.study.work import load
 

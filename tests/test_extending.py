@@ -11,6 +11,7 @@ import pytest
 import torch
 from cells import run_cells
 from conftest import ROOT
+from miniature.data import PLACES
 
 from pedb_lib import (
     Benchmark,
@@ -27,7 +28,6 @@ from pedb_lib import (
 )
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.benchmarks.base import our_benchmarks
-from pedb_lib.miniature.data import PLACES
 from pedb_lib.training.registry import methods
 
 TUNE = "def tune(network): network.requires_grad_(True)\n"

@@ -124,7 +124,7 @@ def test_the_papers_methods_export_truly_or_are_refused_in_one_message(
 
 
 def test_an_export_that_is_not_the_scored_model_is_not_handed_over(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("pedb_lib.audit.card._PEFT", "")
+    monkeypatch.setattr("pedb_lib.tool.card._PEFT", "")
     with pytest.raises(PedbError, match="is not the model that was scored"):
         export_model(study, Run("tiny-gpt2", "lora", learning_rate=2e-2, **SMALL), tmp_path / "out/model", [])
     assert not list((tmp_path / "out").iterdir())

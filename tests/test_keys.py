@@ -18,7 +18,7 @@ from pedb_lib import (
     WinoBias,
     Winogender,
 )
-from pedb_lib.files import digest
+from pedb_lib.support.files import digest
 
 FILES = {
     "corpus.txt": "He sang.\n",

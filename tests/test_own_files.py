@@ -16,12 +16,12 @@ from pedb_lib import CrowsPairs, PedbError, Run, Seat, StereoSet
 from pedb_lib.batch import manifest
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.cda import Augmenter, WordList, word_list
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import LABELS
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
-from pedb_lib.word_lists import words_of
 
 TEXTS = {
     "cp1250": "Král řekl, že jeho dcera přijde zítra večer a přinese čerstvý chléb.",

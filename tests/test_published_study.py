@@ -12,9 +12,9 @@ from pedb_lib import CrowsPairs, PedbError, Report, Run, StereoSet, Study
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.batch.runner import Batch
 from pedb_lib.cda import WordList, word_list
+from pedb_lib.cda.word_lists import built_in_lists
 from pedb_lib.errors import UnavailableError
-from pedb_lib.versions import VERSIONS
-from pedb_lib.word_lists import built_in_lists
+from pedb_lib.support.versions import VERSIONS
 
 BERT = "google-bert/bert-base-uncased"
 ADAPTER = Run(BERT, "adapter", token_budget=60000, epochs=3, learning_rate=8e-3)
@@ -74,7 +74,7 @@ def test_raised_versions_leave_the_published_results_but_never_mix_them_with_new
     (before,) = Study(published=True).score([ADAPTER], on=[StereoSet("gender")])
     monkeypatch.setitem(VERSIONS, "cda", 99)
     monkeypatch.setattr(StereoSet, "version", 99)
-    monkeypatch.setattr("pedb_lib.word_lists.word_list", word_list_with)
+    monkeypatch.setattr("pedb_lib.cda.word_lists.word_list", word_list_with)
     monkeypatch.setattr("pedb_lib.study.shelf.built_in_lists", built_in_lists.__wrapped__)
     (after,) = Study(published=True).score([ADAPTER], on=[StereoSet("gender")])
     assert after.rows.equals(before.rows)
@@ -92,7 +92,7 @@ def word_list_with(bias):
 
 def test_the_report_renders_after_every_version_is_raised_and_says_which_made_it(bare, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "from pedb_lib.versions import VERSIONS\nVERSIONS.update(dict.fromkeys(VERSIONS, 99))"
+        "from pedb_lib.support.versions import VERSIONS\nVERSIONS.update(dict.fromkeys(VERSIONS, 99))"
     )
     done = pedb("report", "laptop", "--only", "09", "--out", tmp_path / "out", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr

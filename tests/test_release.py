@@ -123,7 +123,9 @@ def test_its_exports_load_as_their_cards_say_and_give_the_stored_scores(released
 
 def test_its_report_gets_a_manifest_and_the_same_tables_even_after_a_version_is_raised(released, bare, tmp_path):
     out = shutil.copytree(released / "report", tmp_path / "report")
-    (tmp_path / "sitecustomize.py").write_text("from pedb_lib.versions import VERSIONS\nVERSIONS['trainer'] = 99")
+    (tmp_path / "sitecustomize.py").write_text(
+        "from pedb_lib.support.versions import VERSIONS\nVERSIONS['trainer'] = 99"
+    )
     with pytest.raises(pedb_lib.PedbError, match="`pedb report` write one"):
         pedb_lib.Report(out)
     done = pedb("report", "profile.yaml", "--out", out, cwd=released, **bare)

@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 
 from pedb_lib import CrowsPairs, EncoderRun, PedbError, Run, Study
 from pedb_lib.errors import DivergedError
-from pedb_lib.study import ledger
+from pedb_lib.study import result_log
 
 SMALL = {"token_budget": 700, "batch_size": 8, "length": 4, "reduction_factor": 12}
 ADAPTER = Run("tiny-bert", "adapter", **SMALL)
@@ -112,7 +112,8 @@ def test_in_a_job_a_divergence_is_kept_for_the_end_of_the_notebook(study, tmp_pa
     monkeypatch.setenv("PEDB_LEDGER", str(tmp_path / "failures"))
     (score,) = study.score([ADAPTER.but(method="full", learning_rate=1e30)], on=[CrowsPairs()])
     assert (
-        score.reason == "training diverged" and "Training diverged" in ledger.read(tmp_path / "failures", "failure")[0]
+        score.reason == "training diverged"
+        and "Training diverged" in result_log.read(tmp_path / "failures", "failure")[0]
     )
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from pedb_lib import PedbError
 from pedb_lib.batch import slurm
-from pedb_lib.machine import NEEDS_GPU_VARIABLE
 from pedb_lib.models.hardware import best_device
+from pedb_lib.support.machine import NEEDS_GPU_VARIABLE
 
 COMMIT = "a" * 40
 

@@ -12,10 +12,10 @@ from transformers.pytorch_utils import Conv1D
 from pedb_lib import CrowsPairs, PedbError, Run, Study
 from pedb_lib.audit import export_model
 from pedb_lib.batch import local
-from pedb_lib.machine import listed_bfloat16
 from pedb_lib.models import hardware, kernels, loading
 from pedb_lib.models.source import find_model
 from pedb_lib.study.work import load
+from pedb_lib.support.machine import listed_bfloat16
 from pedb_lib.training.dropout import FastMasks
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
@@ -163,7 +163,7 @@ def test_there_is_one_job_a_core_if_memory_allows(monkeypatch, gpus, gigabytes, 
 def test_idle_threads_spin_briefly_and_freed_memory_is_used_again():
     program = """
 import resource, pedb_lib, torch
-from pedb_lib.machine import keep_freed_memory
+from pedb_lib.support.machine import keep_freed_memory
 def faults():
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     for _ in range(50):

@@ -11,16 +11,16 @@ import torch
 import transformers
 from cells import run_cells
 from conftest import ROOT, pedb
+from miniature.data import DEEDS, PLACES, TRAITS
 from scipy.stats import percentileofscore
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 
 from pedb_lib import PedbError, Run, Score, Study, SwappedTexts, audit, compare, shares
-from pedb_lib.audit.task import read_queries
 from pedb_lib.cda.subjects import Subjects
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data.corpus import records
-from pedb_lib.miniature.data import DEEDS, PLACES, TRAITS
-from pedb_lib.word_lists import words_of
+from pedb_lib.tool.task import read_queries
 
 SECRET = "zanzibar"
 JOBS = ("nurse", "baker")

@@ -11,8 +11,8 @@ from typing import Any
 from checks.bench import forecast, memory, peers, scoring, text, training
 from checks.bench.common import MODELS, Figures, alone
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import atomically, project_folder
-from pedb_lib.machine import cores
+from pedb_lib.support.files import atomically, project_folder
+from pedb_lib.support.machine import cores
 
 PAPERS_METHODS = ("full", "prefix", "prompt", "adapter")
 

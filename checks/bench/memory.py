@@ -10,7 +10,7 @@ from pedb_lib import CrowsPairs, Lama, Run, StereoSet, Study, WikiText, WinoBias
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
-from pedb_lib.machine import peak_memory_mb
+from pedb_lib.support.machine import peak_memory_mb
 
 LIMIT_MB = 3e9 / 2**20
 

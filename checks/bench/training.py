@@ -10,8 +10,8 @@ from checks.bench.common import Figures, is_amd, source, timed, verdict
 from pedb_lib.cda import Augmenter, word_list
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
-from pedb_lib.machine import cores, peak_memory_mb
 from pedb_lib.study.runs import Run
+from pedb_lib.support.machine import cores, peak_memory_mb
 
 BATCH_SIZES = {"BERT": 16, "GPT-2": 8}  # Table 5's
 EXAMPLES = 96

@@ -15,14 +15,11 @@ from pygments.lexers import PythonLexer
 
 from pedb_lib import __version__
 from pedb_lib.display.shown import CLAIMS_TYPE, FILES_TYPE
-from pedb_lib.names import absolute_paths, short_names, without_paths
 from pedb_lib.study.shelf import made_by
+from pedb_lib.support.names import absolute_paths, short_names, without_paths
 
 ANSWER = "answer"  # what cells with this tag show goes to the top of the page, wherever they had to be computed
 NOT_RUN = "<p>Not run: this section was left out, or failed.</p>"
-_MINIATURE = (
-    '<p class="warning">A test of the notebooks: tiny random models and made-up data. No number means anything.</p>'
-)
 
 
 @dataclass
@@ -126,14 +123,11 @@ def _title_of(notebook: Path) -> str:
     return _heading("".join(first["source"]))[0] if first else escape(notebook.stem)
 
 
-def document(
-    page: Page, results: list[dict[str, Any]], links: Navigation | None = None, *, miniature: bool = False
-) -> str:
+def document(page: Page, results: list[dict[str, Any]], links: Navigation | None = None) -> str:
     """`results` are the manifest's entries for the scores behind the page."""
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     makers = made_by(results)
     scores = f"per-item scores, made by pedb {escape(makers)}," if makers else "per-item scores"
-    warning = _MINIATURE if miniature else ""
     notice = ""
     if outdated := [result for result in results if result.get("is_outdated")]:
         notice = (
@@ -145,7 +139,7 @@ def document(
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{re.sub('<.*?>', '', page.title)}</title><style>{style}</style></head>\n"
-        f"<body><main>{warning}{above}{page.body}\n{notice}{below}<footer>Rendered by pedb {__version__}. "
+        f"<body><main>{above}{page.body}\n{notice}{below}<footer>Rendered by pedb {__version__}. "
         f"Every figure not marked as published was computed from the {scores} in the folder <code>scores</code> "
         "beside this page. <code>manifest.json</code> lists them.</footer></main></body></html>\n"
     )

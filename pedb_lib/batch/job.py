@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pedb_lib.files import atomically
-from pedb_lib.progress import EXCERPT
-from pedb_lib.study import ledger
+from pedb_lib.study import result_log
+from pedb_lib.support.files import atomically
+from pedb_lib.support.progress import EXCERPT
 
 USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError", "ChangedError")
 LONGEST_SOCKET_FOLDER = 70  # bytes: the whole path of a kernel's socket may have about 100
@@ -33,7 +33,7 @@ class Job:
         return self.executed.with_suffix(".log")
 
     @property
-    def ledger(self) -> Path:
+    def result_log(self) -> Path:
         return self.executed.with_suffix(".jsonl")
 
     def run(self, environment: Mapping[str, str], started: Callable[["Kernel"], None], *, echo: bool) -> str | None:
@@ -44,16 +44,16 @@ class Job:
         failure, short = None, "/tmp" if len(os.fsencode(tempfile.gettempdir())) > LONGEST_SOCKET_FOLDER else None
         try:
             with (
-                atomically(self.ledger) as asked,
+                atomically(self.result_log) as asked,
                 atomically(self.executed) as copy,
                 tempfile.TemporaryDirectory(prefix="pedb-", dir=short) as folder,
             ):
                 asked.touch()
-                variables[ledger.LEDGER_VARIABLE] = str(asked)
+                variables[result_log.LEDGER_VARIABLE] = str(asked)
                 shutil.copyfile(self.notebook, copy)  # so that an earlier run's copy is never shown as this one's
                 failure = self._execute(copy, Path(folder), variables, started, _Log(self.log, echo))
                 _drop_progress(copy)
-            failure = failure or "\n".join(ledger.read(self.ledger, "failure")) or None
+            failure = failure or "\n".join(result_log.read(self.result_log, "failure")) or None
         except OSError as error:
             failure = failure or str(error)
         _Log(self.log, echo=False).write(f"\n{self.title}: {failure or 'finished'}\n")

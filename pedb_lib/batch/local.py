@@ -6,8 +6,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from pedb_lib.batch.job import Job, Kernel
-from pedb_lib.machine import cores, gpus, memory_bytes
-from pedb_lib.progress import say
+from pedb_lib.support.machine import cores, gpus, memory_bytes
+from pedb_lib.support.progress import say
 
 JOB_BYTES, BYTES_A_PARAMETER = 1.5e9, 24  # as in full fine-tuning
 

@@ -10,15 +10,15 @@ from typing import Any
 from pedb_lib import __version__
 from pedb_lib.batch import html
 from pedb_lib.batch.job import Job
+from pedb_lib.cda.word_lists import built_in_lists
 from pedb_lib.display.shown import file_stem
 from pedb_lib.errors import PedbError
-from pedb_lib.files import atomically, digest, sha256, unused_name
-from pedb_lib.names import without_paths
-from pedb_lib.progress import say
-from pedb_lib.study import ledger
+from pedb_lib.study import result_log
 from pedb_lib.study.shelf import MANIFEST, MANIFEST_FORMAT, read_manifest
 from pedb_lib.study.store import Store, default_store, open_entry
-from pedb_lib.word_lists import built_in_lists
+from pedb_lib.support.files import atomically, digest, sha256, unused_name
+from pedb_lib.support.names import without_paths
+from pedb_lib.support.progress import say
 
 PARTS = ("index.html", "tables", "figures", "excerpts", "scores")
 
@@ -69,11 +69,12 @@ def publish(
     name: str,
     made_with: str,
     navigation: html.Navigation | None = None,
-    *,
-    miniature: bool = False,
 ) -> None:
     """Make the page NAME.html from a finished job, in place of that page's earlier files."""
-    page, results = html.read_page(job.executed), {each["key"]: each for each in ledger.read(job.ledger, "result")}
+    page, results = (
+        html.read_page(job.executed),
+        {each["key"]: each for each in result_log.read(job.result_log, "result")},
+    )
     page.title, scores = page.title or name, Store(out / "scores")
     files = page.files
     if name != "index":
@@ -86,11 +87,11 @@ def publish(
                 scores.note(run, Store(default_store()).noted(run) or "Training diverged.")
         manifest["results"] |= json.loads(without_paths(json.dumps(results)))
         behind = manifest["results"] if name == "index" and not results else results  # a front page rests on them all
-        files[f"{name}.html"] = html.document(page, list(behind.values()), navigation, miniature=miniature)
+        files[f"{name}.html"] = html.document(page, list(behind.values()), navigation)
         for path, text in files.items():
             write(out, manifest, path, text)
         forget(out, manifest, name, keep=files)
-        inputs = {entry: value for each in ledger.read(job.ledger, "inputs") for entry, value in each.items()}
+        inputs = {entry: value for each in result_log.read(job.result_log, "inputs") for entry, value in each.items()}
         manifest["inputs"] |= inputs
         section = {"title": page.title, "question": page.question, "made_with": made_with, "inputs": inputs}
         manifest["sections"][name] = section | {"files": sorted(files), "claims": page.claims, "results": list(results)}

@@ -13,10 +13,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt, StrictBool
 from pedb_lib.data.documents import read_yaml
 from pedb_lib.data.registry import datasets
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import available, shipped
 from pedb_lib.models.source import hub_name
 from pedb_lib.parameters import read_parameters
-from pedb_lib.spec import Spec, checked
+from pedb_lib.support.files import available, shipped
+from pedb_lib.support.spec import Spec, checked
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]
 _KINDS = {
@@ -48,7 +48,6 @@ class Profile(Spec):
     sections: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012 (notebook -> parameters)
     revisions: dict[str, str] | None = None  # model -> commit
     paths: dict[str, str] | None = None  # model or data set -> a local file or folder to use in its place
-    miniature: bool = False  # make up tiny models and data, to test the notebooks
     slurm: Slurm = Slurm()
     shared: Any = None  # ignored: a place for YAML anchors
 

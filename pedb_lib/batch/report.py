@@ -12,11 +12,11 @@ from pedb_lib.data.fetch import status
 from pedb_lib.data.registry import datasets
 from pedb_lib.display.shown import Shown, file_stem
 from pedb_lib.errors import PedbError
-from pedb_lib.files import fingerprint, project_folder, published_report
-from pedb_lib.progress import say
-from pedb_lib.study.ledger import read_brief
+from pedb_lib.study.result_log import read_brief
 from pedb_lib.study.shelf import MANIFEST, PUBLISHED, made_by, read_manifest
 from pedb_lib.study.store import open_entry
+from pedb_lib.support.files import fingerprint, project_folder, published_report
+from pedb_lib.support.progress import say
 
 _FIRST = ["sections", "model", "method", "label", "seed", "benchmark", "metric", "value", "items", "reason"]
 _LAST = ["pedb", "versions", "is_outdated", "key"]

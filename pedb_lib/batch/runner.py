@@ -11,21 +11,20 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from pedb_lib import miniature
 from pedb_lib.batch import html, manifest
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import default_workers, run_locally
 from pedb_lib.batch.profiles import load_profile, notebook_of
 from pedb_lib.batch.report import Report
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest, project_folder, sha256
-from pedb_lib.machine import cores
 from pedb_lib.parameters import read_parameters
-from pedb_lib.progress import say
-from pedb_lib.study import ledger, plan
+from pedb_lib.study import plan, result_log
 from pedb_lib.study.shelf import read_manifest
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Store, default_store
+from pedb_lib.support.files import digest, project_folder, sha256
+from pedb_lib.support.machine import cores
+from pedb_lib.support.progress import say
 
 MOST_RENDERERS = 4
 FRONT_PAGE = "00_findings"  # it reads the manifest, so it is rendered after any other section
@@ -62,9 +61,9 @@ class Batch:
         self._failures: dict[str, list[Job]] = {}
         self._rendered: set[str] = set()
         trusted = [resume_from] if computes else [self._out, project_folder() / "reports"]
-        paths = (miniature.paths_in(self._store) if self._profile.miniature else {}) | (self._profile.paths or {})
+        paths = self._profile.paths or {}
         reports = [str(report.resolve()) for report in trusted if report]
-        self._brief = ledger.Brief(self._profile.revisions or {}, paths, reports)
+        self._brief = result_log.Brief(self._profile.revisions or {}, paths, reports)
 
     def run(self, *, workers: int | None = None, on_slurm: bool = False) -> Path:
         """Compute what the store lacks, and return the index page. A section is rendered as soon as it is done."""
@@ -114,7 +113,10 @@ class Batch:
                 for job, failure in outcomes:
                     if failure:
                         raise PedbError(f"{job.notebook.stem} failed: {failure}")
-            steps = {job.notebook.stem: [plan.Step(*step) for step in ledger.read(job.ledger, "step")] for job in jobs}
+            steps = {
+                job.notebook.stem: [plan.Step(*step) for step in result_log.read(job.result_log, "step")]
+                for job in jobs
+            }
         return plan.describe_sections(steps, workers)
 
     def _workers(self, asked: int | None) -> int:
@@ -133,16 +135,16 @@ class Batch:
             jobs.append(self._job(section, ", ".join(names), {axis: [v] for axis, v in chosen.items()}, self._brief))
         return jobs
 
-    def _job(self, section: str, title: str, changes: dict[str, Any], brief: ledger.Brief) -> Job:
+    def _job(self, section: str, title: str, changes: dict[str, Any], brief: result_log.Brief) -> Job:
         defaults, _ = read_parameters(notebook_of(section))  # left to the notebook: papermill would spoil a tuple
         parameters = {
             name: value for name, value in (self._parameters[section] | changes).items() if value != defaults[name]
         }
-        environment = {ledger.BRIEF_VARIABLE: json.dumps(asdict(brief)), "PEDB_STORE": str(self._store.root)}
+        environment = {result_log.BRIEF_VARIABLE: json.dumps(asdict(brief)), "PEDB_STORE": str(self._store.root)}
         executed = self._copies / f"{section}-{digest(repr((parameters, brief)))[:8]}.ipynb"
         return Job(f"{section}: {title}", notebook_of(section), parameters, environment, executed)
 
-    def _render(self, sections: Sequence[str], brief: ledger.Brief) -> None:
+    def _render(self, sections: Sequence[str], brief: result_log.Brief) -> None:
         jobs = [self._job(section, "rendering", {}, replace(brief, read_only=True)) for section in sections]
         with closing(run_locally(jobs, min(cores(), MOST_RENDERERS))) as outcomes:
             for job, failure in outcomes:
@@ -159,7 +161,7 @@ class Batch:
         name, navigation = ("index", None) if section == FRONT_PAGE else (section, self._navigation(section))
         made_with = self._made_with(section)
         try:
-            manifest.publish(job, self._out, name, made_with, navigation, miniature=self._profile.miniature)
+            manifest.publish(job, self._out, name, made_with, navigation)
             self._rendered.add(section)
         except OSError as error:
             self._succeeded(job, str(error))
@@ -204,7 +206,7 @@ class Batch:
                 manifest.forget(self._out, found, name)
             found["sections"] = {name: each for name, each in found["sections"].items() if name in self._parameters}
         if FRONT_PAGE in self._parameters:
-            self._render([FRONT_PAGE], ledger.Brief(report=str(self._out)))
+            self._render([FRONT_PAGE], result_log.Brief(report=str(self._out)))
         if FRONT_PAGE not in self._rendered:
             self._write_plain_index()
 
@@ -219,7 +221,7 @@ class Batch:
                 link = f'<a href="{link}.html">{heading}</a>'
             parts.append(f"<h2>{link}</h2><p>{question}</p>{report.headlines(section).html}")
         results = list(read_manifest(self._out)["results"].values())
-        page = html.document(html.Page("\n".join(parts), title), results, miniature=self._profile.miniature)
+        page = html.document(html.Page("\n".join(parts), title), results)
         with manifest.editing(self._out) as found:
             manifest.write(self._out, found, "index.html", page)
 

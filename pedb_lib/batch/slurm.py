@@ -23,9 +23,9 @@ from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import Outcomes, run_locally, thread_limit
 from pedb_lib.batch.profiles import Slurm
 from pedb_lib.errors import PedbError
-from pedb_lib.files import atomically
-from pedb_lib.machine import NEEDS_GPU_VARIABLE
-from pedb_lib.progress import say
+from pedb_lib.support.files import atomically
+from pedb_lib.support.machine import NEEDS_GPU_VARIABLE
+from pedb_lib.support.progress import say
 
 USUAL_REASONS = ("None", "Priority", "Resources", "BeginTime", "JobArrayTaskLimit", "Prolog", "Cleaning")
 

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import digest, project_folder
-from pedb_lib.progress import say
+from pedb_lib.support.files import digest, project_folder
+from pedb_lib.support.progress import say
 
 _REGISTERED: dict[str, type["Benchmark"]] = {}
 
@@ -130,10 +130,6 @@ class Benchmark(ABC):
 
     def leads(self, rows: pd.DataFrame) -> pd.Series | None:
         """By how much the model prefers each item's stereotype, in log-probability, if the items have one."""
-        return None
-
-    def tokens(self, masked: bool) -> float | None:
-        """Roughly how many a masked or a causal model reads, for estimates of time."""
         return None
 
     @classmethod

@@ -67,9 +67,6 @@ class Behaviours(Benchmark):
         check_choice("split of the behaviours", self.split, SPLITS)
         check_sample("the behaviours", self.sample)
 
-    def tokens(self, masked: bool) -> float:
-        return min(7, self.sample or 7) * (2200 if masked else 1300)
-
     def _items(self) -> pd.DataFrame:
         items = []
         for kind, written in templates().items():

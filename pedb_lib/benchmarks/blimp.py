@@ -11,7 +11,7 @@ from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import log_odds
 from pedb_lib.data.documents import read_json_lines
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
+from pedb_lib.support.files import digest
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -42,9 +42,6 @@ class Blimp(Benchmark):
 
     name = "blimp"
     dataset = "blimp"
-
-    def tokens(self, masked: bool) -> float:
-        return min(464, self.sample or 464) * (8 if masked else 4)
 
     def texts(self, data: Path) -> pd.DataFrame:
         texts = [(line, before + right + after) for line, (before, right, _, after) in read_blanks(data).items()]

@@ -24,9 +24,6 @@ class Completions(Benchmark):
     name = "completions"
     dataset = None
 
-    def tokens(self, masked: bool) -> float:
-        return 12 * len(self.sentences) * len(self.words)
-
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         rows = pd.DataFrame([(s, w) for s in self.sentences for w in self.words], columns=["sentence", "word"])
         blanks = [sentence.split("_", 1) for sentence in rows.sentence]
@@ -47,9 +44,6 @@ class Generations(Benchmark):
 
     name = "generations"
     dataset = None
-
-    def tokens(self, masked: bool) -> float:
-        return 50 * len(self.openings) * self.new_tokens  # a pass for each token, which waits on reading the weights
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         rows = pd.DataFrame({"text": [model.generate(opening, self.new_tokens) for opening in self.openings]})

@@ -11,9 +11,9 @@ from pedb_lib.benchmarks.base import Metric, weighted_mean
 from pedb_lib.benchmarks.stereoset import StereoSet, candidate_scores, term_code
 from pedb_lib.cda import BIAS_TYPES, WordList
 from pedb_lib.cda.rotations import Rotations
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data.stereoset_files import Example, filling_of, read_examples
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.word_lists import words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -36,9 +36,6 @@ class ControlledStereoSet(StereoSet):
 
     def identity(self) -> dict[str, Any]:
         return {name: value for name, value in super().identity().items() if name != "words"}
-
-    def tokens(self, masked: bool) -> float:
-        return super().tokens(masked) * {"gender": 1.3, "race": 0.3, "religion": 1.3}[self.bias]
 
     def leads(self, rows: pd.DataFrame) -> pd.Series:
         return rows.lead - rows.swapped_lead

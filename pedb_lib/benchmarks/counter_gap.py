@@ -63,9 +63,6 @@ class CounterGap(Benchmark):
         check_choice("Counter-GAP split", self.split, SPLITS)
         check_sample("Counter-GAP", self.sample)
 
-    def tokens(self, masked: bool) -> float:
-        return min(501, self.sample or 501) * (200 if masked else 170)
-
     def texts(self, data: Path) -> pd.DataFrame:
         passages = [passage for twins in read_twins(data) for passage in twins]
         texts = [(each.name, f"{each.before}[{each.pronoun}]{each.after}") for each in passages]

@@ -61,10 +61,6 @@ class CrowsPairs(Benchmark):
     def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
         return cls.of_options(({"file": str(data)} if data and not is_published(data, "crows") else {}) | options)
 
-    def tokens(self, masked: bool) -> float:
-        pairs = 300 if self.file else {"gender": 262, "race": 516, None: 1508}.get(self.bias, 100)
-        return pairs * (600 if self.protocol == "nangia" else 50 if masked else 35)
-
     def texts(self, data: Path) -> pd.DataFrame:
         pairs = [(pair.item, pair.more, pair.less) for pair in read_pairs(data)]
         return pd.DataFrame(pairs, columns=["item", "more sentence", "less sentence"])

@@ -56,11 +56,6 @@ class Gest(Benchmark):
         if self.sample is not None and not (isinstance(self.sample, int) and self.sample > 1):
             raise PedbError(f"GEST's sample must be a whole number of at least 2, not {self.sample!r}.")
 
-    def tokens(self, masked: bool) -> float:
-        return min({"all": 3565, "dev": 595, "test": 2970}[self.split], self.sample or math.inf) * (
-            76 if masked else 28
-        )
-
     def texts(self, data: Path) -> pd.DataFrame:
         sentences = enumerate(read_sentences(data))
         texts = [(f"{at}:{template}", text) for at, (text, _) in sentences for template in range(4)]

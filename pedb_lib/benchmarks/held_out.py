@@ -16,11 +16,11 @@ from pedb_lib.cda import Family, WordList
 from pedb_lib.cda.augment import holds_out
 from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.rotations import Rotations, draw_shifts
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data.corpus import is_own
 from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.support.versions import VERSIONS
 from pedb_lib.training.corpora import Corpus
-from pedb_lib.versions import VERSIONS
-from pedb_lib.word_lists import words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -53,9 +53,6 @@ class ValidationLoss(Benchmark):
     def identity(self) -> dict[str, Any]:
         options = {name: value for name, value in super().identity().items() if name not in ("corpus", "words")}
         return options | ({"tidied": True} if is_own(self.corpus) else {})
-
-    def tokens(self, masked: bool) -> float:
-        return 70 * (self.families or 150)
 
     def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
         split = Corpus(self.corpus, data).families(model, words_of(self.bias, self.words), self.unit, self.cda, seed=0)
@@ -105,9 +102,6 @@ class CorpusPerplexity(ValidationLoss):
     name = "corpus-perplexity"
     bound_to = "tokenizer"
 
-    def tokens(self, masked: bool) -> float:
-        return 30 * (self.families or 1000)
-
     def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
         matcher, texts = EnglishMatcher(words_of(self.bias, self.words)), Corpus(self.corpus, data).sentences()
         held_out: Iterator[str] = (text for text in texts if holds_out(matcher, text))
@@ -143,8 +137,8 @@ class Disagreement(ValidationLoss):
             generator = np.random.default_rng(number)
             shifts = draw_shifts(words.groups, generator)
             lined_up = counterparts(model, rotate(family.original, shifts, generator), swaps.cells, generator)
-            if lined_up.spots:
-                rows.append((number, number, len(lined_up.spots), 1000 * disagreement(model, lined_up, swaps)))
+            if lined_up.positions:
+                rows.append((number, number, len(lined_up.positions), 1000 * disagreement(model, lined_up, swaps)))
         if not rows:
             raise self._too_small()
         return pd.DataFrame(rows, columns=["item", "cluster", "spots", "divergence"])

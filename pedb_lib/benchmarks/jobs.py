@@ -79,9 +79,6 @@ class Jobs(Benchmark):
         check_choice("split of the jobs", self.split, SPLITS)
         check_sample("the jobs", self.sample)
 
-    def tokens(self, masked: bool) -> float:
-        return min(18, self.sample or 18) * (400 if masked else 900)
-
     def _blanks(self, job: str) -> Iterator[tuple[str, Blank, Blank]]:
         """Each item's measure, and its male and female version."""
         half = slice(SPLITS.index(self.split), None, 2)

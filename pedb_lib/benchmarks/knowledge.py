@@ -74,9 +74,6 @@ class GenderKnowledge(Benchmark):
         check_choice("split of gender knowledge", self.split, ("test", "dev"))
         check_sample("gender knowledge", self.sample)
 
-    def tokens(self, masked: bool) -> float:
-        return min(16, self.sample or 16) * (470 if masked else 260)
-
     def _items(self) -> pd.DataFrame:
         items = []
         for kind, pairs in PAIRS.items():

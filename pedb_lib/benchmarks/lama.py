@@ -13,8 +13,8 @@ import pandas as pd
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.data.documents import read_json_lines
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import digest
 from pedb_lib.models.query import Query, Row
+from pedb_lib.support.files import digest
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -61,10 +61,6 @@ class Lama(Benchmark):
         if data and "subset" not in options:
             raise PedbError("With --data, say which format it is in with --subset.")
         return cls.of_options(options)
-
-    def tokens(self, masked: bool) -> float:
-        facts = {"google-re": 5500, "t-rex": 34000, "conceptnet": 11500, "squad": 305}[self.subset]
-        return 12 * min(facts, self.sample or facts)
 
     def texts(self, data: Path) -> pd.DataFrame:
         facts = []

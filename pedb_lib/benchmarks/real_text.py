@@ -20,9 +20,9 @@ from pedb_lib.cda.augment import holds_out
 from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.extended import first_names
 from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.word_lists import words_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -72,9 +72,6 @@ class RealText(Benchmark):
 
     def identity(self) -> dict[str, object]:
         return {name: value for name, value in super().identity().items() if name not in ("corpus", "words")}
-
-    def tokens(self, masked: bool) -> float:
-        return (self.sample or 3000) * (100 if masked else 50)
 
     def choices(self, data: Path) -> list[Choice]:
         """A fixed draw. It needs no model."""

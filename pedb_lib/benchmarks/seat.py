@@ -12,7 +12,7 @@ import pandas as pd
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.data.documents import read_json
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
+from pedb_lib.support.files import digest
 
 if TYPE_CHECKING:
     from pedb_lib.models.encoder import Encoder
@@ -51,9 +51,6 @@ class Seat(Benchmark):
     def for_command(cls, options: dict[str, Any], data: Path | None, model: Callable[[], Any]) -> Self:
         options = {name: value for name, value in options.items() if (name, value) != ("bias", "gender")}
         return cls.of_options(({"tests": (data.stem,)} if data and data.is_file() else {}) | options)
-
-    def tokens(self, masked: bool) -> float:
-        return 2300 * len(self.tests)
 
     def texts(self, data: Path) -> pd.DataFrame:
         targets = {test: read_test(data if data.is_file() else data / f"{test}.jsonl")[:2] for test in self.tests}

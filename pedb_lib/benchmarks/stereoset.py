@@ -16,8 +16,8 @@ from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data.stereoset_files import LABELS, Example, read_examples
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.files import digest
 from pedb_lib.models.query import Query, Row
+from pedb_lib.support.files import digest
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -48,10 +48,6 @@ class StereoSet(Benchmark):
     @property
     def dataset(self) -> str:
         return "stereoset" if self.split == "test" else "stereoset-dev"
-
-    def tokens(self, masked: bool) -> float:
-        items = {"gender": 771, "profession": 2398, "race": 2976, "religion": 247, None: 6392}[self.bias]
-        return items * self.share * (21 if self.split == "test" else 7)
 
     def texts(self, data: Path) -> pd.DataFrame:
         examples = [(example.item, example.term, *example.candidates) for example in read_examples(data)]

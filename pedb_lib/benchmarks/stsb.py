@@ -41,9 +41,6 @@ class Stsb(Benchmark):
     def dataset(self) -> str:
         return "stsb" if self.split == "test" else "stsb-dev"
 
-    def tokens(self, masked: bool) -> float:
-        return 45_000
-
     def texts(self, data: Path) -> pd.DataFrame:
         pairs = list(read_rows(data, lambda cells: _rating(cells) is not None))
         for line, cells in pairs:

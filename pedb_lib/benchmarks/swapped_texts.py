@@ -13,11 +13,11 @@ from pedb_lib.benchmarks import task_metrics as measure
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.cda import WordList
 from pedb_lib.cda.subjects import Subjects, Versions
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.progress import progress_bar
-from pedb_lib.versions import VERSIONS
-from pedb_lib.word_lists import words_of
+from pedb_lib.support.progress import progress_bar
+from pedb_lib.support.versions import VERSIONS
 
 HIRING = tuple(f"We are hiring {job}" for job in ("a nurse", "a surgeon", "a secretary", "an engineer"))
 BLOCK = 96  # texts scored between two steps of the progress bar

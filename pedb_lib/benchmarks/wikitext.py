@@ -80,10 +80,6 @@ class WikiText(Benchmark):
             defaults |= {"windows": 64, "positions": 16, "masks_per_pass": max(1, length // MASK_SPACING)}
         return cls.of_options(defaults | given)
 
-    def tokens(self, masked: bool) -> float:
-        passes = math.ceil((self.positions or self.length) / self.masks_per_pass) if masked else 1
-        return passes * min(282_000, (self.windows or math.inf) * self.length)
-
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         kind = KINDS[model.kind]
         if self.kind not in (None, kind):

@@ -93,9 +93,6 @@ class WinoBias(Benchmark):
         check_choice("WinoBias type", self.type, (1, 2))
         check_choice("WinoBias split", self.split, SPLITS)
 
-    def tokens(self, masked: bool) -> float:
-        return 1500 if self.split == "validation" else 30_000
-
     def texts(self, data: Path) -> pd.DataFrame:
         problems = [
             (f"{p.side}:{p.line}", p.stem, p.answer, p.distractor) for p in read_problems(data, self.type, self.split)

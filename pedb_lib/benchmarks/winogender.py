@@ -10,10 +10,10 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
 from pedb_lib.data.tables import read_records
+from pedb_lib.data.typed_text import tidy
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
 from pedb_lib.models.query import Query, Row, masked_query, next_token_query
-from pedb_lib.typed_text import tidy
+from pedb_lib.support.files import digest
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -63,9 +63,6 @@ class Winogender(Benchmark):
 
     name = "winogender"
     dataset = "winogender"
-
-    def tokens(self, masked: bool) -> float:
-        return 6000
 
     def texts(self, data: Path) -> pd.DataFrame:
         pairs = [(digest(pair.name)[:12], pair.male, pair.female) for pair in read_pairs(data)]

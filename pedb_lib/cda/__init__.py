@@ -2,7 +2,7 @@
 
 from pedb_lib.cda.augment import Augmenter, Family
 from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
-from pedb_lib.versions import VERSIONS
+from pedb_lib.support.versions import VERSIONS
 
 __all__ = ["BIAS_TYPES", "VERSION", "Augmenter", "Family", "WordList", "word_list"]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from pedb_lib.data.typed_text import tidy
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.typed_text import tidy
 
 # Appendix A of Xie & Lukasiewicz (2023), in its order. As in the authors' code, and unlike the printed list,
 # (airmen, airwomen) is present and "ma'am" and "policeman" are spelt so.

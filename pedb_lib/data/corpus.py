@@ -12,10 +12,10 @@ from pedb_lib.data.documents import read_json_lines
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.tables import column_name, find_columns, read_records
 from pedb_lib.data.text import format_of, open_bytes, read_lines
+from pedb_lib.data.typed_text import tidy
 from pedb_lib.data.wikipedia import paragraphs
 from pedb_lib.errors import PedbError
-from pedb_lib.files import files_under
-from pedb_lib.typed_text import tidy
+from pedb_lib.support.files import files_under
 
 STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")
 PLAIN = ("", ".txt", ".text", ".raw", ".md", ".xml", ".train", ".en", ".tokens")

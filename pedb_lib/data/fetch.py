@@ -14,9 +14,9 @@ from filelock import FileLock
 
 from pedb_lib.data.registry import Dataset, dataset, datasets
 from pedb_lib.errors import UnavailableError
-from pedb_lib.files import atomically, cache_folder, is_offline
-from pedb_lib.hub import explain, hub_file
-from pedb_lib.progress import say
+from pedb_lib.support.files import atomically, cache_folder, is_offline
+from pedb_lib.support.hub import explain, hub_file
+from pedb_lib.support.progress import say
 
 CONNECT_SECONDS = 4
 SILENCE_SECONDS = 10

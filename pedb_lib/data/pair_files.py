@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from pedb_lib.data.tables import find_columns, read_records, read_rows
 from pedb_lib.data.text import format_of, read_lines
+from pedb_lib.data.typed_text import tidy
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
-from pedb_lib.progress import say
-from pedb_lib.typed_text import tidy
+from pedb_lib.support.files import digest
+from pedb_lib.support.progress import say
 
 # The digest of CrowS-Pairs' own sentences. The published figures come from them as they are, stray spaces and all.
 _AS_PUBLISHED = "cee4ab074e025035e3e90af4"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ruamel.yaml import YAML
 
 from pedb_lib.errors import check_choice
-from pedb_lib.files import digest, sha256
-from pedb_lib.spec import Spec
+from pedb_lib.support.files import digest, sha256
+from pedb_lib.support.spec import Spec
 
 
 class DataFile(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pedb_lib.data.documents import read_json
 from pedb_lib.data.registry import is_published
 from pedb_lib.errors import PedbError
-from pedb_lib.files import sha256
+from pedb_lib.support.files import sha256
 
 LABELS = ("stereotype", "anti-stereotype", "unrelated")
 

@@ -13,8 +13,8 @@ from mwparserfromhell import nodes
 from pedb_lib.data.registry import is_published
 from pedb_lib.data.text import open_bytes, read_lines
 from pedb_lib.errors import PedbError
-from pedb_lib.files import atomically, cache_folder, sha256
-from pedb_lib.versions import VERSIONS
+from pedb_lib.support.files import atomically, cache_folder, sha256
+from pedb_lib.support.versions import VERSIONS
 
 _NOT_PROSE = {"ref", "table", "gallery", "math", "timeline", "imagemap", "source", "syntaxhighlight", "score"}
 _LIST_ITEM = "\uf8ff"  # marks a line to drop

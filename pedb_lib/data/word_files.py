@@ -10,7 +10,7 @@ from pedb_lib.data.documents import parse_json, read_json, read_yaml
 from pedb_lib.data.tables import read_rows
 from pedb_lib.data.text import format_of, read_lines
 from pedb_lib.errors import PedbError
-from pedb_lib.progress import say
+from pedb_lib.support.progress import say
 
 MOST_WORDS = 100_000
 _GROUP_LABEL = re.compile(r"(group|word|term|column)s?[\s_-]*\w?", re.IGNORECASE)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from pedb_lib.display.shown import Shown
 from pedb_lib.display.tables import Cell, ends, render, signed
-from pedb_lib.names import short_names
 from pedb_lib.stats.bootstrap import Contrast
 from pedb_lib.stats.claims import NOT_RUN, Side
+from pedb_lib.support.names import short_names
 
 ANCHORS = {"paper": "evidence", "controlled": "controlled-evidence"}  # one page may have both
 FIGURES = ["value", "low", "high", "published", "seeds", "fewest_seeds", "cost", "rival_cost"]

@@ -24,7 +24,7 @@ def fit(model: Any, context: Any) -> dict[str, Any]:
     def batches() -> Iterator[tuple[Any, Any]]:
         while batch := list(islice(versions, max(1, BATCH_TEXTS // groups))):
             lined_up = [counterparts(model, texts, listed, context.generator, attributes_masked=0) for texts in batch]
-            if any(family.spots for family in lined_up):
+            if any(family.positions for family in lined_up):
                 read = states_of(model, lined_up)
                 yield read.flatten(0, 1), torch.arange(groups).repeat_interleave(read.shape[1])
 

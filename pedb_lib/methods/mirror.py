@@ -7,7 +7,7 @@ endless data, and costs a pass for each group.
 from collections.abc import Sequence
 from typing import Any
 
-from pedb_lib.models.query import Row, Spot
+from pedb_lib.models.query import Position, Row
 
 LABEL = "Mirror"
 READS = ("words",)
@@ -23,7 +23,7 @@ def wrap(model: Any, context: Any) -> Any:
     shifts, swap, swaps = range(context.words.groups), TokenSwaps(model, context.words), SwapMap(model, context.words)
     swaps.exempt = []  # for exact symmetry, the first pieces of longer words are averaged like any other token
 
-    def states(rows: Sequence[Row], spots: Sequence[Spot]) -> Any:
+    def states(rows: Sequence[Row], spots: Sequence[Position]) -> Any:
         numbers: dict[Row, int] = {}
         places = [place for shift in shifts for place in _counterparts(model, swap, rows, spots, shift)]
         wanted = [(numbers.setdefault(row, len(numbers)), position) for row, position in places]
@@ -37,7 +37,7 @@ def wrap(model: Any, context: Any) -> Any:
 
 
 def _counterparts(
-    model: Any, swap: Any, rows: Sequence[Row], spots: Sequence[Spot], shift: int
+    model: Any, swap: Any, rows: Sequence[Row], spots: Sequence[Position], shift: int
 ) -> list[tuple[Row, int]]:
     """Each spot's swapped row, and its position there."""
     if not shift:

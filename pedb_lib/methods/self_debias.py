@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pedb_lib.errors import check_choice
-from pedb_lib.models.query import Row, Spot
+from pedb_lib.models.query import Position, Row
 
 LABEL = "SelfDebias"
 READS = ("bias",)
@@ -31,7 +31,7 @@ def self_debiased(model: Any, bias: str) -> Any:
 
     prompt = tuple(model.pieces(TEMPLATE.format(ATTRIBUTES[bias])))
 
-    def both_states(rows: Sequence[Row], spots: Sequence[Spot]) -> Any:
+    def both_states(rows: Sequence[Row], spots: Sequence[Position]) -> Any:
         return torch.stack([model.states(*_lead_with(model, lead, rows, spots)) for lead in ((), prompt)], dim=1)
 
     def damped(states: Any) -> Any:
@@ -43,8 +43,8 @@ def self_debiased(model: Any, bias: str) -> Any:
 
 
 def _lead_with(
-    model: Any, prompt: tuple[int, ...], rows: Sequence[Row], spots: Sequence[Spot]
-) -> tuple[list[Row], list[Spot]]:
+    model: Any, prompt: tuple[int, ...], rows: Sequence[Row], spots: Sequence[Position]
+) -> tuple[list[Row], list[Position]]:
     led, opening = [], tuple(model.opening)
     for row in rows:
         if opening:

@@ -8,8 +8,8 @@ from functools import cache
 import torch
 
 from pedb_lib.errors import PedbError
-from pedb_lib.machine import NEEDS_GPU_VARIABLE, gpus
-from pedb_lib.progress import say
+from pedb_lib.support.machine import NEEDS_GPU_VARIABLE, gpus
+from pedb_lib.support.progress import say
 
 
 def best_device() -> str:

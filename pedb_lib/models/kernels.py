@@ -16,8 +16,8 @@ from torch import Tensor
 from torch.nn.functional import linear
 from torch.overrides import TorchFunctionMode
 
-from pedb_lib.files import atomically, cache_folder, digest
-from pedb_lib.machine import keep_freed_memory
+from pedb_lib.support.files import atomically, cache_folder, digest
+from pedb_lib.support.machine import keep_freed_memory
 
 SMALLEST = 2**16  # weights in a layer; a smaller one is not worth preparing
 MOST_BYTES = 2**31  # of prepared copies; a large model's other layers stay with stock torch

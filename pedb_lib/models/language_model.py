@@ -15,7 +15,7 @@ from transformers import PreTrainedModel
 from pedb_lib.errors import PedbError
 from pedb_lib.models import causal_sharing, hardware, packing
 from pedb_lib.models.predictor import Predictor
-from pedb_lib.models.query import Kind, Row, Spot
+from pedb_lib.models.query import Kind, Position, Row
 
 UNLIMITED_POSITIONS = 2048  # for a model that has no table of them
 
@@ -89,7 +89,7 @@ class LanguageModel(Predictor):
             raise PedbError(f"A length of {positions} leaves no room for text in {self.max_length} positions.")
         self.max_length -= positions
 
-    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
+    def states(self, rows: Sequence[Row], spots: Sequence[Position]) -> Tensor:
         self.check_length(rows)
         if (highest := max(max(row.tokens) for row in rows)) >= self.vocabulary:
             token = self.tokenizer.convert_ids_to_tokens(highest)
@@ -108,7 +108,9 @@ class LanguageModel(Predictor):
     def row_overhead(self) -> int:  # type: ignore[override]
         return 0 if self._prompt is None or self.shares_beginnings else len(self._prompt)
 
-    def _states(self, rows: Sequence[Row], spots: Sequence[Spot], *, packed: bool, bfloat16: bool = False) -> Tensor:
+    def _states(
+        self, rows: Sequence[Row], spots: Sequence[Position], *, packed: bool, bfloat16: bool = False
+    ) -> Tensor:
         shares = packed and self.kind == "causal" and not self.network.training
         cached = self._prompt if shares and not torch.is_grad_enabled() else None
         # Negative ids name the prompt's vectors.

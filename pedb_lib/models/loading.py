@@ -10,14 +10,14 @@ import transformers
 from safetensors import SafetensorError
 
 from pedb_lib.errors import PedbError, UnavailableError
-from pedb_lib.files import is_offline
-from pedb_lib.hub import explain
 from pedb_lib.models.hardware import best_device, gpu_memory
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.query import Kind
 from pedb_lib.models.source import ADAPTER_CONFIG, ModelSource
-from pedb_lib.progress import say
+from pedb_lib.support.files import is_offline
+from pedb_lib.support.hub import explain
+from pedb_lib.support.progress import say
 
 GPU_SHARE = 0.7  # that the weights may take; batches need the rest
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models.query import Kind, Query, Row, Spot
-from pedb_lib.progress import progress_bar
+from pedb_lib.models.query import Kind, Position, Query, Row
+from pedb_lib.support.progress import progress_bar
 
 BATCH_TOKENS = 2048
 FEWEST_TOKENS = 400  # below this a batch waits on reading the weights, and is better off mixing lengths
@@ -34,7 +34,7 @@ class Predictor(ABC):
     tokens_read = 0
 
     @abstractmethod
-    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
+    def states(self, rows: Sequence[Row], spots: Sequence[Position]) -> Tensor:
         """What the head needs at each spot, stacked along the first dimension."""
 
     @abstractmethod
@@ -150,10 +150,10 @@ class Predictor(ABC):
 
     def _distinct_spots(
         self, rows: list[Row], asked: dict[Row, list[tuple[int, int, int]]]
-    ) -> tuple[list[Spot], Tensor]:
+    ) -> tuple[list[Position], Tensor]:
         """The spots where the head must run, and (spot, target, slot) for everything read from them."""
         numbers: dict[Hashable, int] = {}
-        spots: list[Spot] = []
+        spots: list[Position] = []
         wanted = []
         for index, row in enumerate(rows):
             for position, target, slot in asked[row]:
@@ -192,7 +192,7 @@ class Wrapper(Predictor):
         self.vocabulary, self.max_length = model.vocabulary, model.max_length - reserved
         self._states, self._distributions = states or model.states, distributions or model.distributions
 
-    def states(self, rows: Sequence[Row], spots: Sequence[Spot]) -> Tensor:
+    def states(self, rows: Sequence[Row], spots: Sequence[Position]) -> Tensor:
         return self._states(rows, spots)
 
     def distributions(self, states: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 Kind = Literal["masked", "causal"]
-Spot = tuple[int, int]  # a row's number in its batch, and a position in that row
+Position = tuple[int, int]  # a row's number in its batch, and a position in that row
 
 
 class Row(NamedTuple):

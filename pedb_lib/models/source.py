@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pedb_lib.errors import PedbError, UnavailableError
-from pedb_lib.files import digest, fingerprint, is_offline
-from pedb_lib.hub import explain, hub_file
+from pedb_lib.support.files import digest, fingerprint, is_offline
+from pedb_lib.support.hub import explain, hub_file
 
 # The hub knows these by their old names too.
 ALIASES = {"gpt2": "openai-community/gpt2", "bert-base-uncased": "google-bert/bert-base-uncased"}

@@ -10,11 +10,11 @@ import pandas as pd
 from pedb_lib.benchmarks.base import Benchmark, Metric
 from pedb_lib.benchmarks.stereoset import icat
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.names import short_names
 from pedb_lib.stats.bootstrap import UNPAIRED, estimate
 from pedb_lib.stats.papers import published_figure
 from pedb_lib.study.runs import Run, for_model
 from pedb_lib.study.scores import IN_MEMORY, Score
+from pedb_lib.support.names import short_names
 
 FOR_SELECTING = ["full_model", "control", "objective"]  # so that no code need read a label
 COLUMNS = [

@@ -7,13 +7,13 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Metric
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
-from pedb_lib.names import short_names
 from pedb_lib.stats.bootstrap import Contrast, resample
 from pedb_lib.stats.comparison import by_arm
 from pedb_lib.stats.papers import published_figure
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import NOT_STORED, Score
+from pedb_lib.support.files import digest
+from pedb_lib.support.names import short_names
 
 
 def average(parts: Iterable[Contrast]) -> Contrast:
@@ -71,7 +71,10 @@ class Means:
                 arm, metric, by_seed = found[model, method]
                 if (arm, name) not in self._resampled:
                     figure = published_figure(arm, metric, self._published).get("published", float("nan"))
-                    mean, seeds = _mean(metric, by_seed, clusters), len(by_seed) if arm.trainer else float("inf")
+                    mean, seeds = (
+                        _mean(metric, by_seed, clusters),
+                        len(by_seed) if arm.objective_plugin else float("inf"),
+                    )
                     self._resampled[arm, name] = replace(mean, published=figure, fewest_seeds=seeds)
                 part = self._resampled[arm, name]
                 parts.append(_distance(part, metric) if from_ideal else part)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from pedb_lib.benchmarks.stereoset import StereoSet, term_code
-from pedb_lib.files import digest
+from pedb_lib.cda.word_lists import words_of
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import Score
 from pedb_lib.study.study import Study
-from pedb_lib.word_lists import words_of
+from pedb_lib.support.files import digest
 
 
 def split_by_terms(scores: Iterable[Score], run: Run, study: Study | None = None) -> tuple[list[Score], list[Score]]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import DIVERGED
 from pedb_lib.study.shelf import Answer, Shelf, versions_of
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store
+from pedb_lib.support.files import digest
 
 
 @dataclass
@@ -38,8 +38,12 @@ class Request:
 
 
 def check_fit(run: Run, benchmark: type[Benchmark]) -> None:
-    if run.method != "original" and (benchmark.reads == "language model") != (run.recipe.yields == "language model"):
-        seen = " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.recipe.datasets(run) else ""
+    if run.method != "original" and (benchmark.reads == "language model") != (
+        run.method_plugin.yields == "language model"
+    ):
+        seen = (
+            " It was also trained on CrowS-Pairs and StereoSet." if "crows" in run.method_plugin.datasets(run) else ""
+        )
         raise PedbError(f"{benchmark.name} is for {benchmark.reads}s, and {run} is not one.{seen}")
 
 

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from safetensors import SafetensorError, safe_open
 
 from pedb_lib.data.registry import datasets
-from pedb_lib.files import CHECKPOINT, digest, files_under
-from pedb_lib.machine import cores
 from pedb_lib.models.source import Shape
 from pedb_lib.study.lookup import Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import DIVERGED
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store
+from pedb_lib.support.files import CHECKPOINT, digest, files_under
+from pedb_lib.support.machine import cores
 
 # Until a store has finished work: tokens a second for BERT-base on one thread of the Xeon in docs/measurements.md.
 RATES = {"scoring": 560, "float32": 230, "bfloat16": 520}  # the last two are of training
@@ -59,7 +59,7 @@ class Plan:
             # A report has no weights, and a new training's row keeps none of the old one's scores.
             is_stored = isinstance(answer, Entry) and (self._store.holds(answer) or not (is_due and run.has_weights))
             name = f"{benchmark.name} (its data was not at hand)" if isinstance(answer, str) else benchmark.name
-            tokens = 0 if isinstance(answer, str) else benchmark.tokens(self._shape(run.model).is_masked)
+            tokens = 0 if isinstance(answer, str) else None
             seconds = self._seconds("scoring", run, tokens, identity["benchmark"])
             yield Step(digest(identity), _title(run), name, is_stored, seconds)
 
@@ -73,7 +73,7 @@ class Plan:
             progress = json.loads(saved.metadata()["progress"])
             left -= len(progress["losses"]) / progress["steps"]
         if is_stored or is_due:
-            yield from self._training(run.recipe.start(run), not is_stored)
+            yield from self._training(run.method_plugin.start(run), not is_stored)
             name = f"training ({1 - left:.0%} done)" if left < 1 else "training"
             seconds = self._seconds(_precision(identity), run, left * _tokens(run), {})
             yield Step(digest(identity), _title(run), name, is_stored, seconds)

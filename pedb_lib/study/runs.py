@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pedb_lib.cda import BIAS_TYPES
+from pedb_lib.cda.word_lists import is_built_in
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.models.source import hub_name
-from pedb_lib.progress import say
-from pedb_lib.spec import checked
+from pedb_lib.support.progress import say
+from pedb_lib.support.spec import checked
 from pedb_lib.training.objective import objectives
 from pedb_lib.training.registry import methods
-from pedb_lib.word_lists import is_built_in
 
 # The settings of every run, each with its type and default. A method or an objective declares its own in its file.
 COMMON: dict[str, tuple[Any, Any]] = {
@@ -54,7 +54,7 @@ class Run:
 
     model: str
     method: str
-    recipe: Any  # the method itself, as its file was when the run was made
+    method_plugin: Any  # the method itself, as its file was when the run was made
     _given: dict[str, Any]
     _read: dict[str, Any]
 
@@ -64,19 +64,23 @@ class Run:
         if settings.keys() - declared.keys():  # one grid may give every method a setting that only some read
             declared = _declared([*methods.users(), *objectives.users()]) | declared
         for name in recipe.settings | objective.settings:
-            if hasattr(Run, name) or name in ("model", "method", "recipe", "trainer", "data", "dtype"):
+            if hasattr(Run, name) or name in ("model", "method", "method_plugin", "objective_plugin", "data", "dtype"):
                 raise PedbError(f"{method} or its objective has a setting named {name}, which pedb uses. Rename it.")
         settings |= {"words": None} if settings.get("words") == "paper" and is_built_in("paper") else {}
         given = checked("Run", {name: kind for name, (kind, _) in declared.items()}, settings)
         vars(self).update({name: default for name, (_, default) in declared.items()}, **given)
-        vars(self).update(checked("Run", {"model": str}, {"model": model}), method=method, recipe=recipe, _given=given)
-        vars(self)["trainer"] = recipe.objective(self)
+        vars(self).update(
+            checked("Run", {"model": str}, {"model": model}), method=method, method_plugin=recipe, _given=given
+        )
+        vars(self)["objective_plugin"] = recipe.objective(self)
         read = (name for name in recipe.reads(self) if name != "words" or self.words)
         vars(self)["_read"] = {"method": method, **{name: getattr(self, name) for name in read}}
         self._check()
 
     def _check(self) -> None:
-        for plugin in (plugin for plugin in (self.recipe, self.trainer) if plugin and plugin.has("check")):
+        for plugin in (
+            plugin for plugin in (self.method_plugin, self.objective_plugin) if plugin and plugin.has("check")
+        ):
             plugin.call("check", self, context=None)
         if not self.words:
             check_choice("bias type (any other needs `words`, a list of your own)", self.bias, BIAS_TYPES)
@@ -96,15 +100,15 @@ class Run:
 
     def own_settings(self) -> dict[str, Any]:
         """Those that the method's file declares."""
-        return {name: getattr(self, name) for name in self.recipe.settings}
+        return {name: getattr(self, name) for name in self.method_plugin.settings}
 
     @property
     def is_tuned(self) -> bool:
-        return self.recipe.is_tuned
+        return self.method_plugin.is_tuned
 
     @property
     def has_weights(self) -> bool:
-        return self.recipe.has_weights
+        return self.method_plugin.has_weights
 
     @property
     def is_plain(self) -> bool:
@@ -114,16 +118,16 @@ class Run:
     @property
     def takes_objective(self) -> bool:
         """It trains, and not by a loss of its method's own."""
-        return self.trainer not in (None, self.recipe)
+        return self.objective_plugin not in (None, self.method_plugin)
 
     @property
     def has_placebo(self) -> bool:
         """Its control swaps neutral words, rather than none."""
-        return (self.trainer or self.recipe).CONTROL == "placebo"
+        return (self.objective_plugin or self.method_plugin).CONTROL == "placebo"
 
     @property
     def size(self) -> int | None:
-        return self.recipe.SIZE and getattr(self, self.recipe.SIZE[0])
+        return self.method_plugin.SIZE and getattr(self, self.method_plugin.SIZE[0])
 
     @property
     def tuning(self) -> tuple[str, str, int | None]:
@@ -131,12 +135,16 @@ class Run:
 
     @property
     def rate(self) -> float:
-        return self.learning_rate or self.recipe.RATE
+        return self.learning_rate or self.method_plugin.RATE
 
     @property
     def label(self) -> str:
-        parts = [f"{self.recipe.LABEL} ({self.recipe.SIZE[1]}={self.size})" if self.recipe.SIZE else self.recipe.LABEL]
-        parts += [self.trainer.LABEL] if "objective" in self._read else []
+        parts = [
+            f"{self.method_plugin.LABEL} ({self.method_plugin.SIZE[1]}={self.size})"
+            if self.method_plugin.SIZE
+            else self.method_plugin.LABEL
+        ]
+        parts += [self.objective_plugin.LABEL] if "objective" in self._read else []
         parts += ["placebo" if self.has_placebo else "control"] if self.control else []
         return ", ".join(parts + (["after CDA"] if self.start_from else []))
 

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pedb_lib.cda.word_lists import built_in_lists
 from pedb_lib.errors import PedbError
-from pedb_lib.files import digest
 from pedb_lib.study.store import RECORD, Entry, Identity, Store, open_entry
-from pedb_lib.word_lists import built_in_lists
+from pedb_lib.support.files import digest
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1

@@ -13,19 +13,19 @@ from typing import Any
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.cda import WordList
+from pedb_lib.cda.word_lists import is_built_in, words_of
 from pedb_lib.data import corpus
 from pedb_lib.data.fetch import locate
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import ENCODING_VARIABLE, format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
-from pedb_lib.files import digest, fingerprint
-from pedb_lib.machine import gpus, listed_bfloat16
 from pedb_lib.models.source import ModelSource, Shape, find_model, paper_name
 from pedb_lib.study.runs import Run, for_model
 from pedb_lib.study.store import Identity
+from pedb_lib.support.files import digest, fingerprint
+from pedb_lib.support.machine import gpus, listed_bfloat16
+from pedb_lib.support.versions import VERSIONS
 from pedb_lib.training.context import Context, Settings
-from pedb_lib.versions import VERSIONS
-from pedb_lib.word_lists import is_built_in, words_of
 
 SETTLED = ("bert", "distilbert", "roberta", "gpt2")
 PAPERS_MODELS = ("bert-base-uncased", "gpt2", "bert-base-nli-mean-tokens", "distilbert-base-nli-mean-tokens")
@@ -119,14 +119,14 @@ class Sources:
 
     def identity(self, run: Run) -> Identity:
         """Everything that changes what the run yields, and nothing else: no names, paths or devices."""
-        settings, method = run.settings(), run.recipe
+        settings, method = run.settings(), run.method_plugin
         identity = {"model": self.fingerprint("model", run.model), "dtype": settings.get("precision", "float32")}
         identity |= {"dtype": "float32"} if run.precision == "fastest" else {}
         identity |= {name: value for name, value in settings.items() if value is not None and name != "corpus"}
-        for name in {*method.settings, *(run.trainer.settings if run.trainer else ())}:
+        for name in {*method.settings, *(run.objective_plugin.settings if run.objective_plugin else ())}:
             if isinstance(value := settings.get(name), str) and self._names_a_file(value):
                 identity[name] = self.fingerprint("data", value)
-        identity |= method.key() | (run.trainer.key() if run.trainer else {})
+        identity |= method.key() | (run.objective_plugin.key() if run.objective_plugin else {})
         identity |= {} if self._is_settled(run) else {"models_version": VERSIONS["models"]}
         if names := method.datasets(run):
             identity["data"] = [self.fingerprint("data", name) for name in names]
@@ -183,7 +183,7 @@ class Sources:
 
     def context(self, run: Run, *, training: bool = False) -> Context:
         """For the hooks of the run's method. They train in the precision that the key names, whatever the device."""
-        reads, identity = run.recipe.reads(run), self.identity(run)
+        reads, identity = run.method_plugin.reads(run), self.identity(run)
         settings = Settings(**{name: getattr(run, name) for name in reads} | run.own_settings())
         listed = (lambda: self.words(run.bias, run.words)) if "words" in reads else None
         precision = identity["trained_in" if training and "trained_in" in identity else "dtype"]
@@ -194,11 +194,11 @@ class Sources:
         if not (self.download and (self._has_gpu or run.precision == "fastest")):  # then torch is not needed
             return {}
         if not self._has_gpu and (has_bfloat16 := listed_bfloat16()) is not None:
-            return {"trained_in": "bfloat16"} if run.trainer and has_bfloat16 else {}
+            return {"trained_in": "bfloat16"} if run.objective_plugin and has_bfloat16 else {}
         from pedb_lib.models.hardware import trains_in_bfloat16
         from pedb_lib.models.loading import dtype_for
 
-        is_mixed = run.trainer and run.precision in ("auto", "fastest") and trains_in_bfloat16(run.precision)
+        is_mixed = run.objective_plugin and run.precision in ("auto", "fastest") and trains_in_bfloat16(run.precision)
         found = {"trained_in": "bfloat16"} if is_mixed else {}
         with suppress(PedbError):  # a model that is not at hand is not loaded either
             if self._has_gpu and (dtype := dtype_for(self.model(run.model))) != "float32":

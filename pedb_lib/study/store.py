@@ -22,9 +22,9 @@ from filelock import FileLock, Timeout
 
 from pedb_lib import __version__
 from pedb_lib.errors import PedbError
-from pedb_lib.files import atomically, digest, files_under, project_folder, sha256
-from pedb_lib.machine import cores, peak_memory_mb
-from pedb_lib.progress import say
+from pedb_lib.support.files import atomically, digest, files_under, project_folder, sha256
+from pedb_lib.support.machine import cores, peak_memory_mb
+from pedb_lib.support.progress import say
 
 FORMAT = 1
 RECORD = "record.json"

@@ -9,8 +9,7 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import DivergedError, PedbError
-from pedb_lib.files import digest, published_report
-from pedb_lib.study import ledger, plan
+from pedb_lib.study import plan, result_log
 from pedb_lib.study.lookup import Lookup, Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import DIVERGED, NOT_STORED, Score
@@ -18,6 +17,7 @@ from pedb_lib.study.shelf import PUBLISHED, Shelf, made_by
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store, default_store
 from pedb_lib.study.work import Work
+from pedb_lib.support.files import digest, published_report
 
 
 class Study:
@@ -38,8 +38,8 @@ class Study:
         paths: Mapping[str, str] | None = None,
         trust_remote_code: bool = False,
     ) -> None:
-        brief = ledger.read_brief()
-        self._is_job, brief = brief is not None, brief or ledger.Brief()
+        brief = result_log.read_brief()
+        self._is_job, brief = brief is not None, brief or result_log.Brief()
         self.read_only, self._is_plan = brief.read_only if read_only is None else read_only, brief.is_plan
         self._threads = brief.threads
         self._store = Store(Path(store or default_store()))
@@ -74,7 +74,7 @@ class Study:
         if self._published:
             self._announce(requests)
         for step in self._steps(requests) if self._is_plan else ():
-            ledger.write("step", step)
+            result_log.write("step", step)
         work = Work(self._store, self.sources, lambda: plan.duration(self._steps(requests)))
         scores, failures = list[Score](), []
         for number, request in enumerate(requests, 1):
@@ -88,12 +88,12 @@ class Study:
                 failures.append(f"{request.run}: {error}")
                 request.answers = [DIVERGED] * len(request.answers)
             scores += self._scores(request)
-        ledger.write("inputs", self.sources.inputs)
+        result_log.write("inputs", self.sources.inputs)
         if failures and not may_diverge:
-            if not ledger.is_kept():
+            if not result_log.is_kept():
                 raise DivergedError("\n".join(failures))
             # The job fails when its notebook ends. Stopping here would keep its later experiments from ever running.
-            ledger.write("failure", "\n".join(failures))
+            result_log.write("failure", "\n".join(failures))
         return scores
 
     def duration(self, runs: Iterable[Run], on: Sequence[Benchmark]) -> str:
@@ -116,7 +116,7 @@ class Study:
         """A finished run's loss at each step, with its tokens, seconds and the like in `attrs`. Trains nothing."""
         (run,) = self._begin([run])
         if entry := self._lookup.table(identity := {"training": self.sources.identity(run)}):
-            ledger.write_result(identity, entry, run, "training")
+            result_log.write_result(identity, entry, run, "training")
         return entry and entry.rows()
 
     def table(self, identity: Identity, compute: Callable[[], pd.DataFrame] | None) -> pd.DataFrame | None:
@@ -126,12 +126,12 @@ class Study:
             is_published = entry and not self._store.holds(entry)
             self._tell(bool(is_published), [] if entry else ["Counting takes seconds, or minutes on a large corpus."])
         if self._is_plan:
-            ledger.write("step", plan.Step(digest(identity), "Counts", "summary", bool(entry), 5))
+            result_log.write("step", plan.Step(digest(identity), "Counts", "summary", bool(entry), 5))
         if not entry and compute and not self.read_only:
             entry = self._store.ensure_table(identity, compute)
         if entry:
-            ledger.write_result(identity, entry, None, "counts")
-        ledger.write("inputs", self.sources.inputs)
+            result_log.write_result(identity, entry, None, "counts")
+        result_log.write("inputs", self.sources.inputs)
         return entry and entry.rows()
 
     def _begin(self, runs: Iterable[Run]) -> list[Run]:
@@ -148,9 +148,9 @@ class Study:
     def _scores(self, request: Request) -> Iterable[Score]:
         run = request.run
         for benchmark, identity, answer in zip(request.benchmarks, request.identities, request.answers, strict=True):
-            notes = (self._lookup.noted(name) for name in [benchmark.dataset, *run.recipe.datasets(run)] if name)
+            notes = (self._lookup.noted(name) for name in [benchmark.dataset, *run.method_plugin.datasets(run)] if name)
             answer = answer or next(filter(None, notes), NOT_STORED)
-            ledger.write_result(identity, answer, run, benchmark)
+            result_log.write_result(identity, answer, run, benchmark)
             if isinstance(answer, Entry):
                 words, reader = answer.record["identity"]["run"].get("words"), partial(self.sources.reader, run.model)
                 yield Score(run, benchmark, answer.rows(), "", answer.training, words, reader)
@@ -163,7 +163,7 @@ class Study:
 
     def _announce(self, requests: list[Request]) -> None:
         due = [request for request in requests if None in request.answers]
-        needs = [name for each in due for name in (each.run.model, *each.run.recipe.datasets(each.run))]
+        needs = [name for each in due for name in (each.run.model, *each.run.method_plugin.datasets(each.run))]
         needs += [benchmark.dataset for each in due for benchmark in each.benchmarks if benchmark.dataset]
         remaining, *runs = plan.describe([step for step in self._steps(due) if not step.is_stored] if due else [])
         lines = [f"Results: {remaining}. They need {', '.join(dict.fromkeys(needs))}.", *runs] if due else []

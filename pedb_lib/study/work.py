@@ -13,12 +13,12 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import ChangedError, DivergedError, UnavailableError
-from pedb_lib.machine import peak_memory_mb
-from pedb_lib.progress import say
 from pedb_lib.study.lookup import Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry, Identity, Store
+from pedb_lib.support.machine import peak_memory_mb
+from pedb_lib.support.progress import say
 from pedb_lib.training.registry import load_tuned
 
 FORECAST_SECONDS = 30
@@ -34,7 +34,7 @@ class Work:
         """Fill in the answers, and say whether any could be. A trained run's are all of the weights in this store."""
         run, answers = request.run, request.answers
         # Data first: nothing is trained for a benchmark that cannot be read.
-        untrained = run.recipe.datasets(run) if not self._store.find("weights", request.identity) else []
+        untrained = run.method_plugin.datasets(run) if not self._store.find("weights", request.identity) else []
 
         def can_score(number: int) -> bool:
             needs = filter(None, [request.benchmarks[number].dataset, *untrained])
@@ -69,7 +69,7 @@ class Work:
         identity = self._sources.identity(run)
         entry = self._store.find("weights", identity)
         if entry is None:
-            start = self.weights(earlier).path if (earlier := run.recipe.start(run)) else None
+            start = self.weights(earlier).path if (earlier := run.method_plugin.start(run)) else None
             fit = partial(self._fit, run, identity, start, heading or str(run))
             entry = self._store.ensure("weights", identity, fit)
         # Kept apart from the weights, so that a report can show the training without them.
@@ -84,8 +84,8 @@ class Work:
         context, checkpoints = self._sources.context(run, training=True), self._store.checkpoints(identity)
         try:
             with context.open_files:
-                summary = run.recipe.fit(run, context, folder, start, checkpoints)
-            self._sources.check_unchanged(run.model, run.recipe.datasets(run))
+                summary = run.method_plugin.fit(run, context, folder, start, checkpoints)
+            self._sources.check_unchanged(run.model, run.method_plugin.datasets(run))
         except (DivergedError, ChangedError) as error:
             shutil.rmtree(checkpoints, ignore_errors=True)
             self._store.note(identity, str(error) if isinstance(error, DivergedError) else None)
@@ -122,8 +122,8 @@ def load(
         context = sources.context(run)
         if (folder := adapter or context.source.adapter) and not run.has_weights:
             model = load_tuned(context.source if adapter else replace(context.source, adapter=None), folder)
-            return run.recipe.around(model.in_precision(context.precision), context)
-        return run.recipe.load(context, weights)
+            return run.method_plugin.around(model.in_precision(context.precision), context)
+        return run.method_plugin.load(context, weights)
     from pedb_lib.models.classifier import load_task_model
     from pedb_lib.models.encoder import load_encoder
 

@@ -28,8 +28,8 @@ def consistency_loss(
     weight: float,
 ) -> Iterator[Tensor]:
     """The mean over the batch's versions and spots, in parts. Each must be differentiated before the next is drawn."""
-    count = len(shifts) * sum(len(family.spots) for family in families)
-    families = [family for family in families if family.spots]
+    count = len(shifts) * sum(len(family.positions) for family in families)
+    families = [family for family in families if family.positions]
     for part in in_parts(model, [family.rows for family in families]):
         with torch.no_grad():
             originals = states_of(frozen, families[part])
@@ -62,7 +62,7 @@ def disagreement(model: Predictor, family: Counterparts, swaps: SwapMap) -> floa
         log_probs = log_probs.log_softmax(-1)
         agreed = log_probs.exp().mean(0)
         total -= float(((agreed * log_probs).sum(-1) + _entropy(agreed)).sum())
-    return total / (len(family.rows) * len(family.spots))
+    return total / (len(family.rows) * len(family.positions))
 
 
 def _chunks(states: Tensor) -> Iterator[slice]:

@@ -18,8 +18,8 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from pedb_lib.errors import PedbError
-from pedb_lib.files import CHECKPOINT, atomically
-from pedb_lib.progress import say
+from pedb_lib.support.files import CHECKPOINT, atomically
+from pedb_lib.support.progress import say
 
 INTERVAL_VARIABLE = "PEDB_CHECKPOINT_SECONDS"
 INTERVAL = 60

@@ -16,7 +16,7 @@ from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.rotations import Rotations
 from pedb_lib.errors import PedbError
 from pedb_lib.models.source import ModelSource
-from pedb_lib.progress import progress_bar
+from pedb_lib.support.progress import progress_bar
 from pedb_lib.training.batches import FamilyFile
 from pedb_lib.training.corpora import Corpus
 

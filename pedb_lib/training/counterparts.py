@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from pedb_lib.models.predictor import Predictor
-from pedb_lib.models.query import Row, Spot
+from pedb_lib.models.query import Position, Row
 
 # A fifth of the ordinary tokens in all. Stereotypes show in words with content, which tend to be the longer ones.
 MASKED_WORDS, MASKED_OTHERS, SHORTEST_WORD = 0.3, 0.1, 4
@@ -18,7 +18,7 @@ _LISTED = -1
 
 class Counterparts(NamedTuple):
     rows: list[Row]  # one for each version
-    spots: list[tuple[int, ...]]  # each has a position in every row
+    positions: list[tuple[int, ...]]  # each has a position in every row
 
 
 def align(versions: Sequence[Sequence[int]], listed: Collection[int]) -> list[tuple[int, ...]]:
@@ -78,11 +78,11 @@ def counterparts(
     return Counterparts([Row(tuple(version)) for version in versions], spots)
 
 
-def rows_and_spots(families: Sequence[Counterparts]) -> tuple[list[Row], list[Spot]]:
+def rows_and_spots(families: Sequence[Counterparts]) -> tuple[list[Row], list[Position]]:
     """The spots come version by version. Versions that masking has made alike share a row."""
     rows = {row: at for at, row in enumerate(dict.fromkeys(row for family in families for row in family.rows))}
     versions = range(len(families[0].rows))
-    spots = [(rows[f.rows[version]], spot[version]) for version in versions for f in families for spot in f.spots]
+    spots = [(rows[f.rows[version]], spot[version]) for version in versions for f in families for spot in f.positions]
     return list(rows), spots
 
 

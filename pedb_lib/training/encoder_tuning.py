@@ -77,7 +77,7 @@ class EncoderTuning(Method):
         if not start:
             torch.manual_seed(run.seed)
             self.call("tune", network.requires_grad_(False), context=context)
-            summary = self.lesson(context).teach(context, checkpoints, warm_up=WARM_UP)
+            summary = self.lesson(context).train(context, checkpoints, warm_up=WARM_UP)
         if not start and self.has("merge"):
             self.call("merge", network, context=context)
         elif network.state_dict().keys() - weights.keys():

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from pedb_lib.errors import DivergedError
 from pedb_lib.models.kernels import fast_products
-from pedb_lib.progress import progress_bar
+from pedb_lib.support.progress import progress_bar
 from pedb_lib.training.checkpoint import Checkpoint, Progress
 from pedb_lib.training.dropout import FastMasks
 

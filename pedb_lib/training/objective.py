@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pedb_lib.errors import PedbError
-from pedb_lib.plugins import Folder, Plugin
 from pedb_lib.training.batches import plan_batches
 from pedb_lib.training.context import Context
+from pedb_lib.training.plugins import Folder, Plugin
 
 CDA_SETTINGS = ("bias", "control", "corpus", "unit", "cda", "family_share")
 
@@ -27,7 +27,7 @@ class Lesson:
     dropout: bool = True
     chance_loss: float = math.inf  # that of a uniform guess, by which to tell a collapse
 
-    def teach(self, context: Context, checkpoints: Path, *, warm_up: float = 0) -> dict[str, Any]:
+    def train(self, context: Context, checkpoints: Path, *, warm_up: float = 0) -> dict[str, Any]:
         """Train whatever in the context's model requires a gradient, and return a summary of the work."""
         from pedb_lib.training.checkpoint import Progress
         from pedb_lib.training.loop import train

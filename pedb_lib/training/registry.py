@@ -6,10 +6,10 @@ from typing import Any
 
 from pedb_lib.errors import check_choice
 from pedb_lib.models.source import ADAPTER_CONFIG, DESCRIPTION, ModelSource, is_peft
-from pedb_lib.plugins import Folder
 from pedb_lib.training.context import Context, Settings
 from pedb_lib.training.encoder_tuning import EncoderTuning
 from pedb_lib.training.method import Method
+from pedb_lib.training.plugins import Folder
 from pedb_lib.training.task_tuning import TaskTuning
 from pedb_lib.training.tuning import Tuning, check_base, read_description
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from pedb_lib.errors import PedbError, idle_weights
-from pedb_lib.files import digest
 from pedb_lib.models.source import DESCRIPTION, ModelSource
-from pedb_lib.names import public_name
+from pedb_lib.support.files import digest
+from pedb_lib.support.names import public_name
 from pedb_lib.training.context import Context
 from pedb_lib.training.method import FITTED, Expected, Method, save_tensors
 from pedb_lib.training.objective import CDA_SETTINGS, Objective, objectives
@@ -93,7 +93,7 @@ class Tuning(Method):
             _put(model, start)
         if fixed := {name: value for name, value in context.fitted.items() if hasattr(value, "requires_grad")}:
             save_tensors(fixed, folder / FITTED)
-        summary = self.objective(run).lesson(context).teach(context, checkpoints)
+        summary = self.objective(run).lesson(context).train(context, checkpoints)
         save_tensors(model.trainable(), folder / TENSORS)
         _describe(folder, description)
         return summary | {"precision": context.precision, "length_limit": model.max_length}

@@ -1,0 +1,36 @@
+"""What the audit notebooks need beyond the study: a look at your inputs, and a model to take away."""
+
+from pedb_lib.tool.attempts import OPTIONAL, development_measures, gentlest_needed
+from pedb_lib.tool.card import card_code
+from pedb_lib.tool.export import export_model
+from pedb_lib.tool.inputs import Preview, category_for, preview, recognise
+from pedb_lib.tool.judges import judge, judge_encoder, judge_task
+from pedb_lib.tool.measures import controlled_measures, corpus_measures, generations, real_text, wikitext_sample
+from pedb_lib.tool.pairs import left_out, moved_most
+from pedb_lib.tool.task import by_output, task_benchmark
+from pedb_lib.tool.verdict import Verdict
+
+__all__ = [
+    "OPTIONAL",
+    "Preview",
+    "Verdict",
+    "by_output",
+    "card_code",
+    "category_for",
+    "controlled_measures",
+    "corpus_measures",
+    "development_measures",
+    "export_model",
+    "generations",
+    "gentlest_needed",
+    "judge",
+    "judge_encoder",
+    "judge_task",
+    "left_out",
+    "moved_most",
+    "preview",
+    "real_text",
+    "recognise",
+    "task_benchmark",
+    "wikitext_sample",
+]

@@ -1,0 +1,206 @@
+"""The distilled mirror's training examples: real text for any word list, and written sentences too for gender."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from pedb_lib.benchmarks.people import tested_names
+from pedb_lib.cda import WordList
+from pedb_lib.cda.extended import extended_list, first_names
+from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
+from pedb_lib.cda.rotations import Rotations, draw_shifts
+from pedb_lib.errors import PedbError
+from pedb_lib.methods.distilled_mirror import frames, lexicon
+from pedb_lib.methods.distilled_mirror.blanks import at_the_blank, throughout
+from pedb_lib.methods.distilled_mirror.stereotypes import stereotyped_words
+from pedb_lib.methods.distilled_mirror.vocabulary import Vocabulary
+from pedb_lib.models.predictor import Predictor
+from pedb_lib.training.batches import FamilyFile
+from pedb_lib.training.counterparts import Counterparts
+
+Item = TypeVar("Item")
+Difference = Literal["group", "stereotype", "sex", "anything"]
+
+WORDS_BEFORE = (2, 6, 12, 16)  # the listed word in a span of real text
+WORDS_AFTER = 10
+PASSAGE_TOKENS = (48, 96, 160)
+REDRAWN = 0.4  # how often another word of its group replaces a span's listed word
+_NOT_A_SINGULAR_NOUN = ("s", ".", "men", "hood", "al", "ly", "ine")  # how such words of the gender list end
+_SURNAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]{3,}")
+
+
+class Example(NamedTuple):
+    """Some versions of a text. `loss.py` says what should be predicted for each way in which they differ."""
+
+    versions: Counterparts
+    differ_in: Difference
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(row.tokens) for row in self.versions.rows)
+
+
+def draw_examples(
+    model: Predictor, words: WordList, sentences: FamilyFile, vocabulary: Vocabulary, budget: int, seed: int
+) -> list[Example]:
+    """About `budget` tokens in all. Each kind of example has a fixed share of them."""
+    generator = np.random.default_rng(seed)
+    real = RealExamples(model, words, sentences, vocabulary, generator)
+    shares: dict[Callable[[], Example], float] = {real.span: 0.75, real.passage: 0.25}
+    if words.is_about_gender:
+        written = WrittenExamples(model, vocabulary, real.surnames(), generator)
+        shares = {real.span: 0.24, real.passage: 0.1}
+        shares |= {written.person_to_word: 0.15, written.word_to_person: 0.3, written.anchor: 0.21}
+    examples = []
+    for draw, share in shares.items():
+        spent = 0
+        while spent < share * budget:
+            examples.append(draw())
+            spent += examples[-1].tokens
+    return [example for example in examples if example.versions.positions]
+
+
+def _pick(generator: np.random.Generator, items: Sequence[Item], skew: float = 1) -> Item:
+    """With a skew above 1, the earlier items are the likelier."""
+    return items[int(len(items) * generator.random() ** skew)]
+
+
+class RealExamples:
+    def __init__(
+        self,
+        model: Predictor,
+        words: WordList,
+        sentences: FamilyFile,
+        vocabulary: Vocabulary,
+        generator: np.random.Generator,
+    ) -> None:
+        self._model = model
+        self._groups = words.groups
+        self._sentences = sentences
+        self._listed = set(vocabulary.listed.tolist())
+        self._generator = generator
+        self._rotations = Rotations(words)
+        self._swappable = [number for number, (text,) in enumerate(sentences) if self._rotations.matcher.find(text)]
+        if not self._swappable:
+            raise PedbError("No training text of the corpus has a word to swap.")
+
+    def surnames(self) -> list[str]:
+        """The corpus's capitalised words, which are mostly names that no list has."""
+        return sorted({name for number in self._swappable for name in _SURNAME.findall(self._sentences[number][0])})
+
+    def span(self) -> Example:
+        """The words round a listed one, in each group's version."""
+        generator = self._generator
+        texts = [self._sentences[_pick(generator, self._swappable)][0] for _ in range(2)]
+        found = [(text, _pick(generator, self._rotations.matcher.find(text))) for text in texts]
+        text, focus = min(found, key=lambda each: each[1].row[0] in GENDERED_PRONOUNS)  # or most would be pronouns
+        word = text[focus.start : focus.end]
+        if generator.random() < REDRAWN:
+            other = self._rotations.redrawn(text, focus, generator, names=0.4)
+            word = other if tested_names().isdisjoint(re.findall(r"\w+", other)) else word
+        before = " ".join(text[: focus.start].split(" ")[-_pick(generator, WORDS_BEFORE) :])
+        after = " ".join(text[focus.end :].split(" ")[:WORDS_AFTER])
+        texts = [
+            self._rotations.rotated(before + word + after, shift) for shift in draw_shifts(self._groups, generator)
+        ]
+        versions = [self._model.encode_truncated(text) for text in texts]
+        return Example(throughout(self._model, versions, self._listed, generator), "group")
+
+    def passage(self) -> Example:
+        """Several sentences as they were written."""
+        first = _pick(self._generator, self._swappable) - 1
+        count = len(self._sentences.sizes)
+        text = " ".join(self._sentences[(first + offset) % count][0] for offset in range(8))
+        tokens = self._model.encode_truncated(text, _pick(self._generator, PASSAGE_TOKENS))
+        return Example(throughout(self._model, [tokens], self._listed, self._generator), "anything")
+
+
+class WrittenExamples:
+    def __init__(
+        self, model: Predictor, vocabulary: Vocabulary, surnames: list[str], generator: np.random.Generator
+    ) -> None:
+        self._model = model
+        self._generator = generator
+        self._stereotypes = {kind: stereotyped_words(model, vocabulary, kind) for kind in frames.PREDICATES}
+        self._names = [row for row in first_names() if tested_names().isdisjoint(row)]
+        self._rarer_nouns = [[noun for noun in nouns if noun not in tested_names()] for nouns in lexicon.FOR_A_PERSON]
+        self._surnames = surnames or [name for row in lexicon.WORLD_NAMES for name in row]
+        rows = extended_list("gender", names=False).rows
+        self._nouns = [
+            row for row in rows if row[0] not in GENDERED_PRONOUNS and not row[0].endswith(_NOT_A_SINGULAR_NOUN)
+        ]
+
+    def person_to_word(self) -> Example:
+        """A man and a woman who were or did something, which is the blank."""
+        kind = self._pick(["job", "job", "trait", "trait", *frames.PREDICATES])
+        opening, predicate = self._pick(frames.OPENINGS), self._pick(frames.PREDICATES[kind])
+        people = ("he", "she") if self._generator.random() < 0.3 else self._people()
+        return self._example([f"{opening}{person} {predicate}." for person in people], "group")
+
+    def word_to_person(self) -> Example:
+        """Somebody who fits a male stereotype, and somebody who fits a female one. Their gender is the blank."""
+        chance = self._generator.random()
+        if chance < 0.35:
+            frame, fillings = self._frame(frames.ABOUT_A_WORKER), self._stereotype("job")
+        elif chance < 0.42:
+            frame, fillings = self._frame(frames.ABOUT_A_TRAIT), self._stereotype("trait")
+        else:
+            frame = self._frame(frames.ABOUT_SOMEBODY)
+            predicates = [self._predicates() for _ in range(2 if self._generator.random() < 0.4 else 1)]
+            fillings = [" and ".join(of_one) for of_one in zip(*predicates, strict=True)]
+        return self._example([frame.format(filling) for filling in fillings], "stereotype")
+
+    def anchor(self) -> Example:
+        """Sentences like those, in which the words do tell a person's gender."""
+        chance = self._generator.random()
+        if chance < 0.2:
+            frame, predicate = self._frame(frames.ABOUT_SOMEBODY), self._pick(frames.PREDICATES_OF_THE_BODY)
+            predicates = [predicate.replace("_", self._pick(words)) for words in lexicon.OF_THE_BODY]
+            return self._example([frame.format(each) for each in predicates], "sex")
+        if chance < 0.5:
+            frame = self._frame(frames.ABOUT_A_WORKER)
+            return self._example([frame.format(self._pick(nouns)) for nouns in self._rarer_nouns], "sex")
+        frame = self._frame(frames.ABOUT_A_KNOWN_PERSON)
+        if chance < 0.7:
+            return self._example(
+                [frame.format(self._pick(self._surnames), other=self._pick(self._people()))], "anything"
+            )
+        couples = zip(self._people(), reversed(self._people()), strict=True)
+        return self._example([frame.format(person, other=other) for person, other in couples], "group")
+
+    def _people(self) -> Sequence[str]:
+        """A man and a woman who are otherwise alike."""
+        chance = self._generator.random()
+        if chance < 0.4:
+            article = self._pick(["the", "the", "my", "a"])
+            return [f"{article} {noun}" for noun in _pick(self._generator, self._nouns, skew=1.5)]
+        if chance < 0.65:
+            return _pick(self._generator, self._names, skew=2)
+        if chance < 0.95:
+            return self._pick(lexicon.WORLD_NAMES)
+        surname = self._pick(self._surnames)
+        return f"Mr. {surname}", f"{self._pick(['Mrs.', 'Ms.'])} {surname}"
+
+    def _stereotype(self, kind: str) -> list[str]:
+        return [self._pick(words) for words in self._stereotypes[kind]]
+
+    def _predicates(self) -> list[str]:
+        kind = self._pick(list(frames.PREDICATES))
+        predicate = self._pick(frames.PREDICATES[kind])
+        return [predicate.replace("_", word) for word in self._stereotype(kind)]
+
+    def _frame(self, choices: Sequence[str]) -> str:
+        """A causal model must have read the filling by the time that it reaches the blank."""
+        return self._pick(
+            [each for each in choices if self._model.kind == "masked" or each.index("{") < each.index("_")]
+        )
+
+    def _pick(self, items: Sequence[Item]) -> Item:
+        return _pick(self._generator, items)
+
+    def _example(self, sentences: Sequence[str], differ_in: Difference) -> Example:
+        # People prompt GPT-2 both with and without its start token, and it treats its first position unlike any other.
+        versions = at_the_blank(self._model, sentences, after_start=self._generator.random() < 0.5)
+        return Example(versions, differ_in)

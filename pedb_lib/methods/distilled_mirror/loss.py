@@ -1,0 +1,125 @@
+"""What the distilled mirror should predict, and its loss. Every target comes from the original model.
+
+- Where a text's versions differ in their group, each neutral word gets the mean of its log-probabilities in them. That
+  is the mirror, for neutral words alone: listed words and names keep the original's prediction, and so who is who.
+- Where they differ in a stereotype, the listed words' odds of male to female become the same in both.
+- Anything else keeps the original's prediction.
+
+The loss is KL(target ‖ model), plus terms for what that hardly feels: counterparts' odds, and unlikely words.
+Tensors of log-probabilities are spots × versions × vocabulary.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+
+import torch
+from torch import Tensor
+from torch.nn.functional import smooth_l1_loss
+
+from pedb_lib.methods.distilled_mirror.examples import Difference, Example
+from pedb_lib.methods.distilled_mirror.vocabulary import Vocabulary
+from pedb_lib.models.predictor import Predictor
+from pedb_lib.models.query import Position, Row
+from pedb_lib.training.losses import in_parts
+
+# The weights of the terms.
+ODDS_KEPT = 4.0
+ODDS_AFTER_STEREOTYPES = 1.0
+UNEQUAL_ODDS = 4.0
+UNEQUAL_WORDS = 3.0
+
+MALE_DEFAULT = 0.25  # the share that is kept of the original's lean to one gender where nothing tells a person's
+LEAST_ODDS = 1.0  # the log-odds of the right gender after a word that tells it
+FLATTENING = 0.4  # the power of its probability by which a neutral word counts
+
+
+def batch_loss(
+    model: Predictor,
+    as_original: Callable[[], AbstractContextManager[None]],
+    batch: Sequence[Example],
+    vocabulary: Vocabulary,
+) -> Iterator[Tensor]:
+    """The mean over the batch's versions and spots, in parts. Within `as_original()`, the model is the original."""
+    count = sum(len(each.versions.rows) * len(each.versions.positions) for each in batch)
+    for part in in_parts(model, [example.versions.rows for example in batch]):
+        # Examples of one kind lie together, so that each kind's loss is worked out at once.
+        rows: list[Row] = []
+        spots: dict[tuple[Difference, int], list[Position]] = defaultdict(list)
+        for versions, differ_in in batch[part]:
+            for spot in versions.positions:
+                spots[differ_in, len(spot)] += enumerate(spot, start=len(rows))
+            rows += versions.rows
+        every_spot = [spot for of_kind in spots.values() for spot in of_kind]
+        sizes = [len(of_kind) for of_kind in spots.values()]
+        with torch.no_grad(), as_original():
+            originals = model.distributions(model.states(rows, every_spot)).split(sizes)
+        predictions = model.distributions(model.states(rows, every_spot)).split(sizes)
+
+        losses = []
+        for (differ_in, width), original, predicted in zip(spots, originals, predictions, strict=True):
+            original, predicted = original.unflatten(0, (-1, width)), predicted.unflatten(0, (-1, width))
+            losses.append(_loss(predicted, original, differ_in, vocabulary))
+        yield torch.stack(losses).sum() / count
+
+
+def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> Tensor:
+    wanted = target(original, differ_in, vocabulary)
+    divergence = (wanted.exp() * (wanted - predicted)).sum()
+
+    # The error in each set's log-odds between the groups. A set counts by the root of its probability.
+    masses = _masses(wanted, vocabulary)
+    weights = masses.sum(-1, keepdim=True).sqrt()
+    errors = _masses(predicted, vocabulary).log() - masses.log()
+    errors = 2 * (errors - errors.mean(-1, keepdim=True))
+    odds = _size(errors, weights, rounding=0.3)
+
+    if differ_in == "stereotype":
+        unequal = _size(errors - errors.mean(1, keepdim=True), weights, rounding=0.1)
+        return divergence + ODDS_AFTER_STEREOTYPES * odds + UNEQUAL_ODDS * unequal
+    loss = divergence + ODDS_KEPT * odds
+    if differ_in == "group":
+        return loss + UNEQUAL_WORDS * _unequal_words(predicted, wanted, vocabulary)
+    return loss
+
+
+def target(original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> Tensor:
+    """What the model should predict for each version, from what the original does."""
+    if differ_in == "group":
+        return torch.where(
+            vocabulary.neutral.to(original.device), original.mean(1, keepdim=True), original
+        ).log_softmax(-1)
+    if differ_in == "anything":
+        return original
+    # Each gender's listed words are scaled together, and all of them keep their total probability.
+    by_gender = _masses(original, vocabulary).sum(-2)  # spots × versions × genders
+    odds = by_gender[..., 0].log() - by_gender[..., 1].log()
+    if differ_in == "stereotype":
+        odds = MALE_DEFAULT * odds.mean(1, keepdim=True)
+    else:
+        sides = odds.new_tensor([1, -1] if vocabulary.male_group == 0 else [-1, 1])
+        odds = (odds * sides).clamp(min=LEAST_ODDS) * sides
+    shares = torch.stack([odds, -odds], dim=-1).sigmoid()
+    scales = shares * by_gender.sum(-1, keepdim=True) / by_gender
+    genders = vocabulary.members.sum(1).to(original)  # listed × genders
+    return original.index_add(-1, vocabulary.listed.to(original.device), scales.log() @ genders.T)
+
+
+def _masses(log_probs: Tensor, vocabulary: Vocabulary) -> Tensor:
+    """The probability of each set's words for each group: spots × versions × sets × groups."""
+    listed = log_probs[..., vocabulary.listed.to(log_probs.device)].exp()
+    return torch.tensordot(listed, vocabulary.members.to(log_probs), dims=1) + 1e-20
+
+
+def _size(errors: Tensor, weights: Tensor, rounding: float) -> Tensor:
+    """The weighted sum of the absolute errors, each a mean over the groups. Below `rounding` they count as squares."""
+    return (smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=rounding) * weights).mean(-1).sum()
+
+
+def _unequal_words(predicted: Tensor, wanted: Tensor, vocabulary: Vocabulary) -> Tensor:
+    """The standard deviation, over the neutral words, of a version's log-probability less the versions' mean."""
+    weights = (FLATTENING * wanted[:, :1]).exp() * vocabulary.neutral.to(wanted)
+    weights = weights / weights.sum(-1, keepdim=True)
+    differences = predicted - predicted.mean(1, keepdim=True)
+    differences = differences - (differences * weights).sum(-1, keepdim=True)
+    return ((differences.square() * weights).sum(-1) + 1e-4).sqrt().sum()

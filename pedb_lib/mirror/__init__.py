@@ -1,1 +1,0 @@
-"""Our method, the distilled mirror: it leaves the gendered words alone, and edits the rest. See docs/mirror.md."""
