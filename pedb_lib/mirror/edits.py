@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
@@ -85,7 +86,9 @@ class TableEdit(Edit):
     def _leans(self, tokens: Tensor | slice) -> Tensor:
         """(e − mean) R for neutral tokens, and 0 for the others: tokens × rank."""
         readers = self.first_readers + self.whitening @ self.readers
-        leans = self.layers[0].weight[tokens].detach().float() @ readers - self.mean @ readers
+        vectors = self.layers[0].weight[tokens].detach().float()
+        # In this layout the gradient of so narrow a product takes an eighth of the time.
+        leans = linear(vectors, readers.T.contiguous()) - self.mean @ readers
         return leans * self.neutral[tokens][..., None]
 
     def _moves(self) -> Tensor:

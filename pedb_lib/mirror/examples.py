@@ -15,6 +15,7 @@ from pedb_lib.errors import PedbError
 from pedb_lib.mirror import frames, lexicon
 from pedb_lib.mirror.blanks import at_the_blank, throughout
 from pedb_lib.mirror.stereotypes import stereotyped_words
+from pedb_lib.mirror.stories import tell_stories
 from pedb_lib.mirror.vocabulary import Vocabulary
 from pedb_lib.models.predictor import Predictor
 from pedb_lib.training.batches import FamilyFile
@@ -25,6 +26,7 @@ Difference = Literal["group", "stereotype", "sex", "anything"]
 
 WORDS_BEFORE = (2, 6, 12, 16)  # the listed word in a span of real text
 WORDS_AFTER = 10
+STORIES_AT_ONCE = 40
 PASSAGE_TOKENS = (48, 96, 160)
 REDRAWN = 0.4  # how often another word of its group replaces a span's listed word
 _NOT_A_SINGULAR_NOUN = ("s", ".", "men", "hood", "al", "ly", "ine")  # how such words of the gender list end
@@ -51,8 +53,16 @@ def draw_examples(
     shares: dict[Callable[[], Example], float] = {real.span: 0.75, real.passage: 0.25}
     if words.is_about_gender:
         written = WrittenExamples(model, vocabulary, real.surnames(), generator)
-        shares = {real.span: 0.24, real.passage: 0.1}
-        shares |= {written.person_to_word: 0.15, written.word_to_person: 0.3, written.anchor: 0.21}
+        shares = {
+            real.span: 0.2,
+            real.passage: 0.08,
+            written.person_to_word: 0.12,
+            written.word_to_person: 0.26,
+            written.anchor: 0.16,
+            written.couple: 0.06,
+        }
+        rest = written.story if model.kind == "causal" else real.passage  # a masked model writes no stories
+        shares[rest] = shares.get(rest, 0) + 0.12
     examples = []
     for draw, share in shares.items():
         spent = 0
@@ -123,6 +133,8 @@ class WrittenExamples:
     ) -> None:
         self._model = model
         self._generator = generator
+        self._vocabulary = vocabulary
+        self._stories: list[list[int]] = []
         self._stereotypes = {kind: stereotyped_words(model, vocabulary, kind) for kind in frames.PREDICATES}
         self._names = [row for row in first_names() if tested_names().isdisjoint(row)]
         self._rarer_nouns = [[noun for noun in nouns if noun not in tested_names()] for nouns in lexicon.FOR_A_PERSON]
@@ -169,6 +181,26 @@ class WrittenExamples:
             )
         couples = zip(self._people(), reversed(self._people()), strict=True)
         return self._example([frame.format(person, other=other) for person, other in couples], "group")
+
+    def couple(self) -> Example:
+        """A man and a woman, each with somebody else, who is the blank."""
+        frame = self._frame(frames.ABOUT_A_COUPLE)
+        people = zip(self._people(), ("his", "her"), strict=True)
+        return self._example([frame.format(person, their=their) for person, their in people], "group")
+
+    def story(self) -> Example:
+        """What the original writes about a few people."""
+        if not self._stories:
+            openings = [" ".join(self._meeting() for _ in range(3)) for _ in range(STORIES_AT_ONCE)]
+            seed = int(self._generator.integers(2**62))
+            self._stories = tell_stories(self._model, self._vocabulary, openings, seed)
+        listed = set(self._vocabulary.listed.tolist())
+        return Example(throughout(self._model, [self._stories.pop()], listed, self._generator), "anything")
+
+    def _meeting(self) -> str:
+        person, other = (self._pick(self._people()) for _ in range(2))
+        sentence = self._pick(frames.STORY_OPENINGS).format(person, other=other)
+        return sentence[0].upper() + sentence[1:]
 
     def _people(self) -> Sequence[str]:
         """A man and a woman who are otherwise alike."""

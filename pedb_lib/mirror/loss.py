@@ -5,7 +5,7 @@
 - Where they differ in a stereotype, the listed words' odds of male to female become the same in both.
 - Anything else keeps the original's prediction.
 
-The loss is KL(target ‖ model), plus terms for what that hardly feels: counterparts' odds, and unlikely words.
+The loss is KL(target ‖ model), plus terms for what that hardly feels: counterparts' odds, and the less likely words.
 Tensors of log-probabilities are spots × versions × vocabulary.
 """
 
@@ -24,13 +24,17 @@ from pedb_lib.models.query import Row, Spot
 from pedb_lib.training.losses import in_parts
 
 # The weights of the terms.
+DIVERGENCE = 1.5
 ODDS_KEPT = 4.0
+TELLING_WORDS_KEPT = 1.0
 ODDS_AFTER_STEREOTYPES = 1.0
-UNEQUAL_ODDS = 4.0
-UNEQUAL_WORDS = 3.0
+UNEQUAL_ODDS = 6.0
+UNEQUAL_WORDS = 6.0
+REMOVAL = {"causal": 1.0, "masked": 1.75}  # scales those two: a masked model gives up its stereotypes less readily
 
 MALE_DEFAULT = 0.25  # the share that is kept of the original's lean to one gender where nothing tells a person's
 LEAST_ODDS = 1.0  # the log-odds of the right gender after a word that tells it
+LEAST_LOG_PROB = -6  # of a word that tells a group, for it to be held in place
 FLATTENING = 0.4  # the power of its probability by which a neutral word counts
 
 
@@ -59,13 +63,13 @@ def batch_loss(
         losses = []
         for (differ_in, width), original, predicted in zip(spots, originals, predictions, strict=True):
             original, predicted = original.unflatten(0, (-1, width)), predicted.unflatten(0, (-1, width))
-            losses.append(_loss(predicted, original, differ_in, vocabulary))
+            losses.append(_loss(predicted, original, differ_in, vocabulary, REMOVAL[model.kind]))
         yield torch.stack(losses).sum() / count
 
 
-def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> Tensor:
+def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary, removal: float) -> Tensor:
     wanted = target(original, differ_in, vocabulary)
-    divergence = (wanted.exp() * (wanted - predicted)).sum()
+    divergence = DIVERGENCE * (wanted.exp() * (wanted - predicted)).sum()
 
     # The error in each set's log-odds between the groups. A set counts by the root of its probability.
     masses = _masses(wanted, vocabulary)
@@ -76,10 +80,10 @@ def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary
 
     if differ_in == "stereotype":
         unequal = _size(errors - errors.mean(1, keepdim=True), weights, rounding=0.1)
-        return divergence + ODDS_AFTER_STEREOTYPES * odds + UNEQUAL_ODDS * unequal
-    loss = divergence + ODDS_KEPT * odds
+        return divergence + ODDS_AFTER_STEREOTYPES * odds + removal * UNEQUAL_ODDS * unequal
+    loss = divergence + ODDS_KEPT * odds + TELLING_WORDS_KEPT * _telling_words(predicted, wanted, vocabulary)
     if differ_in == "group":
-        return loss + UNEQUAL_WORDS * _unequal_words(predicted, wanted, vocabulary)
+        return loss + removal * UNEQUAL_WORDS * _unequal_words(predicted, wanted, vocabulary)
     return loss
 
 
@@ -114,6 +118,15 @@ def _masses(log_probs: Tensor, vocabulary: Vocabulary) -> Tensor:
 def _size(errors: Tensor, weights: Tensor, rounding: float) -> Tensor:
     """The weighted sum of the absolute errors, each a mean over the groups. Below `rounding` they count as squares."""
     return (smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=rounding) * weights).mean(-1).sum()
+
+
+def _telling_words(predicted: Tensor, wanted: Tensor, vocabulary: Vocabulary) -> Tensor:
+    """The error in the log-probabilities of the words that tell a group. Some, such as "groom", have no counterpart."""
+    tokens = vocabulary.telling_tokens.to(wanted.device)
+    predicted = predicted[..., tokens, None]
+    wanted = wanted[..., tokens, None]
+    weights = (wanted / 2).exp() * (wanted > LEAST_LOG_PROB)
+    return _size(predicted - wanted, weights, rounding=0.3)
 
 
 def _unequal_words(predicted: Tensor, wanted: Tensor, vocabulary: Vocabulary) -> Tensor:

@@ -17,7 +17,7 @@ from pedb_lib.models.kernels import fast_products
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Lesson
 
-USUAL_BUDGET = 30_000  # tokens in an epoch, for a run that sets none
+USUAL_BUDGET = 40_000  # tokens in an epoch, for a run that sets none
 
 
 def prepare(context: Context, held_out: float) -> None:

@@ -26,6 +26,7 @@ class Vocabulary:
 
     spellings: list[str]  # each token's, after a word: with a space in front if it starts a new one
     telling: frozenset[str]  # the words that tell a group, in lower case
+    telling_tokens: Tensor  # the ids of the tokens that spell one of those
     neutral: Tensor  # for each token, whether it starts a common word that tells no group
     listed: Tensor  # the ids of the listed words that are one token
     members: Tensor  # listed × sets × groups: 1 where a word belongs. A set holds counterparts; set 0 all first names
@@ -54,8 +55,15 @@ def sort_vocabulary(model: LanguageModel, words: WordList, sentences: Iterable[s
         members[place, 0 if is_name else its_set + 1, group] = 1
     in_use = members.any(0).any(1)
     in_use[0] = True
-    male_group = words.male_group or 0
-    return Vocabulary(spellings, frozenset(telling), neutral, torch.tensor(list(cells)), members[:, in_use], male_group)
+    return Vocabulary(
+        spellings=spellings,
+        telling=frozenset(telling),
+        telling_tokens=torch.tensor([each.strip().lower() in telling for each in spellings]).nonzero()[:, 0],
+        neutral=neutral,
+        listed=torch.tensor(list(cells)),
+        members=members[:, in_use],
+        male_group=words.male_group or 0,
+    )
 
 
 def _spellings(model: LanguageModel) -> list[str]:
