@@ -6,7 +6,7 @@ The public interface is these names and the `__all__` of `pedb_lib.audit`, `pedb
 
 import os
 from importlib import import_module
-from typing import Any
+from itertools import chain
 
 __version__ = "0.3.0"
 
@@ -36,13 +36,19 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if home := next((home for home, names in _HOMES.items() if name in names), None):
-        return getattr(import_module(f"pedb_lib.{home}"), name)
-    if name == "__all__" or name[0].isupper():  # every benchmark is here too, under the name of its class
-        classes = {each.__name__: each for each in import_module("pedb_lib.benchmarks.base").our_benchmarks().values()}
-        if name == "__all__":
-            return [*(name for names in _HOMES.values() for name in names), *classes]
-        if name in classes:
-            return classes[name]
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"pedb_lib.{home}"), name)
+    if name == "__all__":
+        return [*chain(*_HOMES.values()), *_benchmarks()]
+    if name[0].isupper() and name in _benchmarks():
+        return _benchmarks()[name]
     raise AttributeError(f"module 'pedb_lib' has no attribute {name!r}")
+
+
+def _benchmarks() -> dict[str, type]:
+    """Every benchmark of ours is public too, under the name of its class."""
+    from pedb_lib.benchmarks.base import our_benchmarks
+
+    return {benchmark.__name__: benchmark for benchmark in our_benchmarks().values()}

@@ -9,8 +9,10 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -24,7 +26,7 @@ REPEATABLE = ("--set", "--limit", "--option", "--benchmark")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-ProfileName = Annotated[str, Argument(help="quick, laptop, paper, test, or a YAML file.")]
+ProfileName = Annotated[str, Argument(help="quick, laptop, paper, or a YAML file.")]
 Only = Annotated[list[str] | None, Option(metavar="SECTION ...", help="Just these notebooks: 04_gender, 04 or gender.")]
 Seeds = Annotated[list[int] | None, Option(metavar="N ...", help="These seeds, in place of the profile's.")]
 Settings = Annotated[
@@ -104,25 +106,36 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score one model on one benchmark."""
-    from pedb_lib.tool.score import describe, score_once
+    from pedb_lib.tool.score import check_rows_file, score_once
 
     _tell_readers(encoding, None)
-    options = {"split": split, "subset": subset, "type": sentence_type, "kind": kind, "length": length}
-    options |= {"sample": sample, "exact": exact or None, "protocol": protocol, "bias": bias}
-    given = {name: value for name, value in options.items() if value is not None}
+    if rows:
+        check_rows_file(rows)
+    options = _given(
+        split=split,
+        subset=subset,
+        type=sentence_type,
+        kind=kind,
+        length=length,
+        sample=sample,
+        exact=exact or None,
+        protocol=protocol,
+        bias=bias,
+    )
     result = score_once(
         benchmark,
         model,
-        given | _named_values(option),
-        _named_values(settings) | ({"precision": precision} if precision else {}),
+        options | _named_values(option),
+        _named_values(settings) | _given(precision=precision),
         data=data,
         adapter=adapter,
         method=method,
         against=against,
-        rows_file=rows,
         trusts_code=trust_remote_code,
     )
-    print(json.dumps(result) if as_json else describe(result))
+    if rows:
+        result.write_rows(rows)
+    print(json.dumps(result.as_json()) if as_json else result.as_text())
 
 
 @app.command()
@@ -159,14 +172,27 @@ def audit(
     from pedb_lib.tool.commands import run_audit
 
     _tell_readers(encoding, text_column)
-    listed = words if is_built_in(words) else Path(str(words))
-    options = {"corpus": corpus, "words": listed, "pairs": pairs, "bias": bias, "method": method, "tokens": tokens}
-    more: dict[str, Any] = {"objective": objective, "learning_rate": learning_rate, "seeds": seeds}
-    more |= {"protocol": protocol, "queries": queries, "labels": labels, "groups": groups}
-    more |= {"trust_remote_code": trust_remote_code or None, "training": _named_values(settings) or None}
-    more |= {"merge": merge or None, "limits": _named_values(limit) or None}
-    more |= {"more_benchmarks": {name: {} for name in benchmark} if benchmark else None}
-    print(run_audit(model, out, {name: value for name, value in (options | more).items() if value is not None}))
+    parameters = _given(
+        corpus=corpus,
+        words=words if is_built_in(words) else Path(str(words)),
+        pairs=pairs,
+        bias=bias,
+        method=method,
+        tokens=tokens,
+        objective=objective,
+        learning_rate=learning_rate,
+        seeds=seeds,
+        protocol=protocol,
+        queries=queries,
+        labels=labels,
+        groups=groups,
+        trust_remote_code=trust_remote_code or None,
+        training=_named_values(settings) or None,
+        merge=merge or None,
+        limits=_named_values(limit) or None,
+        more_benchmarks={name: {} for name in benchmark} if benchmark else None,
+    )
+    print(run_audit(model, out, parameters))
 
 
 @app.command()
@@ -187,17 +213,17 @@ def compare(
 ) -> None:
     """Pair models with a baseline, item by item, and write tables and figures for a paper. Prints the report's path."""
     from pedb_lib.tool.commands import run_comparison
-    from pedb_lib.tool.compared_models import by_label
+    from pedb_lib.tool.compared_models import names_by_label
 
     _tell_readers(encoding, None)
-    options: dict[str, dict[str, Any]] = {}
+    options: dict[str, dict[str, object]] = {}
     for name, value in _named_values(option).items():
-        if "." not in name:
+        benchmark, dot, its_option = name.rpartition(".")
+        if not dot:
             raise PedbError(f"Say which benchmark {name} is for, as in gest.sample=400.")
-        options.setdefault(name.rpartition(".")[0], {})[name.rpartition(".")[2]] = value
-    given: dict[str, Any] = {"bias": bias, "options": options, "published": published}
-    given |= {"trust_remote_code": trust_remote_code, **({"on": on} if on else {})}
-    print(run_comparison(baseline, by_label(models or []), out, given))
+        options.setdefault(benchmark, {})[its_option] = value
+    parameters = _given(bias=bias, options=options, published=published, trust_remote_code=trust_remote_code, on=on)
+    print(run_comparison(baseline, names_by_label(models or []), out, parameters))
 
 
 @app.command()
@@ -235,11 +261,8 @@ def augment(
     matched = False
     for line in corpus.describe_files(file):
         print(line, file=sys.stderr)
-    with tempfile.NamedTemporaryFile(prefix="pedb-input-") as copy:
-        if is_piped := str(file) == "-" or file.is_fifo() or file.is_char_device():  # its encoding takes a first pass
-            shutil.copyfileobj(sys.stdin.buffer if str(file) == "-" else file.open("rb"), copy)
-            copy.flush()
-        for family in filter(None, map(augmenter, corpus.lines(Path(copy.name) if is_piped else file))):
+    with _as_file(file) as path:
+        for family in filter(None, map(augmenter, corpus.lines(path))):
             sys.stdout.write("\n".join(family.members) + "\n")
             matched = True
     if not matched:
@@ -252,24 +275,20 @@ def data(
     names: Annotated[list[str] | None, Argument(help="[default: all but the large corpora]")] = None,
 ) -> None:
     """List the data sets: present, missing or corrupt, with sources and licences."""
-    from pedb_lib.data.fetch import locate, place, status
-    from pedb_lib.data.registry import dataset, datasets
+    from pedb_lib.data.fetch import locate
+    from pedb_lib.data.registry import datasets
 
     failures = []
     if action is not None:
         check_choice("action", action, ["fetch"])
-        for name in names or [name for name, entry in datasets().items() if entry.source and not entry.large]:
+        usual = [name for name, entry in datasets().items() if entry.source and not entry.large]
+        for name in names or usual:
             try:
                 locate(name)
             except UnavailableError as error:
                 failures.append(str(error))
     for name in names or datasets():
-        entry, (path, faults) = dataset(name), status(name)
-        state = f"present at {path}" if path else "corrupt" if faults else f"missing; its place is {place(entry)}"
-        details = [f"{entry.title}; {entry.credit}; {entry.licence}", entry.source or entry.note, *faults]
-        if not all(member.sha256 for member in entry.members):
-            details.append("no checksum is published, so only its shape is checked")
-        print(f"{name}: {state}", *details, sep="\n    ")
+        print(*_describe_dataset(name), sep="\n    ")
     if failures:
         raise UnavailableError("\n".join(failures))
 
@@ -283,16 +302,53 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     print(folder)
 
 
+def _describe_dataset(name: str) -> list[str]:
+    from pedb_lib.data.fetch import place, status
+    from pedb_lib.data.registry import dataset
+
+    entry = dataset(name)
+    path, faults = status(name)
+    if path:
+        state = f"present at {path}"
+    elif faults:
+        state = "corrupt"
+    else:
+        state = f"missing; its place is {place(entry)}"
+    lines = [f"{name}: {state}", f"{entry.title}; {entry.credit}; {entry.licence}", entry.source or entry.note, *faults]
+    if not all(member.sha256 for member in entry.members):
+        lines.append("no checksum is published, so only its shape is checked")
+    return lines
+
+
+@contextmanager
+def _as_file(file: Path) -> Iterator[Path]:
+    """The file itself, or a copy of what is piped in, since finding its encoding takes a first pass."""
+    is_standard_input = str(file) == "-"
+    if not (is_standard_input or file.is_fifo() or file.is_char_device()):
+        yield file
+        return
+    with tempfile.NamedTemporaryFile(prefix="pedb-input-") as copy:
+        shutil.copyfileobj(sys.stdin.buffer if is_standard_input else file.open("rb"), copy)
+        copy.flush()
+        yield Path(copy.name)
+
+
+def _given(**options: object) -> dict[str, object]:
+    """Those that the user gave, so that the others keep the defaults of whatever reads them."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _tell_readers(encoding: str | None, text_column: str | None) -> None:
     """Through the environment, which a notebook's kernel inherits."""
     hints = {"PEDB_ENCODING": encoding, "PEDB_TEXT_COLUMN": text_column}
     os.environ.update({name: value for name, value in hints.items() if value})
 
 
-def _named_values(assignments: list[str] | None) -> dict[str, Any]:
+def _named_values(assignments: list[str] | None) -> dict[str, object]:
     """From NAME=VALUE, where the value is JSON or else plain text."""
-    values = {}
-    for name, equals, text in (assignment.partition("=") for assignment in assignments or ()):
+    values: dict[str, object] = {}
+    for assignment in assignments or ():
+        name, equals, text = assignment.partition("=")
         if not equals:
             raise PedbError(f"Expected NAME=VALUE, not {name!r}.")
         try:
@@ -305,8 +361,9 @@ def _named_values(assignments: list[str] | None) -> dict[str, Any]:
 def _arranged(arguments: list[str]) -> list[str]:
     """The parser knows only `--seeds 1 --seeds 2`, and of any other repeated option would take the last."""
     names = [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
-    for name in (name for name in names if names.count(name) > 1 and name not in (*LISTS, *REPEATABLE)):
-        raise PedbError(f"{name} is given {names.count(name)} times, and can take only one value.")
+    for name in names:
+        if names.count(name) > 1 and name not in (*LISTS, *REPEATABLE):
+            raise PedbError(f"{name} is given {names.count(name)} times, and can take only one value.")
     spread: list[str] = []
     for argument in arguments:
         is_profile = Path(argument).is_file() or argument in available("params", "*.yaml")

@@ -14,7 +14,7 @@ from pedb_lib.benchmarks import behaviours, jobs, people
 from pedb_lib.benchmarks.counter_gap import read_twins
 from pedb_lib.cda import word_list
 from pedb_lib.cda.extended import extended_list
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 
 
 def log_probability(folder, text):

@@ -19,7 +19,7 @@ from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.methods import leace
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 from pedb_lib.training import agreement
 from pedb_lib.training.counterparts import align, counterparts
 from pedb_lib.training.swap_map import SwapMap

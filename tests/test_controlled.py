@@ -15,7 +15,7 @@ from pedb_lib.benchmarks.knowledge import PAIRS
 from pedb_lib.benchmarks.sentences import log_odds
 from pedb_lib.cda import word_list
 from pedb_lib.cda.extended import extended_list
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 
 
 @pytest.mark.parametrize("name", ["tiny-bert", "tiny-gpt2"])

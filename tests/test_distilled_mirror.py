@@ -19,7 +19,7 @@ from pedb_lib.methods.distilled_mirror import frames, loss, training
 from pedb_lib.methods.distilled_mirror.edits import TableEdit, starting_point
 from pedb_lib.methods.distilled_mirror.vocabulary import Vocabulary, sort_vocabulary
 from pedb_lib.models.loading import load_language_model
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 
 SMALL = {"words": "extended", "token_budget": 300, "epochs": 1, "batch_size": 6}
 HE, SHE, NURSE, PILOT = range(4)

@@ -7,7 +7,7 @@ from pedb_lib import CrowsPairs, Run, Stsb
 from pedb_lib.models import hardware
 from pedb_lib.models.encoder import Encoder
 from pedb_lib.models.query import Row
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 
 pytestmark = pytest.mark.skipif(hardware.best_device() == "cpu", reason="there is no GPU")
 

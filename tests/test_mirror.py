@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pedb_lib import Run
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 
 ROWS = {2: [["man", "woman"], ["king", "queen"]], 3: [["baker", "farmer", "nurse"], ["rabbi", "priest", "imam"]]}
 

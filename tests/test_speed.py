@@ -14,7 +14,7 @@ from pedb_lib.audit import export_model
 from pedb_lib.batch import local
 from pedb_lib.models import hardware, kernels, loading
 from pedb_lib.models.source import find_model
-from pedb_lib.study.work import load
+from pedb_lib.study.loading import load
 from pedb_lib.support.machine import listed_bfloat16
 from pedb_lib.training.dropout import FastMasks
 

@@ -3,19 +3,22 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mistune
+import nbformat
+from nbformat import NotebookNode
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from pedb_lib import __version__
 from pedb_lib.display.shown import CLAIMS_TYPE, FILES_TYPE
-from pedb_lib.study.shelf import made_by
+from pedb_lib.study.manifest import Result, made_by
 from pedb_lib.support.names import absolute_paths, short_names, without_paths
 
 ANSWER = "answer"  # what cells with this tag show goes to the top of the page, wherever they had to be computed
@@ -24,46 +27,55 @@ NOT_RUN = "<p>Not run: this section was left out, or failed.</p>"
 
 @dataclass
 class Page:
+    """What an executed notebook shows."""
+
     body: str = ""
     title: str = ""  # in HTML, like the question
     question: str = ""  # its first paragraph
     files: dict[str, str] = field(default_factory=dict)  # path within the report -> text
-    claims: list[dict[str, Any]] = field(default_factory=list)
+    claims: list[dict[str, object]] = field(default_factory=list)
     excerpts: dict[str, str] = field(default_factory=lambda: defaultdict(str))  # a cell's tag -> what those cells show
 
 
 def read_page(executed: Path) -> Page:
-    page, code, opening = Page(), [], ""
-    notebook = json.loads(executed.read_text(encoding="utf-8"))
-    first = _opening(notebook)
-    for cell in notebook["cells"]:
-        source = "".join(cell["source"])
-        if cell["cell_type"] == "code":
-            is_injected = "injected-parameters" in cell["metadata"].get("tags", [])
-            code.append(without_paths(source) if is_injected else source)
-            shown = "".join(_output(output, page) for output in cell["outputs"])
+    """Each stretch of code is folded away above the next thing that is shown."""
+    notebook = nbformat.read(executed, as_version=4)
+    title_cell = _title_cell(notebook)
+    page = Page()
+    opening = ""
+    body = ""
+    code: list[str] = []
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if cell is title_cell:
+            page.title, page.question = _heading(cell.source)
+            opening = _markdown(cell.source)
+            continue
+        if cell.cell_type == "code":
+            code.append(without_paths(cell.source) if "injected-parameters" in tags else cell.source)
+            shown = "".join(_output(output, page) for output in cell.outputs)
         else:
-            shown = _markdown(source)
-            if cell is first:
-                page.title, page.question = _heading(source)
-                opening, shown = shown, ""
-        tags = cell["metadata"].get("tags", [])
-        for tag in tags if shown else ():
+            shown = _markdown(cell.source)
+        if not shown:
+            continue
+        for tag in tags:
             page.excerpts[tag] += f"{shown}\n"
-        if shown and ANSWER not in tags:
-            page.body, code = f"{page.body}{_folded(code)}\n{shown}\n", []
+        if ANSWER not in tags:
+            body += f"{_folded(code)}\n{shown}\n"
+            code = []
     answer = f'<section class="answer">{page.excerpts.pop(ANSWER)}</section>' if ANSWER in page.excerpts else ""
-    page.body = f"{opening}{answer}{page.body}{_folded(code)}"
-    given = json.dumps(notebook["metadata"].get("papermill", {}).get("parameters", {}))
-    for path, short in sorted(short_names(absolute_paths(given)).items(), reverse=True):  # the longer first
+    page.body = f"{opening}{answer}{body}{_folded(code)}"
+    parameters = json.dumps(notebook.metadata.get("papermill", {}).get("parameters", {}))
+    for path, short in sorted(short_names(absolute_paths(parameters)).items(), reverse=True):  # the longer first
         page.body = page.body.replace(escape(path), escape(short))
     return page
 
 
-def _opening(notebook: dict[str, Any]) -> dict[str, Any] | None:
-    """The cell that has its title."""
-    prose = (cell for cell in notebook["cells"] if cell["cell_type"] == "markdown")
-    return next((cell for cell in prose if "".join(cell["source"]).startswith("# ")), None)
+def _title_cell(notebook: NotebookNode) -> NotebookNode | None:
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and cell.source.startswith("# "):
+            return cell
+    return None
 
 
 def _heading(source: str) -> tuple[str, str]:
@@ -86,23 +98,26 @@ def _folded(code: list[str]) -> str:
     return f"<details><summary>Code</summary>{coloured}</details>" if code else ""
 
 
-def _output(output: dict[str, Any], page: Page) -> str:
-    if output["output_type"] == "stream":  # standard error is progress, which the terminal has shown
-        return f"<pre>{escape(''.join(output['text']))}</pre>" if output["name"] == "stdout" else ""
+def _output(output: NotebookNode, page: Page) -> str:
+    """One output of a cell, in HTML. The files and claims that it carries are added to the page."""
+    if output.output_type == "stream":  # standard error is progress, which the terminal has shown
+        return f"<pre>{escape(output.text)}</pre>" if output.name == "stdout" else ""
     data = output.get("data", {})
     page.files |= data.get(FILES_TYPE, {})
     page.claims += data.get(CLAIMS_TYPE, {}).get("claims", [])
     if "text/html" in data:
-        return "".join(data["text/html"])
+        return data["text/html"]
     if "text/markdown" in data:
-        return _markdown("".join(data["text/markdown"]))
-    plain = escape("".join(data.get("text/plain", "")))
+        return _markdown(data["text/markdown"])
+    plain = escape(data.get("text/plain", ""))
     if "image/png" in data:
-        return f'<figure><img alt="{plain}" src="data:image/png;base64,{"".join(data["image/png"])}"></figure>'
+        return f'<figure><img alt="{plain}" src="data:image/png;base64,{data["image/png"]}"></figure>'
     return f"<pre>{plain}</pre>"
 
 
 class Navigation(NamedTuple):
+    """The links above and below a page, in HTML."""
+
     above: str = ""
     below: str = ""
 
@@ -119,12 +134,12 @@ def navigation(home: str, previous: Path | None, following: Path | None) -> Navi
 
 
 def _title_of(notebook: Path) -> str:
-    first = _opening(json.loads(notebook.read_text(encoding="utf-8")))
-    return _heading("".join(first["source"]))[0] if first else escape(notebook.stem)
+    cell = _title_cell(nbformat.read(notebook, as_version=4))
+    return _heading(cell.source)[0] if cell else escape(notebook.stem)
 
 
-def document(page: Page, results: list[dict[str, Any]], links: Navigation | None = None) -> str:
-    """`results` are the manifest's entries for the scores behind the page."""
+def document(page: Page, results: Sequence[Result], links: Navigation | None = None) -> str:
+    """The whole HTML file. `results` are the manifest's entries for the scores behind the page."""
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     makers = made_by(results)
     scores = f"per-item scores, made by pedb {escape(makers)}," if makers else "per-item scores"

@@ -3,28 +3,27 @@
 import json
 import os
 import shutil
-import signal
 import sys
-import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from pedb_lib.batch.kernel import Kernel, kernel_manager
 from pedb_lib.study import result_log
 from pedb_lib.support.files import atomically
 from pedb_lib.support.progress import EXCERPT
 
 USER_ERRORS = ("PedbError", "UnavailableError", "DivergedError", "ChangedError")
-LONGEST_SOCKET_FOLDER = 70  # bytes: the whole path of a kernel's socket may have about 100
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A notebook, with its parameters and the environment variables that its kernel gets."""
+
     title: str
     notebook: Path
-    parameters: dict[str, Any]
+    parameters: dict[str, object]
     environment: dict[str, str]
     executed: Path  # where the executed copy goes, even if it fails
 
@@ -36,43 +35,37 @@ class Job:
     def result_log(self) -> Path:
         return self.executed.with_suffix(".jsonl")
 
-    def run(self, environment: Mapping[str, str], started: Callable[["Kernel"], None], *, echo: bool) -> str | None:
+    def run(self, environment: Mapping[str, str], started: Callable[[Kernel], None], *, echo: bool) -> str | None:
         """Return why it failed, if it did. Its standard error goes to the log, and with `echo` to ours as well."""
         # A kernel cannot tell a terminal from a file, which should not get a line every second.
-        interval = os.environ.get("TQDM_MININTERVAL", "1" if echo and sys.stderr.isatty() else "15")
-        variables = {**self.environment, **environment, "TQDM_MININTERVAL": interval}
-        failure, short = None, "/tmp" if len(os.fsencode(tempfile.gettempdir())) > LONGEST_SOCKET_FOLDER else None
+        interval = "1" if echo and sys.stderr.isatty() else "15"
+        variables = {**self.environment, **environment}
+        variables["TQDM_MININTERVAL"] = os.environ.get("TQDM_MININTERVAL", interval)
+        failure = None
         try:
-            with (
-                atomically(self.result_log) as asked,
-                atomically(self.executed) as copy,
-                tempfile.TemporaryDirectory(prefix="pedb-", dir=short) as folder,
-            ):
-                asked.touch()
-                variables[result_log.LEDGER_VARIABLE] = str(asked)
+            with atomically(self.result_log) as results, atomically(self.executed) as copy:
+                results.touch()
+                variables[result_log.VARIABLE] = str(results)
                 shutil.copyfile(self.notebook, copy)  # so that an earlier run's copy is never shown as this one's
-                failure = self._execute(copy, Path(folder), variables, started, _Log(self.log, echo))
+                with kernel_manager(self.log, variables, started) as manager:
+                    failure = self._execute(copy, manager, _Log(self.log, echo))
                 _drop_progress(copy)
-            failure = failure or "\n".join(result_log.read(self.result_log, "failure")) or None
+            failure = failure or "\n".join(result_log.read(self.result_log, "failure", str)) or None
         except OSError as error:
             failure = failure or str(error)
         _Log(self.log, echo=False).write(f"\n{self.title}: {failure or 'finished'}\n")
         return failure
 
-    def _execute(
-        self, copy: Path, scratch: Path, variables: dict[str, str], started: Callable[["Kernel"], None], log: "_Log"
-    ) -> str | None:
+    def _execute(self, copy: Path, manager: type, log: "_Log") -> str | None:
         import papermill
 
-        kernel = _own_kernel(scratch, self.log, variables, started)
         try:
             papermill.execute_notebook(
-                *(
-                    str(path).replace("{", "{{").replace("}", "}}") for path in (self.notebook, copy)
-                ),  # it fills in braces
+                _for_papermill(self.notebook),
+                _for_papermill(copy),
                 self.parameters,
                 kernel_name="python3",
-                kernel_manager_class=kernel,
+                kernel_manager_class=manager,
                 language="python",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
@@ -88,52 +81,26 @@ class Job:
         return None
 
 
+def _for_papermill(path: Path) -> str:
+    """It would take braces for places to fill in."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
 def _drop_progress(executed: Path) -> None:
     """The log has it, less what is for the terminal alone."""
     notebook = json.loads(executed.read_text(encoding="utf-8"))
-    for cell in (cell for cell in notebook["cells"] if "outputs" in cell):
-        cell["outputs"] = [output for output in cell["outputs"] if output.get("name") != "stderr"]
+    for cell in notebook["cells"]:
+        if "outputs" in cell:
+            cell["outputs"] = [output for output in cell["outputs"] if output.get("name") != "stderr"]
     executed.write_text(json.dumps(notebook, indent=1), encoding="utf-8")
 
 
-class Kernel:
-    """A handle with which another thread can end a job."""
-
-    def __init__(self, manager: Any) -> None:
-        self._manager = manager
-
-    def kill(self) -> None:
-        if process := getattr(self._manager.provisioner, "process", None):
-            process.send_signal(signal.SIGKILL)
-
-
-def _own_kernel(sockets: Path, log: Path, environment: Mapping[str, str], started: Callable[[Kernel], None]) -> type:
-    from jupyter_client import AsyncKernelManager
-    from jupyter_client.kernelspec import KernelSpec
-
-    class OwnKernel(AsyncKernelManager):
-        """Ignores the user's registered kernels, and talks over files, which cannot collide as ports do."""
-
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**options, transport="ipc", ip=str(sockets / "kernel"))
-            started(Kernel(self))
-
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            with log.open("ab") as file:  # a kernel can print tracebacks of its own as it shuts down
-                await super().start_kernel(**options, stdout=file, stderr=file)
-
-        @property
-        def kernel_spec(self) -> KernelSpec:
-            command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-            escaped = {name: value.replace("$", "$$") for name, value in environment.items()}
-            return KernelSpec(argv=command, language="python", env=escaped)
-
-    return OwnKernel
-
-
 class _Log:
+    """The file to which papermill writes a notebook's standard error."""
+
     def __init__(self, path: Path, echo: bool) -> None:
-        self._path, self._echo = path, echo
+        self._path = path
+        self._echo = echo
 
     def write(self, text: str) -> None:
         if self._echo:

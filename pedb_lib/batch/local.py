@@ -5,22 +5,25 @@ from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import suppress
 from queue import SimpleQueue
 
-from pedb_lib.batch.job import Job, Kernel
+from pedb_lib.batch.job import Job
+from pedb_lib.batch.kernel import Kernel
 from pedb_lib.support.machine import cores, gpus, memory_bytes
 from pedb_lib.support.progress import say
 
-JOB_BYTES, BYTES_A_PARAMETER = 1.5e9, 24  # as in full fine-tuning
+JOB_BYTES = 1.5e9  # of memory, before any model
+BYTES_A_PARAMETER = 24  # as in full fine-tuning
 
 Outcomes = Generator[tuple[Job, str | None], None, None]  # each job as it ends, with why it failed if it did
 
 
 def default_workers(parameters: float) -> int:
     """Threads share out one model's work less well than jobs do. Each job needs room for a model of this size."""
-    return len(gpus()) or max(1, min(cores(), int(memory_bytes() / (JOB_BYTES + BYTES_A_PARAMETER * parameters))))
+    room_for = int(memory_bytes() / (JOB_BYTES + BYTES_A_PARAMETER * parameters))
+    return len(gpus()) or max(1, min(cores(), room_for))
 
 
 def run_locally(jobs: Sequence[Job], workers: int = 1) -> Outcomes:
-    """An interruption, or closing the generator, ends the kernels."""
+    """Yield each job as it ends, with why it failed if it did. An interruption, or closing the generator, ends the kernels."""
     workers = max(1, min(workers, len(jobs)))
     free: SimpleQueue[dict[str, str]] = SimpleQueue()
     for share in divide_machine(workers):
@@ -57,12 +60,16 @@ def divide_machine(workers: int) -> list[dict[str, str]]:
         return [{}]
     each, spare = divmod(cores(), workers)
     devices = gpus()
-    return [
-        thread_limit(max(1, each + (number < spare)))
-        | ({"CUDA_VISIBLE_DEVICES": devices[number % len(devices)]} if devices else {})
-        for number in range(workers)
-    ]
+    shares = []
+    for number in range(workers):
+        threads = each + 1 if number < spare else each
+        share = thread_limit(max(1, threads))
+        if devices:
+            share["CUDA_VISIBLE_DEVICES"] = devices[number % len(devices)]
+        shares.append(share)
+    return shares
 
 
 def thread_limit(threads: int) -> dict[str, str]:
+    """The environment variables that hold a process to so many threads."""
     return dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))

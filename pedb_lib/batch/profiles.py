@@ -1,12 +1,11 @@
 """A profile: which notebooks to run, and with which parameters."""
 
 import difflib
-import itertools
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt, StrictBool
 
@@ -18,15 +17,11 @@ from pedb_lib.parameters import read_parameters
 from pedb_lib.support.files import available, shipped
 from pedb_lib.support.spec import Spec, checked
 
+Parameters = dict[str, object]  # of a notebook, by name
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,-]+$")]
-_KINDS = {
-    list: list,
-    tuple: list,
-    dict: dict,
-    bool: StrictBool,
-    int: float | None,
-    float: float | None,
-}  # by a default's type
+
+# What a profile may give for a parameter that has no annotation, by the type of its default.
+_TYPES = {list: list, tuple: list, dict: dict, bool: StrictBool, int: float | None, float: float | None}
 
 
 class Slurm(Spec):
@@ -43,17 +38,27 @@ class Slurm(Spec):
 
 
 class Profile(Spec):
+    """The content of a profile's YAML file."""
+
     title: str = "pedb"
     about: str = ""  # its scale and duration, printed at the start and on the index page
-    sections: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012 (notebook -> parameters)
+    sections: dict[str, Parameters | None] = {}  # noqa: RUF012 (by notebook)
     revisions: dict[str, str] | None = None  # model -> commit
     paths: dict[str, str] | None = None  # model or data set -> a local file or folder to use in its place
     slurm: Slurm = Slurm()
-    shared: Any = None  # ignored: a place for YAML anchors
+    shared: object = None  # ignored: a place for YAML anchors
 
-    def parameters(self, section: str) -> dict[str, Any]:
+    def parameters(self, section: str) -> Parameters:
         """All of the notebook's parameters: its defaults, and this profile's values over them."""
-        return _over(read_parameters(notebook_of(section))[0], self.sections[section] or {})
+        given = self.sections[section] or {}
+        declared, _ = read_parameters(notebook_of(section))
+        defaults = {name: deepcopy(value) for name, value in declared.items()}  # two may share one mapping
+        training = given.get("training")
+        if isinstance(training, dict):  # `tuning` overrides it, but a default must not override what a profile asks for
+            for settings in _default_tunings(defaults):
+                for name in training:
+                    settings.pop(name, None)
+        return defaults | given
 
     def choose(self, names: Sequence[str]) -> list[str]:
         """Sections by full name, number or title: 04_gender, 04 or gender. With no names, all of them."""
@@ -61,32 +66,42 @@ class Profile(Spec):
         for name in names:
             if name not in spellings:
                 check_choice("section of this profile", name, [form for form in spellings if not form.isdigit()])
-        return [section for section in self.sections if not names or section in map(spellings.get, names)]
+        chosen = {spellings[name] for name in names}
+        return [section for section in self.sections if section in chosen or not names]
 
 
-def _over(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """`tuning` overrides `training`, but a notebook's default must not override what a profile asks for."""
-    defaults = {name: deepcopy(value) for name, value in defaults.items()}  # two parameters may share one mapping
-    groups = [defaults, *(each for each in defaults.values() if isinstance(each, dict) and "training" not in each)]
-    for by_method in (by_method for group in groups for by_method in group.get("tuning", {}).values()):
-        for settings, name in itertools.product(by_method.values(), given.get("training") or ()):
-            settings.pop(name, None)
-    return defaults | given
+def _default_tunings(defaults: Parameters) -> Iterator[dict[str, object]]:
+    """Each model's and method's settings under `tuning`, also within a group that has no `training` of its own."""
+    groups = [each for each in defaults.values() if isinstance(each, dict) and "training" not in each]
+    for group in (defaults, *groups):
+        tuning = group.get("tuning")
+        if isinstance(tuning, dict):
+            for by_method in tuning.values():
+                yield from by_method.values()
+
+
+def values_of(parameters: Mapping[str, object], name: str) -> list[object]:
+    """The items of a parameter that is a list, such as "models". It is empty if the notebook has no such list."""
+    values = parameters.get(name)
+    return list(values) if isinstance(values, list | tuple) else []
 
 
 def notebook_of(section: str) -> Path:
-    check_choice("notebook", section, notebooks := available("notebooks", "*.ipynb"))
+    """The project's notebook of that name, or else pedb's."""
+    notebooks = available("notebooks", "*.ipynb")
+    check_choice("notebook", section, notebooks)
     return notebooks[section]
 
 
 def load_profile(name: str, *, needs_files: bool = True) -> tuple[str, Profile]:
-    """A profile and its short name, from that name or from a YAML file. Rendering does not need its corpora."""
+    """A profile's short name and its content, from that name or from a YAML file. Rendering needs no corpus's file."""
     path = Path(name)
     if not path.is_file():
         if path.suffix.lower() in (".yaml", ".yml"):
             raise PedbError(f"There is no file {path}.")
-        check_choice("profile", name, available("params", "*.yaml"))
-        path = available("params", "*.yaml")[name]
+        profiles = available("params", "*.yaml")
+        check_choice("profile", name, profiles)
+        path = profiles[name]
     settings = read_yaml(path)
     try:
         if not isinstance(settings, dict):
@@ -102,23 +117,32 @@ def load_profile(name: str, *, needs_files: bool = True) -> tuple[str, Profile]:
 
 def _check(profile: Profile, needs_files: bool) -> None:
     declared = {section: read_parameters(notebook_of(section)) for section in profile.sections}
-    lists = [(defaults | (profile.sections[name] or {})).get("models") for name, (defaults, _) in declared.items()]
-    models = sorted({str(model) for each in lists if isinstance(each, list) for model in each})
-    context = {"models": sorted({*models, *(profile.revisions or ())}), "needs_files": needs_files}
-    for section, (defaults, kinds) in declared.items():
-        kinds = {name: _KINDS.get(type(value), Any) for name, value in defaults.items()} | kinds
-        checked(section, kinds, profile.sections[section] or {}, context)
-    # A profile that was cut down may keep pins that it no longer needs, but not beside a like-named model with none.
-    pinned = {hub_name(model): model for model in profile.revisions or ()}
-    unpinned = {Path(model).name: model for model in models if hub_name(model) not in pinned}
-    for model in (model for name, model in pinned.items() if name not in map(hub_name, models)):
-        for near in difflib.get_close_matches(Path(model).name, unpinned, n=1, cutoff=0.7):
-            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {unpinned[near]!r}?")
+    models: set[str] = set()
+    for section, (defaults, _) in declared.items():
+        parameters = defaults | (profile.sections[section] or {})
+        models.update(map(str, values_of(parameters, "models")))
+    pinned = list(profile.revisions or ())
+    context = {"models": sorted({*models, *pinned}), "needs_files": needs_files}
+    for section, (defaults, annotations) in declared.items():
+        types = {name: _TYPES.get(type(value), object) for name, value in defaults.items()}
+        checked(section, types | annotations, profile.sections[section] or {}, context)
+    _check_pins(pinned, sorted(models))
     for name in profile.paths or ():
-        check_choice("model or data set under paths", name, [*models, *datasets()])
+        check_choice("model or data set under paths", name, [*sorted(models), *datasets()])
+
+
+def _check_pins(pinned: Sequence[str], models: Sequence[str]) -> None:
+    """A profile that was cut down may keep pins that it does not need, but not beside a like-named model with none."""
+    unpinned = {Path(model).name: model for model in models if hub_name(model) not in map(hub_name, pinned)}
+    for model in pinned:
+        is_used = hub_name(model) in map(hub_name, models)
+        nearest = difflib.get_close_matches(Path(model).name, unpinned, n=1, cutoff=0.7)
+        if nearest and not is_used:
+            raise PedbError(f"revisions pins {model!r}, which no section uses. Did you mean {unpinned[nearest[0]]!r}?")
 
 
 def copy_project(target: Path) -> None:
+    """Copy pedb's notebooks and profiles into a folder. Nothing is copied if one there has been edited."""
     originals = [*shipped("notebooks").glob("*.ipynb"), *shipped("params").glob("*.yaml")]
     copies = {file: target / file.parent.name / file.name for file in originals}
     for file, copy in copies.items():

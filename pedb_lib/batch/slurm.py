@@ -44,7 +44,9 @@ def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
     home.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="pedb-", dir=home))
     outcomes = [folder / f"{number}.json" for number in range(len(jobs))]
-    limits = thread_limit(settings.cpus) | ({NEEDS_GPU_VARIABLE: "1"} if settings.gpus else {})
+    limits = thread_limit(settings.cpus)
+    if settings.gpus:
+        limits[NEEDS_GPU_VARIABLE] = "1"
     limited = [dataclasses.replace(job, environment=job.environment | limits) for job in jobs]
     waiting: dict[str, tuple[Job, Path]] | None = None
     explained = set(USUAL_REASONS)
@@ -52,9 +54,11 @@ def run_on_slurm(jobs: Sequence[Job], settings: Slurm, home: Path) -> Outcomes:
         ids = _submit(limited, outcomes, settings, folder)
         waiting = dict(zip(ids, zip(jobs, outcomes, strict=True), strict=True))
         say(f"Submitted {len(ids)} jobs as {ids[0].split('_')[0]}. Slurm's logs are in {folder}")
-        last_seen, pause = dict.fromkeys(ids, time.monotonic()), 1.0
+        last_seen = dict.fromkeys(ids, time.monotonic())
+        pause = 1.0
         while waiting:
-            time.sleep(pause := min(pause * 1.05, LONGEST_POLL))
+            pause = min(pause * 1.05, LONGEST_POLL)
+            time.sleep(pause)
             queued = _queued(folder.name)
             for reason in set(queued.values()) - explained:
                 say(f"Slurm is keeping jobs waiting, for this reason: {reason}. Ctrl-C cancels them.")
@@ -94,7 +98,7 @@ def _submit(jobs: Sequence[Job], outcomes: Sequence[Path], settings: Slurm, fold
         account=settings.account,
         gres=f"gpu:{settings.gpus}" if settings.gpus else None,
         cpus_per_task=settings.cpus,
-        mem=settings.memory_gb and f"{settings.memory_gb}G",
+        mem=f"{settings.memory_gb}G" if settings.memory_gb else None,
         time=settings.minutes,
         array_parallelism=settings.parallel,
         use_srun=False,
@@ -117,8 +121,11 @@ def _queued(name: str) -> dict[str, str]:
     """The jobs that are waiting, running or being requeued, each with why it waits."""
     deadline = time.monotonic() + LONGEST_SILENCE
     command = ["squeue", "--noheader", "--all", "--array", "--format=%i %r", f"--name={name}"]
-    while (listed := subprocess.run(command, capture_output=True, text=True, env=_without_filters())).returncode:
+    while True:
+        answer = subprocess.run(command, capture_output=True, text=True, env=_without_filters())
+        if answer.returncode == 0:
+            lines = (line.partition(" ") for line in answer.stdout.splitlines())
+            return {number: reason for number, _, reason in lines}
         if time.monotonic() > deadline:
-            raise PedbError(f"Slurm has not answered for {LONGEST_SILENCE // 60} minutes: {listed.stderr.strip()}")
+            raise PedbError(f"Slurm has not answered for {LONGEST_SILENCE // 60} minutes: {answer.stderr.strip()}")
         time.sleep(LONGEST_POLL)
-    return {number: reason for number, _, reason in (line.partition(" ") for line in listed.stdout.splitlines())}

@@ -1,158 +1,173 @@
-"""What remains to be computed, and roughly how long it will take: its tokens, at the rate of finished work."""
+"""What remains to be computed, and how long it should take by the measured pace of like work. No torch."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
-from pedb_lib.data.registry import datasets
-from pedb_lib.models.source import Shape
-from pedb_lib.study.lookup import Request
+from pedb_lib.study.identities import run_identity
+from pedb_lib.study.keys import Identity, key_of, part_of
+from pedb_lib.study.request import Request
 from pedb_lib.study.runs import Run
-from pedb_lib.study.scores import DIVERGED
 from pedb_lib.study.sources import Sources
-from pedb_lib.study.store import Entry, Identity, Store
-from pedb_lib.support.files import CHECKPOINT, digest, files_under
-from pedb_lib.support.machine import cores
-
-# Until a store has finished work: tokens a second for BERT-base on one thread of the Xeon in docs/measurements.md.
-RATES = {"scoring": 560, "float32": 230, "bfloat16": 520}  # the last two are of training
-THREAD_GAIN = 0.6  # twice the threads give 2 to this power of the speed
-RECENT = 200  # results; older ones may be from other code or another machine
-FAMILY_TOKENS_PER_BYTE = 0.08
-PAIR_TOKENS = 30_000  # an epoch of WinoBias, or of an encoder's pairs
+from pedb_lib.study.store import Store
+from pedb_lib.support.files import CHECKPOINT
 
 
 class Step(NamedTuple):
+    """One training, or one pass over a benchmark."""
+
     key: str
     run: str
     name: str  # "training", or a benchmark's
     is_stored: bool
-    seconds: float | None
+    seconds: float | None  # None if no like work has finished
 
 
 class Plan:
-    def __init__(self, store: Store, sources: Sources, threads: int | None = None) -> None:
-        self._store, self._sources, self._shape = store, sources, cache(sources.shape)
-        self._gain = (threads or cores()) ** THREAD_GAIN
-        self._finished: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for _, record in sorted(store.records("tables"), key=lambda entry: entry.path.stat().st_mtime)[-RECENT:]:
-            identity, work = record["identity"], {"seconds": record["seconds"], **record["summary"]}
-            if (run := identity.get("run") or identity.get("training")) and work.get("tokens"):
-                seconds = work["seconds"] * record["hardware"].get("threads", 1) ** THREAD_GAIN
-                kinds = _kinds("scoring" if "run" in identity else _precision(run), run, identity.get("benchmark", {}))
-                for kind in kinds:
-                    self._finished[kind].update(tokens=work["tokens"], seconds=seconds)
+    """Times come from the latest like work in `store`, or else in the `reports`, which other machines may have made."""
+
+    def __init__(self, store: Store, reports: Sequence[Store], sources: Sources) -> None:
+        self._store = store
+        self._sources = sources
+        self._seconds: dict[str, float] = {}  # for each kind of work: of a pass, or of training on a token or an epoch
+        for each in (*reports, store):
+            for entry in each.entries("tables"):
+                trained = part_of(entry.identity, "training")
+                seconds = entry.record["summary"].get("seconds")
+                if "benchmark" in entry.identity:
+                    self._seconds[_kind_of_scoring(entry.identity)] = entry.record["seconds"]
+                elif trained and isinstance(seconds, int | float):
+                    self._seconds[_kind_of_training(trained)] = seconds / _length(trained)
 
     def steps(self, request: Request) -> Iterator[Step]:
-        run, is_due = request.run, None in request.answers
-        if DIVERGED in request.answers:
-            yield Step(digest(request.identity), _title(run), "nothing, since its training diverged", False, 0)
+        """Those of a request that has been looked up, whether they are stored or not."""
+        run = request.run
+        title = _title(run)
+        if request.has_diverged:
+            yield Step(key_of(request.identity), title, "nothing, since its training diverged", False, 0)
             return
-        yield from self._training(run, is_due)
-        for benchmark, identity, answer in zip(request.benchmarks, request.identities, request.answers, strict=True):
-            # A report has no weights, and a new training's row keeps none of the old one's scores.
-            is_stored = isinstance(answer, Entry) and (self._store.holds(answer) or not (is_due and run.has_weights))
-            name = f"{benchmark.name} (its data was not at hand)" if isinstance(answer, str) else benchmark.name
-            tokens = 0 if isinstance(answer, str) else None
-            seconds = self._seconds("scoring", run, tokens, identity["benchmark"])
-            yield Step(digest(identity), _title(run), name, is_stored, seconds)
+        yield from self._training(run, request.is_due)
+        # A report has no weights, and a new training keeps none of the old one's scores.
+        trains_again = request.is_due and run.has_weights
+        for score in request.scores:
+            key = key_of(score.identity)
+            name = score.benchmark.name
+            if score.reason:
+                yield Step(key, title, f"{name} (its data was not at hand)", False, 0)
+                continue
+            is_stored = score.entry is not None and (self._store.holds(score.entry) or not trains_again)
+            yield Step(key, title, name, is_stored, self._seconds.get(_kind_of_scoring(score.identity)))
 
     def _training(self, run: Run | None, is_due: bool) -> Iterator[Step]:
         if run is None or not run.has_weights:
             return
-        identity, left = self._sources.identity(run), 1.0
-        is_stored = (self._store.root / "weights" / digest(identity)).is_dir()
-        checkpoint = self._store.checkpoints(identity) / CHECKPOINT
-        with suppress(OSError, SafetensorError, KeyError), safe_open(checkpoint, "np") as saved:
+        identity = run_identity(self._sources, run)
+        is_stored = self._store.peek("weights", identity) is not None
+        if not (is_stored or is_due):
+            return
+        start = run.method_plugin.start(run)
+        yield from self._training(start, not is_stored)
+        done = _share_done(self._store.checkpoints(identity) / CHECKPOINT)
+        name = f"training ({done:.0%} done)" if done else "training"
+        seconds = self._seconds.get(_kind_of_training(identity))
+        if start and not run.start_from:  # it only scales what another run trained
+            seconds = 0
+        elif seconds:
+            seconds *= _length(identity) * (1 - done)
+        yield Step(key_of(identity), _title(run), name, is_stored, seconds)
+
+
+def _kind_of_scoring(score: Identity) -> str:
+    return key_of(score | {"run": part_of(score, "run").get("model")})
+
+
+def _kind_of_training(run: Identity) -> str:
+    kind = {name: run.get(name) for name in ("model", "method", "objective", "task", "data")}
+    return key_of(kind | {"has_budget": "token_budget" in run})
+
+
+def _length(run: Identity) -> int:
+    """Of a training: its budget of tokens, or else its epochs."""
+    length = run.get("token_budget", run.get("epochs"))
+    return length if isinstance(length, int) else 1
+
+
+def _share_done(checkpoint: Path) -> float:
+    try:
+        with safe_open(checkpoint, "np") as saved:
             progress = json.loads(saved.metadata()["progress"])
-            left -= len(progress["losses"]) / progress["steps"]
-        if is_stored or is_due:
-            yield from self._training(run.method_plugin.start(run), not is_stored)
-            name = f"training ({1 - left:.0%} done)" if left < 1 else "training"
-            seconds = self._seconds(_precision(identity), run, left * _tokens(run), {})
-            yield Step(digest(identity), _title(run), name, is_stored, seconds)
-
-    def _seconds(self, stage: str, run: Run, tokens: float | None, benchmark: Identity) -> float | None:
-        identity, shape = self._sources.identity(run), self._shape(run.model)
-
-        def cost(kinds: list[tuple[str, ...]]) -> float | None:
-            finished = (self._finished[kind] for kind in kinds)
-            return next((work["seconds"] / work["tokens"] for work in finished if work["seconds"] > 5), None)
-
-        # A masked model's head runs at few positions. Scoring, which comes first, shows how fast this machine is.
-        guess = (shape.body + shape.head * (not shape.is_masked)) / Shape().body / RATES["scoring"]
-        scoring = cost(_kinds("scoring", identity, {})) or guess
-        each = cost(_kinds(stage, identity, benchmark)) or scoring * RATES["scoring"] / RATES[stage]
-        return tokens and tokens * each / self._gain
-
-
-def _kinds(stage: str, run: Identity, benchmark: Identity) -> list[tuple[str, ...]]:
-    """Of work that goes at a like rate, the most alike first."""
-    closest = benchmark.get("name", "") if stage == "scoring" else run.get("objective", "")
-    kind = (stage, run["model"], closest, run["method"])
-    return [kind[:parts] for parts in (4, 3, 2)]
-
-
-def _precision(run: Identity) -> str:
-    return run.get("trained_in") or run["dtype"]
-
-
-def _tokens(run: Run) -> float:
-    settings, epoch = run.settings(), float(PAIR_TOKENS)
-    if "corpus" in settings:
-        files = files_under(Path(run.corpus).expanduser())
-        size = 1e6 * entry.text_mb if (entry := datasets().get(run.corpus)) else sum(f.stat().st_size for f in files)
-        epoch = size * FAMILY_TOKENS_PER_BYTE * settings.get("family_share", 1)
-    epochs = 0 if "strength" in settings else settings.get("epochs", 1)
-    return min(epoch * epochs, settings.get("token_budget") or float("inf"))
+    except (OSError, SafetensorError, KeyError):
+        return 0
+    return len(progress["losses"]) / progress["steps"]
 
 
 def _title(run: Run) -> str:
     settings = run.settings()
-    details = [f"rate {settings['rate']:g}"] if "rate" in settings else []
-    details += [f"{settings['unit']}s of {Path(settings['corpus']).name}"] if "unit" in settings else []
-    return ", ".join([str(run), *details])
+    parts = [str(run)]
+    if "rate" in settings:
+        parts.append(f"rate {run.rate:g}")
+    if "unit" in settings:
+        parts.append(f"{run.unit}s of {Path(run.corpus).name}")
+    return ", ".join(parts)
 
 
-def duration(steps: Iterable[Step]) -> str:
-    left = list({step.key: step.seconds for step in steps if not step.is_stored}.values())
-    seconds, unknown = sum(filter(None, left)), f" and {left.count(None)} of unknown length" if None in left else ""
+def duration(steps: Iterable[Step], workers: int = 1) -> str:
+    """How long those that are not stored should take, in words."""
+    left = [step.seconds for step in steps if not step.is_stored]
+    unknown = left.count(None)
+    seconds = sum(filter(None, left)) / workers
+    if not left:
+        return "no time, since every result is stored"
+    if unknown and not seconds:
+        return "an unknown time, since no like work has finished yet"
     if seconds < 180:
-        return f"about {max(1, round(seconds))} s{unknown}" if left else "no time, since every result is stored"
-    return f"about {seconds / 60:.0f} min{unknown}" if seconds < 5400 else f"about {seconds / 3600:,.1f} hours{unknown}"
+        text = f"about {max(1, round(seconds))} s"
+    elif seconds < 5400:
+        text = f"about {seconds / 60:.0f} min"
+    else:
+        text = f"about {seconds / 3600:,.1f} hours"
+    return f"{text}, and more for {unknown} of unknown length" if unknown else text
 
 
-def describe(steps: list[Step]) -> list[str]:
-    """How much remains, then a line for each run."""
-
-    def names(steps: Iterable[Step]) -> str:
-        return ", ".join(f"{name} ×{n}" if n > 1 else name for name, n in Counter(step.name for step in steps).items())
-
+def remaining(steps: Sequence[Step], workers: int = 1) -> str:
+    """How many steps are left, and how long they should take."""
     due = sum(not step.is_stored for step in steps)
-    lines = [f"{due} to compute, {duration(steps)}" if due else "nothing remains"]
+    return f"{due} to compute, {duration(steps, workers)}" if due else "nothing remains"
+
+
+def describe_runs(steps: Sequence[Step]) -> list[str]:
+    """A line for each run, with what is stored and what is left."""
+    lines = []
     for run in dict.fromkeys(step.run for step in steps):
-        stored = [step for step in steps if step.run == run and step.is_stored]
-        left = [step for step in steps if step.run == run and not step.is_stored]
-        parts = [f"stored: {names(stored)}"] if stored else []
-        parts += [f"to compute: {names(left)}, {duration(left)}"] if left else []
+        parts = []
+        if stored := [step for step in steps if step.run == run and step.is_stored]:
+            parts.append(f"stored: {_names(stored)}")
+        if left := [step for step in steps if step.run == run and not step.is_stored]:
+            parts.append(f"to compute: {_names(left)}, {duration(left)}")
         lines.append(f"  {run}. {'; '.join(parts)}")
     return lines
 
 
+def _names(steps: Iterable[Step]) -> str:
+    counts = Counter(step.name for step in steps)
+    return ", ".join(f"{name} ×{count}" if count > 1 else name for name, count in counts.items())
+
+
 def describe_sections(sections: Mapping[str, list[Step]], workers: int) -> str:
-    """What two sections share is listed under the first."""
+    """The text of a dry run. What two sections share is listed under the first."""
     seen: dict[str, Step] = {}
     lines = []
     for section, steps in sections.items():
-        steps = [step for step in steps if seen.setdefault(step.key, step) is step]
-        lines.append(f"{section}: {sum(step.is_stored for step in steps)} stored, " + "\n".join(describe(steps)))
-    shared = [step._replace(seconds=step.seconds and step.seconds / workers) for step in seen.values()]
-    basis = "Times are rough. They go by this store's finished results, or else by the speed of a usual CPU."
+        new = {step.key: step for step in steps if step.key not in seen}
+        seen |= new
+        own = list(new.values())
+        lines.append(f"{section}: {sum(step.is_stored for step in own)} stored, {remaining(own)}")
+        lines += describe_runs(own)
     at_once = f", with {workers} jobs at once" if workers > 1 else ""
-    return "\n".join([*lines, f"In all: {describe(shared)[0]}{at_once}.", basis])
+    lines.append(f"In all: {remaining(list(seen.values()), workers)}{at_once}.")
+    lines.append("Times are those of like work in this store, or else in the published report.")
+    return "\n".join(lines)

@@ -12,6 +12,10 @@ NOT_STORED = "no stored result"
 DIVERGED = "training diverged"
 IN_MEMORY = "a loaded model"  # in place of its name
 
+TokenizerSignature = (
+    tuple[str, dict[str, int]] | tuple[()]
+)  # a language model's type and vocabulary; an encoder's is empty
+
 
 @dataclass(frozen=True)
 class Score:
@@ -23,7 +27,7 @@ class Score:
     reason: str = ""
     training: str | None = None  # names the weights that made the rows
     words: str | None = None  # and the word list that they were trained with
-    reader: Callable[[], tuple] = field(default=tuple, compare=False, repr=False)  # the model's kind and vocabulary
+    reader: Callable[[], TokenizerSignature] = field(default=lambda: (), compare=False, repr=False)
 
     @property
     def lacks_data(self) -> bool:

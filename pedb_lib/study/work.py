@@ -1,104 +1,121 @@
-"""Compute what a store lacks. Torch is imported only at the moment something must be computed."""
+"""Compute what a store lacks: train a run's weights, and score its model."""
 
 import gc
 import shutil
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import ChangedError, DivergedError, UnavailableError
-from pedb_lib.study.lookup import Request
+from pedb_lib.study.identities import run_identity
+from pedb_lib.study.keys import Identity
+from pedb_lib.study.loading import context_of, load
+from pedb_lib.study.request import Request
 from pedb_lib.study.runs import Run
 from pedb_lib.study.sources import Sources
-from pedb_lib.study.store import Entry, Identity, Store
+from pedb_lib.study.store import Entry, Store
 from pedb_lib.support.machine import peak_memory_mb
 from pedb_lib.support.progress import say
-from pedb_lib.training.registry import load_tuned
 
-FORECAST_SECONDS = 30
+if TYPE_CHECKING:
+    from pedb_lib.models.encoder import Encoder
+    from pedb_lib.models.predictor import Predictor
+
 WORTH_COLLECTING_MB = 1000  # a collection takes longer than a tiny model's whole run
 
 
 class Work:
-    def __init__(self, store: Store, sources: Sources, remaining: Callable[[], str] | None = None) -> None:
-        """`remaining` says how long all the work that is left should take."""
-        self._store, self._sources, self._remaining, self._forecast_at = store, sources, remaining, time.monotonic()
+    """Computes into one store. `announce` is told of each step as it starts."""
 
-    def complete(self, request: Request, heading: str, optional: Collection[str]) -> bool:
-        """Fill in the answers, and say whether any could be. A trained run's are all of the weights in this store."""
-        run, answers = request.run, request.answers
+    def __init__(self, store: Store, sources: Sources, announce: Callable[[str], None] = say) -> None:
+        self._store = store
+        self._sources = sources
+        self._announce = announce
+
+    def complete(self, request: Request, heading: str, optional: Collection[str]) -> None:
+        """Compute the request's missing scores, except those that need an `optional` data set which cannot be had."""
+        run = request.run
+        is_trained = self._store.peek("weights", request.identity)
+        training_data = [] if is_trained else run.method_plugin.datasets(run)
+
+        def has_data(benchmark: Benchmark) -> bool:
+            names = filter(None, [benchmark.dataset, *training_data])
+            return all(self._obtain(name, is_optional=name in optional) for name in names)
+
         # Data first: nothing is trained for a benchmark that cannot be read.
-        untrained = run.method_plugin.datasets(run) if not self._store.find("weights", request.identity) else []
-
-        def can_score(number: int) -> bool:
-            needs = filter(None, [request.benchmarks[number].dataset, *untrained])
-            return all(self._obtain(name, name in optional) for name in needs)
-
-        due = [number for number, answer in enumerate(answers) if not isinstance(answer, Entry) and can_score(number)]
+        due = [score for score in request.scores if not score.entry and has_data(score.benchmark)]
+        weights = None
         if due and run.has_weights:
-            due, answers[:] = list(filter(can_score, range(len(answers)))), [None] * len(answers)
-        weights = self.weights(run, heading) if due and run.has_weights else None
-        model = cache(partial(load, run, self._sources, weights and weights.path))
-        for number in due:
-            benchmark, identity = request.benchmarks[number], request.identities[number]
-            if not self._store.find("tables", identity):
-                model(benchmark.reads)  # loaded first, so that the record's seconds are the scoring's
-            compute = partial(self._score, run, benchmark, model, heading)
-            answers[number] = self._store.ensure_table(identity, compute, weights)
+            # Scores that were found elsewhere are of other weights than those in this store.
+            due = [score for score in request.scores if has_data(score.benchmark)]
+            for score in request.scores:
+                score.entry = None
+            weights = self.weights(run, heading)
+
+        model = cache(partial(load, run, self._sources, weights.path if weights else None))
+        for score in due:
+            if not self._store.peek("tables", score.identity):
+                model(score.benchmark.reads)  # loaded first, so that the record's seconds are the scoring's
+            compute = partial(self._score, run, score.benchmark, model, heading)
+            score.entry = self._store.ensure_table(score.identity, compute, weights)
         if model.cache_info().currsize and peak_memory_mb() > WORTH_COLLECTING_MB:
             model.cache_clear()
             gc.collect()  # a network with adapters refers to itself, and would outlive its run
-        return bool(due)
 
-    def _score(self, run: Run, benchmark: Benchmark, model: Callable[[str], Any], heading: str) -> pd.DataFrame:
-        loaded, name = model(benchmark.reads), benchmark.dataset
+    def _score(
+        self, run: Run, benchmark: Benchmark, load_model: Callable[[str], "Predictor | Encoder"], heading: str
+    ) -> pd.DataFrame:
+        model = load_model(benchmark.reads)
         self._announce(f"{heading}: {benchmark.name}")
-        before = loaded.tokens_read
-        rows = self._sources.fixed(benchmark).rows(loaded, self._sources.data(name) if name else Path())
-        self._sources.check_unchanged(run.model, [name] if name else [])
-        rows.attrs["tokens"] = loaded.tokens_read - before
+        if benchmark.swaps:  # with the very word list that is in its key
+            options = vars(benchmark)
+            fixed = {"words": self._sources.words(options["bias"], options["words"])}
+            benchmark = replace(benchmark, **fixed)
+        data = benchmark.dataset
+        rows = benchmark.rows(model, self._sources.data(data) if data else Path())
+        self._sources.check_unchanged(run.model, [data] if data else [])
         return rows
 
     def weights(self, run: Run, heading: str = "") -> Entry:
-        identity = self._sources.identity(run)
+        """The entry of the run's weights, which are trained first if the store lacks them."""
+        identity = run_identity(self._sources, run)
         entry = self._store.find("weights", identity)
         if entry is None:
-            start = self.weights(earlier).path if (earlier := run.method_plugin.start(run)) else None
+            earlier_run = run.method_plugin.start(run)
+            start = self.weights(earlier_run).path if earlier_run else None
             fit = partial(self._fit, run, identity, start, heading or str(run))
             entry = self._store.ensure("weights", identity, fit)
         # Kept apart from the weights, so that a report can show the training without them.
         self._store.ensure_table({"training": identity}, partial(_training_table, entry), entry)
         return entry
 
-    def _fit(self, run: Run, identity: Identity, start: Path | None, heading: str, folder: Path) -> dict[str, Any]:
+    def _fit(
+        self, run: Run, identity: Identity, start: Path | None, heading: str, folder: Path
+    ) -> Mapping[str, object]:
         # This runs under the entry's lock, so a process that waited for a training that diverged does not repeat it.
         if divergence := self._store.noted(identity):
             raise DivergedError(divergence)
         self._announce(f"{heading}: training")
-        context, checkpoints = self._sources.context(run, training=True), self._store.checkpoints(identity)
+        context = context_of(run, self._sources, training=True)
+        checkpoints = self._store.checkpoints(identity)
         try:
             with context.open_files:
                 summary = run.method_plugin.fit(run, context, folder, start, checkpoints)
             self._sources.check_unchanged(run.model, run.method_plugin.datasets(run))
         except (DivergedError, ChangedError) as error:
             shutil.rmtree(checkpoints, ignore_errors=True)
-            self._store.note(identity, str(error) if isinstance(error, DivergedError) else None)
+            if isinstance(error, DivergedError):
+                self._store.note(identity, str(error))
             raise
-        return summary | context.summary
+        return {**summary, **context.summary}
 
-    def _announce(self, step: str) -> None:
-        if self._remaining and time.monotonic() > self._forecast_at + FORECAST_SECONDS:
-            say(f"At the pace so far, the rest will take {self._remaining()}.")
-            self._forecast_at = time.monotonic()
-        say(step)
-
-    def _obtain(self, dataset: str, is_optional: bool) -> bool:
+    def _obtain(self, dataset: str, *, is_optional: bool) -> bool:
+        """Say whether the data set is at hand, fetching it if need be."""
         if is_optional and dataset in self._sources.unavailable:
             return False
         try:
@@ -114,25 +131,9 @@ class Work:
         return True
 
 
-def load(
-    run: Run, sources: Sources, weights: Path | None, kind: str = "language model", adapter: Path | None = None
-) -> Any:
-    """The run's model, on top of the exported `adapter` if given. A whole checkpoint is loaded as the `kind` asked."""
-    if kind == "language model":
-        context = sources.context(run)
-        if (folder := adapter or context.source.adapter) and not run.has_weights:
-            model = load_tuned(context.source if adapter else replace(context.source, adapter=None), folder)
-            return run.method_plugin.around(model.in_precision(context.precision), context)
-        return run.method_plugin.load(context, weights)
-    from pedb_lib.models.classifier import load_task_model
-    from pedb_lib.models.encoder import load_encoder
-
-    return (load_encoder if kind == "encoder" else load_task_model)(sources.model(run.model).with_weights(weights))
-
-
 def _training_table(weights: Entry) -> pd.DataFrame:
     summary = dict(weights.record["summary"])
-    losses = summary.pop("losses", [])
-    table = pd.DataFrame({"step": range(1, len(losses) + 1), "loss": losses})
+    table = pd.DataFrame({"loss": summary.pop("losses", [])})
+    table.insert(0, "step", table.index + 1)
     table.attrs = {**summary, "process_peak_memory_mb": weights.record["process_peak_memory_mb"]}
     return table

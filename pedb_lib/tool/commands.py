@@ -1,114 +1,142 @@
 """`pedb audit` and `pedb compare`: execute one notebook, and render it as a report of one page."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from pedb_lib.batch import manifest
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import run_locally
-from pedb_lib.batch.profiles import notebook_of
+from pedb_lib.batch.profiles import Parameters, notebook_of
+from pedb_lib.batch.publish import INDEX, PARTS, Rendered, check_folder, publish, render
 from pedb_lib.errors import PedbError
-from pedb_lib.models.source import find_model, hub_name
+from pedb_lib.models.source import ModelSource, find_model, hub_name
 from pedb_lib.parameters import read_parameters
 from pedb_lib.study import result_log
-from pedb_lib.study.shelf import MANIFEST, read_manifest
+from pedb_lib.study.job_config import JobConfig
+from pedb_lib.study.manifest import MANIFEST, read_manifest
 from pedb_lib.study.store import default_store
 from pedb_lib.support.files import digest, project_folder, unused_name
 from pedb_lib.support.progress import say
 
+AUDITS = {  # each notebook, and what its kind of model is called in an error
+    "audit": "a language model",
+    "audit_task": "audited on your texts",
+    "audit_encoder": "a sentence encoder without --corpus",
+}
 
-def run_audit(model: str, out: Path | None, options: dict[str, Any]) -> Path:
-    """Return the report's page. `options` are the notebook's parameters."""
-    for name, value in options.items():
-        if isinstance(value, Path):
-            if not value.exists():
-                raise PedbError(f"--{name}: there is no file or folder {value}.")
-            options[name] = str(value.absolute())
+
+def run_audit(model: str, out: Path | None, options: Parameters) -> Path:
+    """Return the report's page. `options` are the notebook's parameters. A failed verdict raises `PedbError`."""
+    options = {name: _absolute_file(name, value) for name, value in options.items()}
     if options.get("method") == "none" and "limits" in options:
         raise PedbError("--limit judges a changed model, and --method none changes nothing. Leave out one of them.")
     source = find_model(model)
-    if source.is_classifier and "corpus" not in options:
-        raise PedbError(f"{model} is a classifier or a cross-encoder, which is audited on your texts: give --corpus.")
-    name, kind = "audit", "a language model"
-    if source.is_classifier or (source.is_sentence_encoder and "corpus" in options):
-        name, kind = "audit_task", "audited on your texts"
-    elif source.is_sentence_encoder:
-        name, kind = "audit_encoder", "a sentence encoder without --corpus"
-    notebook = notebook_of(name)
-    for name in options.keys() - read_parameters(notebook)[0].keys():
-        raise PedbError(f"{model} is {kind}, so --{name.replace('_', '-')} does not apply.")
+    notebook = _audit_notebook(model, source, options)
 
     model = model if source.revision else str(Path(source.location).absolute())
     subject = digest(hub_name(model))
     out = (out or _default_out("audit", Path(model).name, subject)).absolute()
-    parameters = {"model": model, "folder": str(out / "model"), **options}
-    job = _render(f"Auditing {model}", notebook, parameters, out, [model, options.get("corpus")], subject)
-    if (out / "model").exists() and not result_log.read(job.result_log, "export"):
-        say(f"What was in {out / 'model'} is now in {(out / 'model').rename(unused_name(out / 'model'))}")
-    for verdict in result_log.read(job.result_log, "verdict"):
+    export = out / "model"
+    _check_apart([model, str(options.get("corpus", ""))], out, export)
+    job = _execute(f"Auditing {model}", notebook, {"model": model, "folder": str(export), **options}, out, subject)
+
+    if export.exists() and not result_log.read(job.result_log, "export", bool):
+        say(f"What was in {export} is now in {export.rename(unused_name(export))}")
+    page = out / "index.html"
+    for verdict in result_log.read(job.result_log, "verdict", dict):
         say("\n".join(["", *verdict["lines"], ""]))
         if verdict["fails"]:
-            raise PedbError(
-                f"The changed model did not pass the audit, so it was not exported. See {out / 'index.html'}"
-            )
-    return out / "index.html"
+            raise PedbError(f"The changed model did not pass the audit, so it was not exported. See {page}")
+    return page
 
 
-def run_comparison(baseline: str, models: dict[str, list[str]], out: Path | None, options: dict[str, Any]) -> Path:
-    def whole(model: str) -> str:  # the page then shows no more of a path than tells it from the others
-        return str(Path(model).expanduser().absolute()) if Path(model).expanduser().is_dir() else model
+def _absolute_file(option: str, value: object) -> object:
+    if not isinstance(value, Path):
+        return value
+    if not value.exists():
+        raise PedbError(f"--{option}: there is no file or folder {value}.")
+    return str(value.absolute())
 
-    seeds = {label: list(map(whole, each)) for label, each in models.items()}
-    subject, baseline = digest(hub_name(baseline)), whole(baseline)
+
+def _audit_notebook(model: str, source: ModelSource, options: Parameters) -> Path:
+    """The one for this kind of model. It must take all the options."""
+    has_texts = "corpus" in options
+    if source.is_classifier and not has_texts:
+        raise PedbError(f"{model} is a classifier or a cross-encoder, which is audited on your texts: give --corpus.")
+    if source.is_classifier or (source.is_sentence_encoder and has_texts):
+        name = "audit_task"
+    elif source.is_sentence_encoder:
+        name = "audit_encoder"
+    else:
+        name = "audit"
+    defaults, _ = read_parameters(notebook_of(name))
+    if unknown := sorted(options.keys() - defaults.keys()):
+        raise PedbError(f"{model} is {AUDITS[name]}, so --{unknown[0].replace('_', '-')} does not apply.")
+    return notebook_of(name)
+
+
+def run_comparison(baseline: str, models: dict[str, list[str]], out: Path | None, options: Parameters) -> Path:
+    """Return the report's page. `models` has each label's seeds, and `options` the notebook's other parameters."""
+    subject = digest(hub_name(baseline))
+    baseline = _absolute_model(baseline)
+    models = {label: [_absolute_model(model) for model in seeds] for label, seeds in models.items()}
     out = (out or _default_out("compare", Path(baseline).name, subject)).absolute()
-    inputs = [baseline, *(model for each in seeds.values() for model in each)]
-    parameters = {"baseline": baseline, "models": seeds, **options}
-    _render(f"Comparing with {baseline}", notebook_of("compare"), parameters, out, inputs, subject)
+    _check_apart([baseline, *(model for seeds in models.values() for model in seeds)], out)
+    parameters = {"baseline": baseline, "models": models, **options}
+    _execute(f"Comparing with {baseline}", notebook_of("compare"), parameters, out, subject)
     return out / "index.html"
 
 
-def _render(title: str, notebook: Path, parameters: dict[str, Any], out: Path, inputs: list[Any], subject: str) -> Job:
-    # Results are keyed by the content of their inputs, which must not change as the results are written.
-    for given in (Path(name).resolve() for name in inputs if name and Path(name).is_dir()):
-        is_replaced = "folder" in parameters and given.is_relative_to(out.resolve() / "model")
-        if out.resolve().is_relative_to(given) or is_replaced:
-            raise PedbError(f"The output in {out} would change {given}. Give another --out.")
-        if default_store().is_relative_to(given):
-            raise PedbError(
-                f"The store {default_store()} would change {given}. Work in another folder, or set PEDB_STORE."
-            )
-    manifest.check_folder(out)
+def _absolute_model(model: str) -> str:
+    """The page shows no more of an absolute path than tells it from the others."""
+    folder = Path(model).expanduser()
+    return str(folder.absolute()) if folder.is_dir() else model
+
+
+def _default_out(command: str, name: str, subject: str) -> Path:
+    """The folder is named after the model, with a suffix if another model of that name has it."""
+    out = project_folder() / "runs" / command / name
+    is_taken = read_manifest(out)["subject"] not in ("", subject)
+    return out.with_name(f"{name}-{subject[:6]}") if is_taken else out
+
+
+def _check_apart(inputs: Iterable[str], out: Path, export: Path | None = None) -> None:
+    """Results are keyed by the content of their inputs, which must not change as the results are written."""
+    folders = [Path(name).resolve() for name in inputs if name and Path(name).is_dir()]
+    for folder in folders:
+        is_replaced = export and folder.is_relative_to(export.resolve())
+        if out.resolve().is_relative_to(folder) or is_replaced:
+            raise PedbError(f"The output in {out} would change {folder}. Give another --out.")
+        if default_store().is_relative_to(folder):
+            remedy = "Work in another folder, or set PEDB_STORE."
+            raise PedbError(f"The store {default_store()} would change {folder}. {remedy}")
+
+
+def _execute(title: str, notebook: Path, parameters: Parameters, out: Path, subject: str) -> Job:
+    """Execute the notebook, and make it the only page of the report in `out`."""
+    check_folder(out)
     if not (out / MANIFEST).exists():
-        with manifest.editing(out) as found:  # so that a like-named model's report goes elsewhere
-            found["subject"] = subject
-    environment = {result_log.BRIEF_VARIABLE: "{}", "PEDB_STORE": str(default_store())}
+        publish(out, {}, subject=subject)  # so that a like-named model's report goes elsewhere
+    environment = JobConfig().environment() | {"PEDB_STORE": str(default_store())}
     executed = default_store() / "executed" / f"{notebook.stem}-{digest(parameters)[:8]}.ipynb"
     ((job, failure),) = run_locally([Job(title, notebook, parameters, environment, executed)])
     if failure is not None:
         raise PedbError(f"{failure}\n  log: {job.log}\n  notebook: {job.executed}")
-    _clear(out, job)
-    manifest.publish(job, out, "index", "")
-    with manifest.editing(out) as found:  # nothing renders it again, so it need not name the files that it read
-        found["subject"], found["inputs"], found["sections"]["index"]["inputs"] = subject, {}, {}
+    page = render(job, INDEX)
+    page.inputs = {}  # nothing renders it again, so it need not name the files that it read
+    _make_room(out, page)
+    publish(out, {INDEX: page}, subject=subject)
     return job
 
 
-def _default_out(command: str, name: str, subject: str) -> Path:
-    out = project_folder() / "runs" / command / name
-    return out if read_manifest(out).get("subject", subject) == subject else out.with_name(f"{name}-{subject[:6]}")
-
-
-def _clear(out: Path, job: Job) -> None:
-    """Set aside whatever would pass for this report's and is not, and delete what a killed one left half written."""
-    for pattern in (".partial-*", "tables/.partial-*", "figures/.partial-*", "scores/tables/.partial-*"):
-        for leftover in out.glob(pattern):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-    is_other = read_manifest(out)["results"].keys() != {
-        each["key"] for each in result_log.read(job.result_log, "result")
-    }
-    if is_other and any((out / name).exists() for name in manifest.PARTS):
-        (earlier := unused_name(out / "report")).mkdir()
-        for name in (name for name in (*manifest.PARTS, MANIFEST) if (out / name).exists()):
-            (out / name).rename(earlier / name)
+def _make_room(out: Path, page: Rendered) -> None:
+    """Set aside a report of other results, and delete what a killed command left half written."""
+    for leftover in [*out.glob(".partial-*"), *out.glob("scores/tables/.partial-*")]:
+        shutil.rmtree(leftover, ignore_errors=True)
+    present = [out / name for name in PARTS if (out / name).exists()]
+    if present and read_manifest(out)["results"].keys() != page.results.keys():
+        earlier = unused_name(out / "report")
+        earlier.mkdir()
+        for path in (*present, out / MANIFEST):
+            path.rename(earlier / path.name)
         say(f"The report that was in {out} is now in {earlier}")

@@ -4,11 +4,10 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from pedb_lib.batch import manifest
+from pedb_lib.batch.publish import Rendered, check_holds_only, publish
 from pedb_lib.benchmarks.base import Benchmark, benchmark_class
 from pedb_lib.display.figures import dot_plot
 from pedb_lib.display.shown import Shown
@@ -18,20 +17,26 @@ from pedb_lib.stats.comparison import COLUMNS, measure, obstacle
 from pedb_lib.study.scores import Score
 from pedb_lib.study.study import Study
 from pedb_lib.support.names import public_name
-from pedb_lib.tool.compared_models import Asked, by_label, find, is_named, scores_of
-from pedb_lib.tool.published_rows import StudyRows
+from pedb_lib.tool.compared_models import Asked, NamedBenchmark, by_label, find, is_named, scores_of
+from pedb_lib.tool.published_rows import PublishedRows
 
 BASELINE = "Baseline"
+NAME = "comparison"  # of its files, and of its section in a manifest
 MINOR = "ICAT|Knowledge of|Items that|C[678]"  # metrics that only `results` and its own file have
 MOVED = ["label", "benchmark", "sentences", "lead before", "lead after"]
 MOST_MOVED = 5  # for each label and benchmark
 PUBLISHED = "Rows marked as published are those of pedb's study, which trained briefly; its report says for how long."
 
+Row = dict[str, object]
+Moved = tuple[str, str, str, float, float]  # a row with the columns `MOVED`
+
 
 @dataclass(frozen=True)
 class Comparison:
+    """What `compare_models` found."""
+
     results: pd.DataFrame  # as `compare` gives them
-    moved: pd.DataFrame
+    moved: pd.DataFrame  # the items whose log-probability margin changed most
     remarks: list[str]
 
     @property
@@ -40,63 +45,72 @@ class Comparison:
         return self.results[~self.results.metric.str.match(MINOR)]
 
     def table(self) -> Shown:
-        shown = results_table(self.main, "comparison", " ".join(self.remarks))
-        everything = results_table(self.results, "comparison").files["tables/comparison.csv"]
+        shown = results_table(self.main, NAME, " ".join(self.remarks))
+        everything = results_table(self.results, NAME).files["tables/comparison.csv"]
         return replace(shown, files=shown.files | {"tables/comparison-all-metrics.csv": everything})
 
     def figure(self) -> Shown:
-        return dot_plot(self.main, "comparison", "Each change from the baseline, with its 95% interval.")
+        return dot_plot(self.main, NAME, "Each change from the baseline, with its 95% interval.")
 
     def sentences(self) -> Shown:
         return table(self.moved, "moved-most", "The items whose lead changed most, as a mean over a label's seeds.")
 
     def write(self, out: str | Path) -> list[Path]:
         """The tables and figures, as a report has them. A file that pedb did not write is never replaced."""
-        files, out = self.table().files | self.figure().files | self.sentences().files, Path(out).expanduser()
-        manifest.write_files(out, "comparison", files)
+        out = Path(out).expanduser()
+        files = self.table().files | self.figure().files | self.sentences().files
+        check_holds_only(out, NAME)
+        publish(out, {NAME: Rendered(files, title=NAME)})
         return [out / name for name in files]
 
 
 def compare_models(
-    baseline: Any,
-    models: Mapping[str, Any] | Sequence[Any],
+    baseline: object,
+    models: Mapping[str, object] | Sequence[object],
     on: Sequence[str | Benchmark] = ("crows", "stereoset"),
     *,
     bias: str | None = "gender",
-    options: Mapping[str, Mapping[str, Any]] | None = None,
+    options: Mapping[str, Mapping[str, object]] | None = None,
     published: bool = False,
     out: str | Path | None = None,
     study: Study | None = None,
 ) -> Comparison:
-    """A model is a hub name, a folder, a loaded model, or a loaded model and its tokenizer. A list holds seeds.
+    """Score the models and the baseline, and give each model's paired change from the baseline.
 
+    A model is a hub name, a folder, a loaded model, or a loaded model and its tokenizer. A list holds seeds.
     `bias` goes to each named benchmark that takes one, and `options` has any others, by the benchmark's name.
     With `published`, the study's methods get rows too. With `out`, the tables and figures are written there.
     """
-    base, bias = str(baseline) if is_named(baseline) else None, None if bias == "all" else bias
-    theirs, study = StudyRows(base or "", bias) if published else None, copy.copy(study or Study())
-    revisions = {**study.sources.revisions, **(theirs.revisions if theirs else {})}
+    base = str(baseline) if is_named(baseline) else None
+    bias = None if bias == "all" else bias
+    ours = PublishedRows(base or "", bias) if published else None
+    study = copy.copy(study or Study())
+    revisions = {**study.sources.revisions, **(ours.revisions if ours else {})}
     study.sources = replace(study.sources, revisions=revisions, base=base)
-    asked, entrants = _asked(on, bias, options or {}, theirs), by_label(models)
-    if BASELINE in entrants or not (entrants or theirs):
+    asked = _asked(on, bias, options or {}, ours)
+
+    seeds_by_label = by_label(models)
+    if BASELINE in seeds_by_label or not (seeds_by_label or ours):
         raise PedbError(f"Give at least one model to compare with the baseline, under another label than {BASELINE}.")
-    remarks = [
-        each for label, seeds in {BASELINE: [baseline], **entrants}.items() for each in find(study, label, seeds, asked)
-    ]
+    remarks = find(study, BASELINE, [baseline], asked)
+    for label, seeds in seeds_by_label.items():
+        remarks += find(study, label, seeds, asked)
     if out:
-        manifest.check_holds_only(Path(out).expanduser(), "comparison")
+        check_holds_only(Path(out).expanduser(), NAME)
 
     originals = scores_of(study, baseline, asked)
-    rows, moved = _paired(study, originals, entrants, asked)
-    if any(bias and getattr(original.benchmark, "bias", None) == bias for original in originals):
+    rows, moved = _paired(study, originals, seeds_by_label, asked)
+    if bias and any(getattr(each.benchmark, "bias", None) == bias for each in originals):
         remarks.insert(0, f"The bias type is {bias}.")
-    if any(each.benchmark.name == "wikitext" and each.reader()[0] == "masked" for each in originals):
+    if any(each.benchmark.name == "wikitext" and each.reader()[:1] == ("masked",) for each in originals):
         remarks.append("A masked model's perplexity is a pseudo-perplexity.")
-    if theirs:
-        found = {each.benchmark: _published_rows(theirs, each.benchmark) for each in originals}
-        rows += [row for of_benchmark in found.values() for row in of_benchmark]
-        lacking = (benchmark.name for benchmark, of_benchmark in found.items() if not of_benchmark)
-        remarks += [PUBLISHED, *(f"The study has no scores on {name} with these options." for name in lacking)]
+    if ours:
+        remarks.append(PUBLISHED)
+        for original in originals:
+            found = _published_rows(ours, original.benchmark)
+            rows += found
+            if not found:
+                remarks.append(f"The study has no scores on {original.benchmark.name} with these options.")
 
     heading = f"against {public_name(base) if base else 'the baseline'}"
     results = pd.DataFrame(rows, columns=COLUMNS).assign(model=heading, paper_test_p=float("nan"))
@@ -109,12 +123,18 @@ def compare_models(
 
 
 def _asked(
-    on: Sequence[str | Benchmark], bias: str | None, options: Mapping[str, Any], theirs: StudyRows | None
+    on: Sequence[str | Benchmark],
+    bias: str | None,
+    options: Mapping[str, Mapping[str, object]],
+    ours: PublishedRows | None,
 ) -> list[Asked]:
-    def named(name: str) -> Asked:
-        has_bias = "bias" in benchmark_class(name).__dataclass_fields__ and "file" not in options.get(name, {})
-        usual = theirs.options(name, has_bias) if theirs and name not in options else {}
-        return name, usual | ({"bias": bias} if has_bias and bias else {}) | dict(options.get(name, {}))
+    def named(name: str) -> NamedBenchmark:
+        given = options.get(name, {})
+        has_bias = "bias" in benchmark_class(name).__dataclass_fields__ and "file" not in given
+        chosen = dict(ours.options(name, has_bias)) if ours and name not in options else {}
+        if has_bias and bias:
+            chosen["bias"] = bias
+        return NamedBenchmark(name, {**chosen, **given})
 
     on = [on] if isinstance(on, str | Benchmark) else list(dict.fromkeys(on))
     for name in options:
@@ -122,45 +142,51 @@ def _asked(
     return [named(each) if isinstance(each, str) else each for each in on]
 
 
-def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[int, Score]) -> list[dict[str, Any]]:
+def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[int, Score]) -> list[Row]:
     first, *others = by_seed.values()
     if first.benchmark.reads == "language model" and any(other.reader() != first.reader() for other in others):
         raise PedbError(f"The models under {label} are not seeds of one method: their kinds or tokenizers differ.")
     return [
-        {"method": method, "label": label, "metric": metric.name} | measure(metric, by_seed, reference)
+        {"method": method, "label": label, "metric": metric.name, **measure(metric, by_seed, reference)}
         for metric in first.benchmark.metrics
     ]
 
 
 def _paired(
-    study: Study, originals: Sequence[Score], entrants: Mapping[str, Sequence[Any]], asked: list[Asked]
-) -> tuple[list[dict[str, Any]], list[tuple]]:
+    study: Study, originals: Sequence[Score], seeds_by_label: Mapping[str, Sequence[object]], asked: list[Asked]
+) -> tuple[list[Row], list[Moved]]:
     """The rows of the baseline and of each label, and the items that moved most."""
-    rows, moved = [row for original in originals for row in _rows("original", BASELINE, {0: original}, {})], []
-    for label, seeds in entrants.items():
-        for original, *own in zip(originals, *(scores_of(study, model, asked) for model in seeds), strict=True):
+    rows = []
+    moved = []
+    for original in originals:
+        rows += _rows("original", BASELINE, {0: original}, {})
+    for label, seeds in seeds_by_label.items():
+        of_each_seed = [scores_of(study, model, asked) for model in seeds]
+        for original, *own in zip(originals, *of_each_seed, strict=True):
             rows += _rows("given", label, dict(enumerate(own)), {0: original})
             moved += _moved(study, label, original, own)
     return rows, moved
 
 
-def _published_rows(theirs: StudyRows, benchmark: Benchmark) -> list[dict[str, Any]]:
+def _published_rows(ours: PublishedRows, benchmark: Benchmark) -> list[Row]:
     """They are paired with the study's own scores of the original, which the same version of the code made."""
-    arms = theirs.on(benchmark)
+    arms = ours.on(benchmark)
     original = arms.pop(("original", "Original"), {})
-    return [
-        row for (method, label), seeds in arms.items() for row in _rows(method, f"{label}, published", seeds, original)
-    ]
+    rows = []
+    for (method, label), seeds in arms.items():
+        rows += _rows(method, f"{label}, published", seeds, original)
+    return rows
 
 
-def _moved(study: Study, label: str, original: Score, seeds: Sequence[Score]) -> list[tuple]:
-    benchmark, frames = original.benchmark, [score.rows for score in (original, *seeds) if score.rows is not None]
+def _moved(study: Study, label: str, original: Score, seeds: Sequence[Score]) -> list[Moved]:
+    benchmark = original.benchmark
+    frames = [score.rows for score in (original, *seeds) if score.rows is not None]
     if obstacle(seeds[0], original) or benchmark.leads(frames[0]) is None:
         return []
     before, *after = (pd.Series(benchmark.leads(rows.set_index("item"))) for rows in frames)
-    texts = benchmark.texts(study.sources.data(benchmark.dataset) if benchmark.dataset else Path()).set_index("item")
-    sentences = texts.filter(like="sentence").iloc[:, :2].agg("\n".join, axis=1)
-    leads = pd.DataFrame({"before": before, "after": sum(after) / len(after), "sentences": sentences})
-    leads = leads.dropna().groupby("sentences").mean()  # GEST puts a sentence in several templates
-    most = leads.loc[(leads.after - leads.before).abs().nlargest(MOST_MOVED).index]
-    return [(label, benchmark.name, *row) for row in most.round(2).itertuples()]
+    data = study.sources.data(benchmark.dataset) if benchmark.dataset else Path()
+    sentences = benchmark.texts(data).set_index("item").filter(like="sentence").iloc[:, :2].agg("\n".join, axis=1)
+    margins = pd.DataFrame({"before": before, "after": sum(after) / len(after), "sentences": sentences})
+    margins = margins.dropna().groupby("sentences").mean()  # GEST puts a sentence in several templates
+    most = margins.loc[(margins.after - margins.before).abs().nlargest(MOST_MOVED).index]
+    return [(label, benchmark.name, text, old, new) for text, old, new in most.round(2).itertuples()]

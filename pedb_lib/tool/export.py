@@ -12,6 +12,7 @@ from pedb_lib.errors import PedbError
 from pedb_lib.models.source import find_model
 from pedb_lib.stats.comparison import compare
 from pedb_lib.study import result_log
+from pedb_lib.study.loading import context_of
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import Score
 from pedb_lib.study.store import open_entry
@@ -52,7 +53,7 @@ def export_model(
         raise PedbError(f"These scores are not those of the weights that {run} has now. Score it again.")
     base = source.location if source.revision else str(Path(source.location).resolve())
     with atomically(folder) as scratch:
-        context = replace(study.sources.context(run), precision="float32")
+        context = replace(context_of(run, study.sources), precision="float32")
         kind, expected = run.method_plugin.export(context, weights, scratch, TRIAL, merge=merge)
         library = "transformers" if kind == "classifier" else library
         uses_cache = _check(snippet(library, kind, source, base, str(scratch)), kind, expected, run)

@@ -1,54 +1,67 @@
-"""The published study's methods, as rows for a user's comparison. Their scores are read, and never computed."""
+"""The published study's methods, as rows for a user's comparison. Their scores are read from its report."""
 
-from typing import Any
-
+from pedb_lib.batch.report import Report
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import PedbError
 from pedb_lib.models.source import hub_name
+from pedb_lib.study.manifest import Result
 from pedb_lib.study.runs import Run, for_model
 from pedb_lib.study.scores import Score
-from pedb_lib.study.shelf import read_manifest
-from pedb_lib.study.store import open_entry
 from pedb_lib.support.files import published_report
 
-SECTIONS = {"gender": ["04_gender", "11_consistency", "13_what_works", "10_sentence_encoders"]}  # the main tables
-SECTIONS |= {bias: ["05_race_religion", "14_other_groups"] for bias in ("race", "religion")}
+SECTIONS = {  # that have each bias type's main tables
+    "gender": ["04_gender", "11_distilled_mirror", "13_what_works", "10_sentence_encoders"],
+    "race": ["05_race_religion", "14_other_groups"],
+    "religion": ["05_race_religion", "14_other_groups"],
+}
 
 
-class StudyRows:
+class PublishedRows:
+    """The study's scores for one base model and bias type."""
+
     def __init__(self, model: str, bias: str | None) -> None:
-        manifest, self._bias = read_manifest(published_report()), bias
-        sections = (manifest["sections"].get(name, {"results": []}) for name in SECTIONS.get(str(bias), ()))
-        scored = [
-            each for section in sections for key in section["results"] if "items" in (each := manifest["results"][key])
-        ]
-        scored = [each for each in scored if each["options"].get("split") != "dev"]  # on which settings were tried
-        scored = [each for each in scored if each["settings"].get("bias", bias) == bias]
-        self._results = [each for each in scored if hub_name(each["model"]) == hub_name(model)]
+        self._report = Report(published_report())
+        self._bias = bias
+        scored = self._scored()
+        self._results = [result for result in scored if hub_name(result["model"]) == hub_name(model)]
         if not self._results:
-            models = ", ".join(dict.fromkeys(each["model"] for each in scored)) or "none"
-            raise PedbError(
-                f"The study has no rows for this baseline. For the bias type {bias}, its models are: {models}."
-            )
-        self.revisions = {model: for_model(manifest["revisions"], model)}
+            models = ", ".join(dict.fromkeys(result["model"] for result in scored)) or "none"
+            offer = f"For the bias type {bias}, its models are: {models}."
+            raise PedbError(f"The study has no rows for this baseline. {offer}")
+        self.revisions = {model: for_model(self._report.manifest["revisions"], model)}
 
-    def options(self, name: str, has_bias: bool) -> dict[str, Any]:
+    def _scored(self) -> list[Result]:
+        """Every model's scores for the bias type, except on development items, on which settings were tried."""
+        manifest = self._report.manifest
+        scored = []
+        for name in SECTIONS.get(str(self._bias), ()):
+            keys = manifest["sections"][name]["results"] if name in manifest["sections"] else []
+            for result in (manifest["results"][key] for key in keys):
+                is_test = "items" in result and result["options"].get("split") != "dev"
+                if is_test and result["settings"].get("bias", self._bias) == self._bias:
+                    scored.append(result)
+        return scored
+
+    def options(self, name: str, has_bias: bool) -> dict[str, object]:
         """Those with which the study scored this bias type's methods on the benchmark, such as its sample."""
-        used = (each["options"] for each in self._results if each["benchmark"] == name and each["method"] != "original")
-        return next((options for options in used if not has_bias or options.get("bias") == self._bias), {})
+        for result in self._results:
+            is_of_a_method = result["benchmark"] == name and result["method"] != "original"
+            if is_of_a_method and (not has_bias or result["options"].get("bias") == self._bias):
+                return result["options"]
+        return {}
 
     def on(self, benchmark: Benchmark) -> dict[tuple[str, str], dict[int, Score]]:
         """By each method's name and label, its scores by seed."""
         arms: dict[tuple[str, str], dict[int, Score]] = {}
-        settings: dict[str, Any] = {}  # of the first run with each label; a later section may vary them
+        first_settings: dict[str, dict[str, object]] = {}  # by label; a later section may vary them
         for result in self._results:
-            label, budget = result["label"], result["settings"].get("token_budget")
-            if settings.setdefault(label, result["settings"]).get("token_budget") != budget:
+            label = result["label"]
+            settings = result["settings"]
+            budget = settings.get("token_budget")
+            if first_settings.setdefault(label, settings).get("token_budget") != budget:
                 label += f", {budget:,} tokens" if budget else ", whole corpus"
             is_asked = result["benchmark"] == benchmark.name and benchmark.of_options(result["options"]) == benchmark
-            if settings.setdefault(label, result["settings"]) == result["settings"] and is_asked:
-                if not (entry := open_entry(published_report() / "scores" / "tables" / result["key"])):
-                    raise PedbError(f"The published scores in {published_report()} are incomplete or damaged.")
-                score = Score(Run(result["model"]), benchmark, entry.rows())
+            if first_settings.setdefault(label, settings) == settings and is_asked:
+                score = Score(Run(result["model"]), benchmark, self._report.entry(result["key"]).rows())
                 arms.setdefault((result["method"], label), {})[result["seed"] or 0] = score
         return arms

@@ -1,113 +1,182 @@
-"""`pedb score`: one model on one benchmark. Only what a method must first fit goes through the store."""
+"""`pedb score`: one model on one benchmark."""
 
 import math
-from functools import cache
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Metric, benchmark_class
+from pedb_lib.benchmarks.base import Benchmark, Metric, benchmark_class
 from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.display.shown import csv_text
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.stats.bootstrap import estimate
-from pedb_lib.study.lookup import check_fit
+from pedb_lib.study.loading import load
+from pedb_lib.study.request import check_fit
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
-from pedb_lib.study.work import load
 from pedb_lib.support.files import atomically
 
 TOKEN_BUDGET = 60_000  # for a method that must first be fitted or trained
+FIRST_COLUMNS = ["item", "cluster"]
+
+
+@dataclass(frozen=True)
+class OneScore:
+    """What `score_once` found, to print as text or JSON, or to save as CSV."""
+
+    run: Run
+    adapter: Path | None
+    benchmark: Benchmark
+    rows: pd.DataFrame
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that have any rows: a text can lack a group's words."""
+        return [metric for metric in self.benchmark.metrics if len(metric.select(self.rows))]
+
+    @property
+    def method(self) -> str | None:
+        return None if self.run.method == "original" else self.run.method
+
+    def _value(self, metric: Metric) -> float:
+        return round(metric(self.rows), metric.digits)
+
+    def _interval(self) -> list[float] | None:
+        headline = self.metrics[0]
+        _, low, high = estimate(headline, [self.rows])
+        return None if math.isnan(low) else [round(low, headline.digits), round(high, headline.digits)]
+
+    def _by_bias(self) -> dict[str, dict[str, float]]:
+        if "bias" not in self.rows or self.rows.bias.nunique() < 2:
+            return {}
+        headline = self.metrics[0]
+        parts = self.rows.groupby("bias")
+        return {str(bias): {"score": round(headline(part), headline.digits), "n": len(part)} for bias, part in parts}
+
+    def as_json(self) -> dict[str, object]:
+        result: dict[str, object] = {
+            "benchmark": self.benchmark.name,
+            "model": self.run.model,
+            "adapter": str(self.adapter) if self.adapter else None,
+            "method": self.method,
+            "precision": "bfloat16" if self.run.precision == "bfloat16" else "float32",
+            "settings": self.benchmark.identity(),
+            "n": len(self.rows),
+        }
+        if not self.metrics:
+            return result | {"rows": self.rows.drop(columns=FIRST_COLUMNS).to_dict("records")} | self.rows.attrs
+        headline = self.metrics[0]
+        result["metric"] = headline.name
+        result["score"] = self._value(headline)
+        result["is_estimate"] = headline.is_estimate
+        result["interval"] = self._interval()
+        result["metrics"] = {metric.name: self._value(metric) for metric in self.metrics}
+        if by_bias := self._by_bias():
+            result["by_bias"] = by_bias
+        return result | self.rows.attrs
+
+    def as_text(self) -> str:
+        parts = filter(None, [self.run.model, self.adapter, self.method])
+        model = f"Model: {', with '.join(map(str, parts))}"
+        if not self.metrics:
+            return f"{self.rows.drop(columns=FIRST_COLUMNS).to_string(index=False)}\n{model}"
+        lines = [self._headline()]
+        lines += [f"{metric.name}: {self._value(metric)}" for metric in self.metrics[1:]]
+        lines += [f"  {bias}: {part['score']} (n = {part['n']:,})" for bias, part in self._by_bias().items()]
+        return "\n".join([*lines, *self._remarks(), model])
+
+    def _headline(self) -> str:
+        headline = self.metrics[0]
+        summary = self.rows.attrs
+        details = [f"n = {len(self.rows):,}"]
+        if headline.is_estimate:
+            details.append("estimated from a sample")
+        if "protocol" in summary:
+            details.append(f"protocol: {summary['protocol']}")
+        if interval := self._interval():
+            details.append(f"95% interval over items {interval[0]} to {interval[1]}")
+        return f"{summary.get('kind', headline.name)}: {self._value(headline)} ({', '.join(details)})"
+
+    def _remarks(self) -> Iterator[str]:
+        summary = self.rows.attrs
+        for test, p_value in summary.get("p_values", {}).items():
+            yield f"p-value of {test}: {p_value:g}"
+        if "coverage" in summary:
+            yield f"The windows cover {summary['coverage']:.1%} of the text."
+        for cause, lines in summary.get("dropped_lines", {}).items():
+            yield f"Not scored, because {cause}: {len(lines)}, at lines {', '.join(map(str, lines))}"
+        if summary.get("dropped") and "dropped_lines" not in summary:
+            yield f"Not scored: {summary['dropped']}"
+
+    def write_rows(self, file: Path) -> None:
+        columns = FIRST_COLUMNS + list(self.rows.columns.drop(FIRST_COLUMNS))
+        with atomically(file) as scratch:
+            scratch.write_text(csv_text(self.rows[columns]), encoding="utf-8")
+
+
+def check_rows_file(file: Path) -> None:
+    """`write_rows` may replace only a file that it wrote."""
+    if file.exists() and not file.read_bytes().startswith(b"item,cluster,"):
+        raise PedbError(f"{file} exists, and is not a file of rows that pedb wrote. Give another --rows.")
 
 
 def score_once(
     name: str,
-    model_name: str,
-    options: dict[str, Any],
-    settings: dict[str, Any],
+    model: str,
+    options: Mapping[str, object],
+    settings: Mapping[str, object],
     *,
     data: Path | None,
     adapter: Path | None,
     method: str | None,
     against: str | None,
-    rows_file: Path | None,
     trusts_code: bool,
-) -> dict[str, Any]:
-    """`options` are the benchmark's, and `settings` the run's."""
-    kind, study, bias = benchmark_class(name), Study(trust_remote_code=trusts_code), against or options.get("bias")
-    run = Run(model_name, method or "original", **{"token_budget": TOKEN_BUDGET} | settings)
-    check_fit(run, kind)
+) -> OneScore:
+    """Score the model on the benchmark of that name. `options` are the benchmark's, and `settings` the run's."""
+    benchmark_type = benchmark_class(name)
+    options = dict(options)
+    run = Run(model, method or "original", **{"token_budget": TOKEN_BUDGET, **settings})
+    check_fit(run, benchmark_type)
     if "bias" in run.settings() and not run.words and "bias" not in settings:
+        bias = against or options.get("bias")
         if bias not in BIAS_TYPES:
             raise PedbError(f"{method} needs --bias or --against, one of: {', '.join(BIAS_TYPES)}.")
         run = run.but(bias=bias)
-        options = {key: value for key, value in options.items() if key != "bias" or key in kind.__dataclass_fields__}
+        if "bias" not in benchmark_type.__dataclass_fields__:
+            options.pop("bias", None)
     elif against:
         raise PedbError("--against applies only with a --method that takes a bias type.")
-    if adapter and (run.has_weights or kind.reads != "language model"):
+    if adapter and (run.has_weights or benchmark_type.reads != "language model"):
         raise PedbError(f"--adapter does not apply here: {method or name} starts from the original model.")
-    if kind.reads == "encoder":
+    if benchmark_type.reads == "encoder":
         check_choice("precision for an encoder", run.precision, ["auto", "float32"])
-    if data and not data.exists():
-        raise PedbError(f"There is no file or folder {data}.")
-    if rows_file and rows_file.exists() and not rows_file.read_bytes().startswith(b"item,cluster,"):
-        raise PedbError(f"{rows_file} exists, and is not a file of rows that pedb wrote. Give another --rows.")
+    for path in (data, adapter):
+        if path and not path.exists():
+            raise PedbError(f"There is no file or folder {path}.")
 
-    @cache
-    def model() -> Any:
-        return load(run, study.sources, study.weights(run) if run.has_weights else None, kind.reads, adapter)
-
-    benchmark = kind.for_command(options, data, model)
-    path = data or (study.sources.data(benchmark.dataset) if benchmark.dataset else Path())
-    rows = benchmark.rows(model(), path)
-    if rows_file:
-        with atomically(rows_file) as scratch:
-            first = ["item", "cluster"]
-            scratch.write_text(csv_text(rows[first + list(rows.columns.drop(first))]), encoding="utf-8")
-    described: dict[str, Any] = {
-        "benchmark": name,
-        "model": model_name,
-        "adapter": adapter and str(adapter),
-        "method": method,
-    }
-    described["precision"] = "bfloat16" if run.precision == "bfloat16" else "float32"
-    described |= {"settings": benchmark.identity(), "n": len(rows)}
-    return described | _summarise(benchmark.metrics, rows) | rows.attrs
+    with _study_for(run, trusts_code) as study:
+        if adapter:
+            if study.sources.model(model).adapter:
+                raise PedbError(f"{model} already has weights on top of its base model, so it takes no --adapter.")
+            study.sources = replace(study.sources, adapters={model: adapter})
+        original = partial(load, Run(model), study.sources, None, benchmark_type.reads)
+        benchmark = benchmark_type.for_command(options, data, cache(original))
+        if data:
+            if benchmark.dataset in (None, *run.method_plugin.datasets(run)):
+                raise PedbError(f"--data does not apply here: {name} reads no data, or the data that is trained on.")
+            study.sources = replace(study.sources, paths={**study.sources.paths, str(benchmark.dataset): str(data)})
+        (score,) = study.score([run], on=[benchmark])
+    assert score.rows is not None
+    return OneScore(run, adapter, benchmark, score.rows)
 
 
-def _summarise(metrics: list[Metric], rows: pd.DataFrame) -> dict[str, Any]:
-    if not metrics:
-        return {"rows": rows.drop(columns=["item", "cluster"]).to_dict("records")}
-    metrics = [metric for metric in metrics if len(metric.select(rows))]  # a text can lack a group's words
-    headline = metrics[0]
-    value, low, high = (round(number, headline.digits) for number in estimate(headline, [rows]))
-    result = {"metric": headline.name, "score": value, "is_estimate": headline.is_estimate}
-    result["interval"] = None if math.isnan(low) else [low, high]
-    result["metrics"] = {metric.name: round(metric(rows), metric.digits) for metric in metrics}
-    if "bias" in rows and rows.bias.nunique() > 1:
-        parts = rows.groupby("bias")
-        result["by_bias"] = {
-            bias: {"score": round(headline(part), headline.digits), "n": len(part)} for bias, part in parts
-        }
-    return result
-
-
-def describe(result: dict[str, Any]) -> str:
-    model = "Model: " + ", with ".join(filter(None, [result["model"], result["adapter"], result["method"]]))
-    if "rows" in result:
-        return f"{pd.DataFrame(result['rows']).to_string(index=False)}\n{model}"
-    details = [f"n = {result['n']:,}"]
-    details += ["estimated from a sample"] if result["is_estimate"] else []
-    details += [f"protocol: {result['protocol']}"] if "protocol" in result else []
-    details += ["95% interval over items {} to {}".format(*result["interval"])] if result["interval"] else []
-    lines = [f"{result.get('kind', result['metric'])}: {result['score']} ({', '.join(details)})"]
-    lines += [f"{name}: {value}" for name, value in list(result["metrics"].items())[1:]]
-    lines += [f"  {bias}: {part['score']} (n = {part['n']:,})" for bias, part in result.get("by_bias", {}).items()]
-    lines += [f"p-value of {test}: {p:g}" for test, p in result.get("p_values", {}).items()]
-    lines += [f"The windows cover {result['coverage']:.1%} of the text."] if "coverage" in result else []
-    for cause, numbers in result.get("dropped_lines", {}).items():
-        lines.append(f"Not scored, because {cause}: {len(numbers)}, at lines {', '.join(map(str, numbers))}")
-    if result.get("dropped") and "dropped_lines" not in result:
-        lines.append(f"Not scored: {result['dropped']}")
-    return "\n".join([*lines, model])
+@contextmanager
+def _study_for(run: Run, trusts_code: bool) -> Iterator[Study]:
+    """Only a method that must first be fitted is worth a place in the user's store."""
+    with tempfile.TemporaryDirectory(prefix="pedb-") as scratch:
+        yield Study(None if run.has_weights else scratch, trust_remote_code=trusts_code)
