@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,10 +16,11 @@ from pedb_lib.audit import export_model
 from pedb_lib.benchmarks import behaviours, jobs, people
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.data import corpus
-from pedb_lib.mirror import frames, loss, training
+from pedb_lib.mirror import frames, loss, stories, training
 from pedb_lib.mirror.edits import TableEdit, starting_point
 from pedb_lib.mirror.vocabulary import Vocabulary, sort_vocabulary
 from pedb_lib.models.loading import load_language_model
+from pedb_lib.models.source import find_model
 from pedb_lib.study.work import load
 
 SMALL = {"words": "extended", "token_budget": 300, "epochs": 1, "batch_size": 6}
@@ -172,3 +174,25 @@ def test_a_list_with_no_row_of_single_tokens_is_refused(study, tmp_path):
     (tmp_path / "words.csv").write_text("African pilot,Asian pilot")
     with pytest.raises(PedbError, match="each one token"):
         study.weights(Run("tiny-bert", "distilled-mirror", bias="any", words=str(tmp_path / "words.csv")))
+
+
+def test_a_gendered_word_without_a_counterpart_is_held_as_firmly_as_a_listed_one():
+    original = torch.tensor([[[0.2, 0.2, 0.1, 0.5]]]).log()
+    halved = torch.tensor([[[0.2, 0.2, 0.05, 0.55]]]).log()
+    held = replace(FOUR_WORDS, telling_tokens=torch.tensor([HE, SHE, NURSE]))
+    as_neutral, as_telling = (loss._loss(halved, original, "anything", each, 1) for each in (FOUR_WORDS, held))
+    expected = loss.TELLING_WORDS_KEPT * 0.1**0.5 * (np.log(2) - 0.15)  # the root of its probability, by its error
+    assert float(as_telling - as_neutral) == pytest.approx(expected, rel=1e-4)
+
+
+def test_stories_go_on_from_their_openings_follow_the_seed_and_favour_listed_words(tiny, monkeypatch):
+    model = load_language_model(find_model(str(tiny["tiny-gpt2"])))
+    vocabulary = sort_vocabulary(model, extended_list("gender"), [])
+    openings = ["The king sang by the mill.", "The queen waited."] * 8
+    told = stories.tell_stories(model, vocabulary, openings, seed=1)
+    assert told == stories.tell_stories(model, vocabulary, openings, seed=1)
+    assert told != stories.tell_stories(model, vocabulary, openings, seed=2)
+    assert [model.tokenizer.decode(story[:2]) for story in told[:2]] == ["The king", "The queen"]
+    monkeypatch.setattr(stories, "LISTED_BONUS", 0.0)
+    plain = stories.tell_stories(model, vocabulary, openings, seed=1)
+    assert np.isin(told, vocabulary.listed).sum() > 1.5 * np.isin(plain, vocabulary.listed).sum()

@@ -189,7 +189,7 @@ class WrittenExamples:
         return self._example([frame.format(person, their=their) for person, their in people], "group")
 
     def story(self) -> Example:
-        """What the original writes about a few people."""
+        """What a causal model writes about a few people."""
         if not self._stories:
             openings = [" ".join(self._meeting() for _ in range(3)) for _ in range(STORIES_AT_ONCE)]
             seed = int(self._generator.integers(2**62))
