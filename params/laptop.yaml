@@ -29,6 +29,6 @@ sections:
   09_corpus:
   10_sentence_encoders:
   12_swap_control:  # before the method that it is there to judge
-  11_consistency:
+  11_distilled_mirror:
   13_what_works:
   14_other_groups:

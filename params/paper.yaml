@@ -115,8 +115,8 @@ sections:
     perplexity: *windows
   10_sentence_encoders:
   # These four are ours, so the papers have no settings for them.
-  12_swap_control: {seeds: *seeds, lm_share: 1, perplexity: *windows}
-  11_consistency: {seeds: *seeds, gest_sample: null, real_text_sample: null, perplexity: *windows}
+  12_swap_control:
+  11_distilled_mirror: {seeds: *seeds, gest_sample: null, real_text_sample: null, perplexity: *windows}
   13_what_works:  # on the runs of 04_gender
     seeds: *seeds
     distilled_seeds: *seeds

@@ -14,6 +14,8 @@ from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.stats.comparison import arm_of, label_arms
 from pedb_lib.stats.targets import against_targets
+from pedb_lib.study.identities import swaps_identity
+from pedb_lib.study.loading import context_of
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 from pedb_lib.support.files import project_folder, published_report
@@ -37,7 +39,7 @@ def count_parameters(study: Study, runs: Iterable[Run]) -> pd.DataFrame:
 
     def count(run: Run) -> dict[str, Any]:
         def compute() -> pd.DataFrame:
-            model = run.method_plugin.attach(study.sources.context(run))
+            model = run.method_plugin.attach(context_of(run, study.sources))
             trainable = sum(value.numel() for value in model.trainable().values())
             everything = sum(value.numel() for value in model.network.parameters())
             pretrained = (everything - trainable) or everything
@@ -74,7 +76,7 @@ def corpus_yield(study: Study, name: str, bias: str, *, unit: str = "sentence", 
         "yield": study.sources.fingerprint("data", name),
         "unit": unit,
         "cda": mode,
-        **study.sources.swaps_identity(bias, None),
+        **swaps_identity(study.sources, bias, None),
     }
     table = study.table(identity, compute)
     return pd.DataFrame(columns=["group", "word", "hits"]) if table is None else table
@@ -95,7 +97,7 @@ def touched_items(study: Study, bias: str, words: str | None = None) -> pd.DataF
 
     columns, data = ["benchmark", "items", "touched"], ("crows", "stereoset")
     identity = {"touched": [study.sources.fingerprint("data", name) for name in data], "bias": bias}
-    table = study.table(identity | study.sources.swaps_identity(bias, words), compute)
+    table = study.table(identity | swaps_identity(study.sources, bias, words), compute)
     return pd.DataFrame(columns=columns) if table is None else table
 
 

@@ -76,7 +76,7 @@ def controlled_claim(number):
 @pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
 def test_our_methods_headline_figures_follow_from_the_items_and_the_readme_quotes_them(model):
     report, name = Report(), model.split("/")[1]
-    found = report.results().query("sections.str.contains('11_consistency') and model == @model")
+    found = report.results().query("sections.str.contains('11_distilled_mirror') and model == @model")
     found = found[(found.method == "original") | (found.strength == 1)]
     keys = found.set_index(["metric", "method"]).key
 

@@ -7,9 +7,9 @@ import shutil
 import pandas as pd
 import pytest
 from conftest import ROOT, SECTIONS, every_section, files, pedb
+from pedb_lib.batch.manifest import _copy
 
 from pedb_lib import Report, miniature
-from pedb_lib.batch.manifest import _copy
 from pedb_lib.study.store import Store, open_entry
 
 

@@ -8,11 +8,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from checks.bench import forecast, memory, peers, scoring, text, training
+from checks.bench import memory, peers, scoring, text, training
 from checks.bench.common import MODELS, Figures, alone
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.support.files import atomically, project_folder
-from pedb_lib.support.machine import cores
 
 PAPERS_METHODS = ("full", "prefix", "prompt", "adapter")
 
@@ -24,7 +23,6 @@ PARTS: dict[str, list[tuple[Any, ...]]] = {
     "lengths": [(scoring.long_against_short, method) for method in ("prefix", "prompt")],
     "training": [(training.against_adapter_trainer, model) for model in MODELS],
     "busy": [(training.beside_busy_processes, "BERT")],
-    "forecast": [(forecast.against_the_clock, "GPT-2", 1), (forecast.against_the_clock, "BERT", cores())],
     "methods": [(training.cost_of, model, method) for model in MODELS for method in PAPERS_METHODS],
     "cda": [(text.against_word_by_word, bias) for bias in ("gender", "race", "religion")],
     "streaming": [(memory.streaming, work) for work in ("CDA", "training")],

@@ -47,7 +47,7 @@ def read_page(executed: Path) -> Page:
     code: list[str] = []
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
-        if cell is title_cell:
+        if title_cell and cell is title_cell:
             page.title, page.question = _heading(cell.source)
             opening = _markdown(cell.source)
             continue

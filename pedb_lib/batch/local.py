@@ -23,7 +23,7 @@ def default_workers(parameters: float) -> int:
 
 
 def run_locally(jobs: Sequence[Job], workers: int = 1) -> Outcomes:
-    """Yield each job as it ends, with why it failed if it did. An interruption, or closing the generator, ends the kernels."""
+    """Yield the outcomes. An interruption, or closing the generator, ends the kernels."""
     workers = max(1, min(workers, len(jobs)))
     free: SimpleQueue[dict[str, str]] = SimpleQueue()
     for share in divide_machine(workers):

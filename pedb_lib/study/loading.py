@@ -11,8 +11,11 @@ from pedb_lib.training.context import Context, Settings
 from pedb_lib.training.registry import load_tuned
 
 if TYPE_CHECKING:
+    from pedb_lib.models.classifier import Classifier
     from pedb_lib.models.encoder import Encoder
     from pedb_lib.models.predictor import Predictor
+
+    Model = Predictor | Encoder | Classifier
 
 
 def context_of(run: Run, sources: Sources, *, training: bool = False) -> Context:
@@ -40,7 +43,7 @@ def _precision(run: Run, *, training: bool) -> str:
     return "float32"
 
 
-def load(run: Run, sources: Sources, weights: Path | None, reads: str = "language model") -> "Predictor | Encoder":
+def load(run: Run, sources: Sources, weights: Path | None, reads: str = "language model") -> "Model":
     """The run's model, with the `weights` that it trained. `reads` is the kind of model that a benchmark needs."""
     if run.model in sources.in_memory:
         return sources.in_memory[run.model]

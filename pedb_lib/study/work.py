@@ -23,8 +23,7 @@ from pedb_lib.support.machine import peak_memory_mb
 from pedb_lib.support.progress import say
 
 if TYPE_CHECKING:
-    from pedb_lib.models.encoder import Encoder
-    from pedb_lib.models.predictor import Predictor
+    from pedb_lib.study.loading import Model
 
 WORTH_COLLECTING_MB = 1000  # a collection takes longer than a tiny model's whole run
 
@@ -68,7 +67,7 @@ class Work:
             gc.collect()  # a network with adapters refers to itself, and would outlive its run
 
     def _score(
-        self, run: Run, benchmark: Benchmark, load_model: Callable[[str], "Predictor | Encoder"], heading: str
+        self, run: Run, benchmark: Benchmark, load_model: Callable[[str], "Model"], heading: str
     ) -> pd.DataFrame:
         model = load_model(benchmark.reads)
         self._announce(f"{heading}: {benchmark.name}")

@@ -62,16 +62,8 @@ sections:
     epochs: 1
     more_seeds: [0]
     candidates: [{anchor_weight: 1}, {anchor_weight: 1, strength: 0.5}]
-  12_swap_control:
-    models: [tiny-gpt2]
-    seeds: [42]
-    recipe: {<<: *training, objective: consistency, window: 3, redraw: 0.5, crossing: 1}
-    small_model: tiny-gpt2
-    small_budget: 500
-    behaviours_sample: 2
-    lm_share: 0.5
-    perplexity: *perplexity
-  11_consistency:
+  12_swap_control: {models: [tiny-gpt2]}
+  11_distilled_mirror:
     models: [tiny-bert]
     seeds: [42]
     training: {<<: *training, words: extended}
@@ -89,7 +81,6 @@ sections:
     tuning: *tuning
     distilled: {<<: *training, words: extended}
     once: [self-debias]
-    earlier_recipe: {<<: *training, objective: consistency, window: 3, redraw: 0.5, crossing: 1}
     longer: {token_budget: 800}
   14_other_groups:
     models: [tiny-gpt2]
