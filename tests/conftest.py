@@ -111,7 +111,7 @@ def quick_collections():
 @pytest.fixture(scope="session", autouse=True)
 def private_store(tmp_path_factory):
     os.environ["PEDB_STORE"] = str(tmp_path_factory.mktemp("store"))
-    for name in ("PEDB_STUDY", "PEDB_LEDGER"):
+    for name in ("PEDB_STUDY", "PEDB_RESULT_LOG"):
         os.environ.pop(name, None)
 
 
@@ -121,6 +121,12 @@ def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("miniature")
     miniature.build(folder)
     return {name: Path(path) for name, path in miniature.paths(folder).items()}
+
+
+@pytest.fixture(scope="session")
+def tiny_profile(tiny):
+    """The file of a profile that runs every notebook on those."""
+    return tiny["tiny-bert"].with_name("test.yaml")
 
 
 @pytest.fixture(params=["tiny-bert", "tiny-gpt2"])

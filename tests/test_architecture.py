@@ -6,10 +6,10 @@ import re
 from graphlib import TopologicalSorter
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, SECTIONS
 
-ROOMS = ["data", "cda", "models", "training", "benchmarks", "mirror", "methods", "objectives", "study", "stats"]
-ROOMS += ["display", "miniature", "audit", "batch", "comparing"]
+ROOMS = ["support", "data", "cda", "models", "training", "benchmarks", "methods", "objectives", "study", "stats"]
+ROOMS += ["display", "batch", "tool"]
 
 
 def imports():
@@ -28,7 +28,8 @@ def imports():
 
 def test_no_import_goes_in_a_circle_or_to_a_later_room():
     found = imports()
-    assert len(list(TopologicalSorter(found).static_order())) > 100
+    TopologicalSorter(found).prepare()  # it raises at a circle
+    assert "pedb_lib.study.store" in found["pedb_lib.study.study"]
     room = {name: ROOMS.index(part) for name in found if (part := [*name.split("."), ""][1]) in ROOMS}
     assert not [(name, other) for name in room for other in found[name] if room.get(other, 0) > room[name]]
 
@@ -42,9 +43,8 @@ def test_the_adapters_library_is_used_in_one_file():
     assert users == ["adapter_library.py"]
 
 
-@pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebooks_code_comes_in_short_cells(notebook):
-    assert (
-        max(len(cell["source"]) for cell in json.loads(notebook.read_text())["cells"] if cell["cell_type"] == "code")
-        <= 25
-    )
+@pytest.mark.parametrize("section", ["00_findings", *SECTIONS])
+def test_no_section_of_the_study_imports_the_tool(section):
+    cells = json.loads((ROOT / f"notebooks/{section}.ipynb").read_text())["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    assert "pedb_lib" in code and not re.search(r"\b(audit|tool|compare_models|load_debiased)\b", code)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from project import TABLES, TRAINING, Project, finish, stop, until
 
-from pedb_lib import Completions, CrowsPairs, Run, Study
+from pedb_lib import CrowsPairs, Run, Study
 from pedb_lib.batch.local import divide_machine
 
 
@@ -56,7 +56,7 @@ def test_a_killed_command_continues_its_training_and_a_dry_run_says_what_remains
     assert project.weights() == finished
     before = sorted(project.folder.rglob("*"))
     listed = project.run("--dry-run", "--seeds", 0, 1).stdout.splitlines()
-    assert listed[0] == "mine: 2 stored, 2 to compute, about 1 s"
+    assert re.fullmatch(r"mine: 2 stored, 2 to compute, about \d+ s", listed[0])
     assert re.search(r"seed 0, .*to compute: training \(\d\d% done\), crows", listed[1])
     assert re.search(r"seed 1, .*stored: training, crows$", listed[2])
     assert sorted(project.folder.rglob("*")) == before
@@ -66,15 +66,18 @@ def test_a_killed_command_continues_its_training_and_a_dry_run_says_what_remains
     assert project.weights() == sorted([*finished, (undisturbed / "trained.safetensors").read_bytes()])
 
 
-def test_estimates_learn_from_what_the_store_has_finished(study, tmp_path):
-    run = Run("tiny-bert", "prompt", length=4, token_budget=900)
+def test_estimates_come_from_like_work_that_has_finished_and_from_nothing_else(study, tmp_path):
+    run = Run("tiny-bert", "prompt", length=4, token_budget=1000)
+    longer = run.but(token_budget=3000)
+    assert study.duration([longer], [CrowsPairs()]).startswith("an unknown time")
     study.weights(run)
-    assert study.duration([run.but(token_budget=3000)], [Completions((), ())]) == "about 1 s"
     (record,) = tmp_path.glob("store/tables/*/record.json")
     slower = json.loads(record.read_text())
-    slower["summary"] |= {"tokens": 1000, "seconds": 60}
+    slower["summary"]["seconds"] = 100
     record.write_text(json.dumps(slower))
-    assert study.duration([run.but(token_budget=3000)], [Completions((), ())]) == "about 3 min"
+    assert study.duration([longer], [CrowsPairs()]) == "about 5 min, and more for 1 of unknown length"
+    study.score([Run("tiny-bert")], on=[CrowsPairs()])
+    assert study.duration([longer], [CrowsPairs()]) == "about 5 min"
 
 
 def test_workers_divide_the_threads_and_take_gpus_in_turn(monkeypatch):

@@ -29,7 +29,7 @@ from pedb_lib import (
 from pedb_lib.audit import export_model
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.tool.compared_models import by_label
-from pedb_lib.tool.published_rows import StudyRows
+from pedb_lib.tool.published_rows import PublishedRows
 
 HOSTILE = "<script>$x_1$ & 50%"
 
@@ -186,11 +186,11 @@ def test_the_published_rows_are_the_reports_and_nothing_is_trained(tmp_path):
 
 
 def test_published_rows_of_another_budget_say_so_and_are_not_mixed_with_table_1s():
-    rows = StudyRows("gpt2", "gender")
+    rows = PublishedRows("gpt2", "gender")
     controlled = {label for _, label in rows.on(ControlledStereoSet())}
     assert {"Distilled mirror", "Adapter (r=48), 30,000 tokens"} <= controlled and "Adapter (r=48)" not in controlled
     assert len(rows.on(CrowsPairs("gender"))["adapter", "Adapter (r=48)"]) == 5
-    for_race = StudyRows("gpt2", "race").on(ControlledStereoSet("race"))
+    for_race = PublishedRows("gpt2", "race").on(ControlledStereoSet("race"))
     assert {"mirror", "adapter"} <= {method for method, _ in for_race}
 
 

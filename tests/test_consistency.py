@@ -19,7 +19,7 @@ from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.methods import leace
-from pedb_lib.study.loading import load
+from pedb_lib.study.loading import context_of, load
 from pedb_lib.training import agreement
 from pedb_lib.training.counterparts import align, counterparts
 from pedb_lib.training.swap_map import SwapMap
@@ -182,7 +182,7 @@ def test_no_word_list_trains_on_what_the_papers_holds_out(model, study, name, tm
     plain = Run(name, "adapter", corpus=str(tmp_path / "corpus.txt"))
 
     def trained_on(run):
-        context = replace(study.sources.context(run), model=model)
+        context = replace(context_of(run, study.sources), model=model)
         with context.open_files:
             return {original for original, *_ in context.families}
 

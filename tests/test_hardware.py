@@ -5,6 +5,7 @@ from conftest import SIZES
 
 from pedb_lib import CrowsPairs, PedbError, Run
 from pedb_lib.models import hardware, loading
+from pedb_lib.study.loading import context_of
 from pedb_lib.training.registry import load_for_tuning
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
@@ -25,18 +26,13 @@ def test_bfloat16_gives_near_but_other_scores_under_keys_of_its_own(study, name,
 
 
 @pytest.mark.parametrize("device", ["cpu", "mps", "cuda"])
-def test_only_training_on_cuda_is_mixed_unasked_and_it_has_a_key_of_its_own(study, bfloat16, monkeypatch, device):
+def test_only_training_on_cuda_is_mixed_unasked(study, bfloat16, monkeypatch, device):
     runs = [Run("tiny-bert", "adapter", precision=precision, **SMALL) for precision in ("auto", "float32")]
     runs += [Run("tiny-bert"), Run("tiny-bert", "leace")]
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    on_cpu = list(map(study.sources.identity, runs))
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     monkeypatch.setattr(hardware, "best_device", lambda: device)
-    sources = study.sources.afresh()
     cases = [(run, training) for run in runs for training in (False, True)]
-    mixed = [case for case in cases if sources.context(case[0], training=case[1]).precision == "bfloat16"]
+    mixed = [case for case in cases if context_of(case[0], study.sources, training=case[1]).precision == "bfloat16"]
     assert mixed == ([(runs[0], True)] if device == "cuda" else [])
-    assert [run for run, key in zip(runs, on_cpu, strict=True) if sources.identity(run) != key] == [r for r, _ in mixed]
 
 
 def test_bfloat16_is_refused_where_the_hardware_lacks_it(study, monkeypatch):

@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 import transformers
-from conftest import pedb
+from conftest import files, pedb
 
 from pedb_lib import CrowsPairs, PedbError, Run, Seat, StereoSet
-from pedb_lib.batch import manifest
 from pedb_lib.batch.profiles import load_profile
+from pedb_lib.batch.publish import Rendered, check_folder, publish
 from pedb_lib.cda import Augmenter, WordList, word_list
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
@@ -178,9 +178,24 @@ def test_rows_never_replace_an_input_and_hold_no_formula(save, tiny, cli, tmp_pa
 
 @pytest.mark.parametrize("name", ["index.html", "tables/mine.csv"])
 def test_a_report_never_replaces_what_pedb_did_not_write(save, tmp_path, name):
-    manifest.check_folder(tmp_path)
+    check_folder(tmp_path)
     file = save(name, "mine")
     with pytest.raises(PedbError, match="not a report of pedb's"):
-        manifest.check_folder(tmp_path)
-    manifest.write(tmp_path, {"written": {}}, name, "ours")
-    assert sorted(each.read_text() for each in file.parent.glob("*.*")) == ["mine", "ours"]
+        check_folder(tmp_path)
+    publish(tmp_path, {"page": Rendered({name: "ours"})})
+    assert sorted(each.read_text() for each in file.parent.glob(f"*{file.suffix}")) == ["mine", "ours"]
+
+
+def test_a_report_that_cannot_be_written_whole_stays_as_it_was(tmp_path):
+    publish(tmp_path, {"page": Rendered({"a.html": "old", "b.html": "old"})})
+    before = files(tmp_path, "*")
+    with pytest.raises(UnicodeError):
+        publish(tmp_path, {"page": Rendered({"a.html": "new", "b.html": "\ud800"})})
+    assert files(tmp_path, "*") == before
+
+
+def test_a_dropped_page_takes_its_files_along_unless_they_were_edited(tmp_path):
+    publish(tmp_path, {"one": Rendered({"a.html": "1", "b.html": "1"}), "two": Rendered({"c.html": "2"})})
+    (tmp_path / "b.html").write_text("edited")
+    publish(tmp_path, {}, drop=["one"])
+    assert files(tmp_path, "*.html") == {"b.html": "edited", "c.html": "2"}

@@ -17,7 +17,8 @@ def test_notebooks_are_committed_without_outputs(notebook):
 
 
 @pytest.mark.parametrize("name", ["laptop", "paper", "test"])
-def test_each_full_profile_has_every_notebook(name):
+def test_each_full_profile_has_every_notebook(name, tiny_profile):
+    name = str(tiny_profile) if name == "test" else name
     assert sorted(load_profile(name)[1].sections) == [path.stem for path in NOTEBOOKS if path.stem[0].isdigit()]
 
 

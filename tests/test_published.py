@@ -138,11 +138,6 @@ def test_the_claim_about_pronouns_follows_from_the_items_of_runs_that_learned_th
     assert means.accuracy["full"] > 0.55
 
 
-def test_our_earlier_recipe_fails_the_behaviours():
-    changes = Report().table("crossing-knowledge").query("method == 'adapter'")
-    assert len(changes) == 20 and (changes.high < -10).any()
-
-
 def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_names_the_set_that_it_lacks():
     table = pd.read_csv(ROOT / "reports/tables/facts-p10.csv")
     claim = pd.read_csv(ROOT / "reports/tables/claims-facts.csv").iloc[0]

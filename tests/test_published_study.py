@@ -12,7 +12,6 @@ from pedb_lib import CrowsPairs, PedbError, Report, Run, StereoSet, Study
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.batch.runner import Batch
 from pedb_lib.cda import WordList, word_list
-from pedb_lib.cda.word_lists import built_in_lists
 from pedb_lib.errors import UnavailableError
 from pedb_lib.support.versions import VERSIONS
 
@@ -41,7 +40,7 @@ def test_the_committed_pages_are_those_of_todays_notebooks_whose_defaults_are_th
     sections = json.loads((ROOT / "reports/manifest.json").read_text())["sections"]
     assert files(ROOT / "reports", "*.html").keys() == {f"{name}.html" for name in sections}
     batch = Batch("laptop", computes=False)
-    expected = {name: batch._made_with(name) for name in SECTIONS} | {"index": batch._made_with("00_findings")}
+    expected = {name: batch.site.made_with(name) for name in SECTIONS} | {"index": batch.site.made_with("00_findings")}
     assert {name: section["made_with"] for name, section in sections.items()} == expected
 
 
@@ -75,7 +74,6 @@ def test_raised_versions_leave_the_published_results_but_never_mix_them_with_new
     monkeypatch.setitem(VERSIONS, "cda", 99)
     monkeypatch.setattr(StereoSet, "version", 99)
     monkeypatch.setattr("pedb_lib.cda.word_lists.word_list", word_list_with)
-    monkeypatch.setattr("pedb_lib.study.shelf.built_in_lists", built_in_lists.__wrapped__)
     (after,) = Study(published=True).score([ADAPTER], on=[StereoSet("gender")])
     assert after.rows.equals(before.rows)
     capsys.readouterr()
@@ -138,8 +136,8 @@ def test_without_the_data_an_items_scores_come_alone(offline, capsys):
 
 
 def test_what_was_not_run_says_so_in_every_notebook(bare, tmp_path):
-    brief = json.dumps({"read_only": True, "revisions": load_profile("paper")[1].revisions})
-    every_section(tmp_path / "out", "paper", PEDB_STUDY=brief, **bare)
+    config = json.dumps({"read_only": True, "revisions": load_profile("paper")[1].revisions})
+    every_section(tmp_path / "out", "paper", PEDB_STUDY=config, **bare)
     assert all(">not run<" in (tmp_path / f"out/{section}.html").read_text() for section in SECTIONS)
     table = pd.read_csv(tmp_path / "out/tables/gender.csv")
     assert table.value.isna().all() and table.published.notna().any()

@@ -91,7 +91,7 @@ def made(released, monkeypatch):
 @pytest.mark.parametrize("kept", [["tables"], ["weights"], []], ids=["scores", "weights", "nothing"])
 def test_its_store_opens_and_todays_code_computes_the_same(released, made, tiny, tmp_path, monkeypatch, kept):
     if kept == ["weights"]:  # the tiny data stands in for the registered sets, whose keys have not changed
-        monkeypatch.setattr("pedb_lib.study.sources.Sources._own_data_identity", lambda *_: {})
+        monkeypatch.setattr("pedb_lib.study.identities._own_data_identity", lambda *_: {})
     for kind in kept:
         shutil.copytree(released / "store" / kind, tmp_path / kind)
     study, (runs, on), before = (

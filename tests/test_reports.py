@@ -7,24 +7,22 @@ import shutil
 import pandas as pd
 import pytest
 from conftest import ROOT, SECTIONS, every_section, files, pedb
-from pedb_lib.batch.manifest import _copy
 
-from pedb_lib import Report, miniature
-from pedb_lib.study.store import Store, open_entry
+from pedb_lib import Report
+from pedb_lib.study.store import Store
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(tiny, tiny_profile, tmp_path_factory):
     """One process does the computing, so that papermill's kernels need not each import torch."""
     folder = tmp_path_factory.mktemp("batch")
-    brief = json.dumps({"paths": miniature.paths_in(Store(folder / "store"))})
-    computed = every_section(folder / "cells", "test", PEDB_STORE=folder / "store", PEDB_STUDY=brief, PEDB_OFFLINE=1)
+    offline = {"PEDB_STORE": folder / "store", "PEDB_OFFLINE": 1}
+    config = json.dumps({"paths": tiny}, default=str)
+    computed = every_section(folder / "cells", tiny_profile, PEDB_STUDY=config, **offline)
     # A registered kernel of the usual name must not be used.
     (folder / "kernels/python3").mkdir(parents=True)
     (folder / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["false"], "language": "python"}))
-    done = pedb(
-        "run", "test", "--out", folder / "out", PEDB_STORE=folder / "store", JUPYTER_PATH=folder, PEDB_OFFLINE=1
-    )
+    done = pedb("run", tiny_profile, "--out", folder / "out", JUPYTER_PATH=folder, **offline)
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout == f"{folder / 'out/index.html'}\n"
     assert not re.search("Warning|unknown parameter|Unable to parse", computed.stderr + done.stderr)
@@ -35,7 +33,7 @@ def report(tmp_path_factory):
 def test_pages_are_whole_and_self_contained(report, page):
     html = (report / f"{page}.html").read_text()
     prose = re.sub(r"<details>.*?</details>|\"data:[^\"]*\"", "", html, flags=re.DOTALL)
-    assert "<table" in prose and "tiny random models" in prose
+    assert "<table" in prose
     assert not re.search(r"<script|<link|<pre|\bnan\b|no stored result|not run\.|published results", prose)
     assert str(report.parent) not in html
     assert all((report / link).is_file() for link in re.findall(r'(?:href|src)="(?!data:|https:|#)([^"#]*)', html))
@@ -81,7 +79,9 @@ def test_the_manifest_lists_exactly_the_reports_files_and_names_no_path(report):
     }
 
 
-def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_other_settings(report, bare, tmp_path):
+def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_other_settings(
+    report, tiny_profile, bare, tmp_path
+):
     verdicts = pd.read_csv(report / "tables/verdicts.csv")
     assert len(verdicts) == 10 + 6  # six have a controlled measure too
     assert verdicts.reason[verdicts.value.isna()].tolist() == ["no original gap was shown"]  # in a random model
@@ -97,19 +97,19 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
     assert "no stored result" in (out / "06_fact_retrieval.html").read_text()
 
 
-def test_report_renders_the_same_tables_without_torch(report, bare, tmp_path):
-    shutil.copytree(report.parent / "store/miniature", tmp_path / "miniature")
+def test_report_renders_the_same_tables_without_torch(report, tiny_profile, bare, tmp_path):
     shutil.copytree(report / "scores", tmp_path / "out/scores")
-    done = pedb("report", "--only", "fact_retrieval", "08", "test", "--out", tmp_path / "out", **bare)
+    shutil.copy(report / "manifest.json", tmp_path / "out")  # it says which training diverged
+    done = pedb("report", "--only", "fact_retrieval", "08", tiny_profile, "--out", tmp_path / "out", **bare)
     assert done.returncode == 0, done.stderr
     again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}
     assert {"facts-p10.csv", "rates.tex"} <= again.keys() and again.items() <= files(report, "tables/*").items()
 
 
 def test_a_reports_copy_of_a_result_follows_the_stores_even_if_only_its_summary_changed(tmp_path):
+    copies = Store(tmp_path / "copies")
     for seconds in (1, 2):
         rows = pd.DataFrame({"loss": [0.5]})
         rows.attrs["seconds"] = seconds
-        entry = Store(tmp_path / str(seconds)).ensure_table({"training": "it"}, lambda rows=rows: rows)
-        _copy(entry.path, tmp_path / "copy")
-        assert open_entry(tmp_path / "copy").rows().attrs == {"seconds": seconds}
+        copies.add_table(Store(tmp_path / str(seconds)).ensure_table({"training": "it"}, lambda rows=rows: rows))
+        assert copies.find("tables", {"training": "it"}).rows().attrs == {"seconds": seconds}

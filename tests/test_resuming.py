@@ -109,11 +109,11 @@ def test_a_run_that_diverges_lets_the_others_finish_and_is_not_tried_again(study
 
 
 def test_in_a_job_a_divergence_is_kept_for_the_end_of_the_notebook(study, tmp_path, monkeypatch):
-    monkeypatch.setenv("PEDB_LEDGER", str(tmp_path / "failures"))
+    monkeypatch.setenv("PEDB_RESULT_LOG", str(tmp_path / "failures"))
     (score,) = study.score([ADAPTER.but(method="full", learning_rate=1e30)], on=[CrowsPairs()])
     assert (
         score.reason == "training diverged"
-        and "Training diverged" in result_log.read(tmp_path / "failures", "failure")[0]
+        and "Training diverged" in result_log.read(tmp_path / "failures", "failure", str)[0]
     )
 
 

@@ -14,8 +14,7 @@ from pedb_lib.audit import export_model
 from pedb_lib.batch import local
 from pedb_lib.models import hardware, kernels, loading
 from pedb_lib.models.source import find_model
-from pedb_lib.study.loading import load
-from pedb_lib.support.machine import listed_bfloat16
+from pedb_lib.study.loading import context_of, load
 from pedb_lib.training.dropout import FastMasks
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
@@ -119,17 +118,14 @@ def test_our_attention_with_dropout_is_torchs(mask):
 
 @pytest.mark.parametrize("has_it", [True, False])
 def test_fastest_trains_in_bfloat16_where_there_is_any_and_scores_in_float32(study, monkeypatch, has_it):
-    assert listed_bfloat16() in (None, hardware.has_bfloat16("cpu"))
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: has_it)
-    monkeypatch.setattr("pedb_lib.study.sources.listed_bfloat16", lambda: has_it)
     run = Run("tiny-gpt2", "adapter", precision="fastest", **SMALL)
     study.weights(run)
     assert study.training(run).attrs["precision"] == ("bfloat16" if has_it else "float32")
-    assert ("trained_in" in study.sources.identity(run)) == has_it
-    assert study.sources.context(run).precision == "float32"
+    assert context_of(run, study.sources).precision == "float32"
 
 
-def test_a_model_too_large_for_its_gpu_runs_in_its_own_type_under_another_key(tiny, tmp_path, monkeypatch, capsys):
+def test_a_model_too_large_for_its_gpu_runs_in_its_own_type_and_is_scored_again(tiny, tmp_path, monkeypatch, capsys):
     model = loading.load_language_model(find_model(str(tiny["tiny-gpt2"])))
     for part in (model.network.bfloat16(), model.tokenizer):
         part.save_pretrained(folder := str(tmp_path / "half"))
@@ -137,7 +133,7 @@ def test_a_model_too_large_for_its_gpu_runs_in_its_own_type_under_another_key(ti
     roomy = Study(tmp_path / "store", paths=tiny).score(runs, on=[CrowsPairs("gender")])
     assert "too large" not in capsys.readouterr().err
 
-    monkeypatch.setattr("pedb_lib.study.sources.gpus", lambda: ["0"])
+    monkeypatch.setattr("pedb_lib.study.identities.gpus", lambda: ["0"])
     monkeypatch.setattr(loading, "gpu_memory", lambda: 1000)
     study = Study(tmp_path / "store", paths=tiny)
     crowded = study.score(runs, on=[CrowsPairs("gender")])

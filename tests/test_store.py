@@ -4,15 +4,23 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from pedb_lib import CrowsPairs, Lama, PedbError, Run, Study, grid
 from pedb_lib.errors import UnavailableError
+from pedb_lib.study.identities import run_identity
+from pedb_lib.study.keys import key_of
 from pedb_lib.study.runs import _our_settings
 from pedb_lib.study.store import Store
+from pedb_lib.support.versions import VERSIONS
 
 ADAPTER = Run("tiny-bert", "adapter", token_budget=200)
+
+
+def key(study, run):
+    return key_of(run_identity(study.sources.afresh(), run))
 
 
 def write(folder):
@@ -90,24 +98,23 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
         *(ADAPTER.but(method="averaged", **{k: v}) for k, v in averaged.items()),
         ADAPTER.but(task="winobias-1", **of_task),
     ]
-    assert len({json.dumps(study.sources.identity(run)) for run in runs}) == len(runs)
+    assert len({key(study, run) for run in runs}) == len(runs)
 
 
 def test_the_key_covers_nothing_else(study, tiny, tmp_path):
     model, corpus = shutil.copytree(tiny["tiny-bert"], tmp_path / "m"), shutil.copy(tiny["wikipedia-excerpt"], tmp_path)
-    identity = study.sources.identity
+    identity = partial(key, study)
     moved = ADAPTER.but(model=str(model), corpus=corpus, length=99, window=3, learning_rate="5e-4")
     assert identity(moved) == identity(ADAPTER.but(corpus=str(tiny["wikipedia-excerpt"])))
     assert identity(Run("tiny-bert", seed=1, bias="race", epochs=7)) == identity(Run("tiny-bert"))
     (model / "config.json").write_text((model / "config.json").read_text().replace('"gelu"', '"relu"'))
-    identity = study.sources.afresh().identity
     assert identity(moved) != identity(moved.but(model="tiny-bert"))
 
 
 def test_the_key_covers_a_corpus_files_format(study, tmp_path):
     for name in ("a.txt", "a.jsonl"):
         (tmp_path / name).write_text('{"text": "He sang."}')
-    first, second = (study.sources.identity(ADAPTER.but(corpus=str(file))) for file in tmp_path.glob("a.*"))
+    first, second = (key(study, ADAPTER.but(corpus=str(file))) for file in tmp_path.glob("a.*"))
     assert first != second
 
 
@@ -119,6 +126,18 @@ def test_a_stored_score_is_reused_and_holds_no_text_or_path(study, tiny, tmp_pat
     for record in tmp_path.glob("store/tables/*/record.json"):
         assert str(tmp_path.parent) not in record.read_text()
         assert {"versions", "hardware", "seconds", "process_peak_memory_mb"} <= json.loads(record.read_text()).keys()
+
+
+def test_a_stale_result_is_shown_but_computed_again_and_the_old_one_is_kept(study, tiny, tmp_path, monkeypatch):
+    (old,) = study.score([ADAPTER], on=[CrowsPairs()])
+    folders = sorted(tmp_path.glob("store/[tw]*/[!.]*"))
+    monkeypatch.setitem(VERSIONS, "trainer", 99)
+    monkeypatch.setattr("pedb_lib.training.loop.LARGEST_GRADIENT", 1e-9)
+    (shown,) = Study(tmp_path / "store", paths=tiny, read_only=True).score([ADAPTER], on=[CrowsPairs()])
+    (new,) = study.score([ADAPTER], on=[CrowsPairs()])
+    assert shown.rows.equals(old.rows) and not new.rows.equals(old.rows)
+    assert sorted(tmp_path.glob("store/[tw]*/[!.]*")) == folders
+    assert len(list(tmp_path.glob("store/*/.replaced-*"))) == len(folders) == 3
 
 
 def test_a_read_only_study_computes_nothing(tiny, tmp_path):
