@@ -13,7 +13,7 @@ class UnavailableError(PedbError):
 
 
 class DivergedError(PedbError):
-    """The loss blew up, so there is no result."""
+    """The training loss blew up, so there is no result."""
 
 
 class ChangedError(PedbError):
@@ -21,11 +21,15 @@ class ChangedError(PedbError):
 
 
 def idle_weights(folder: object) -> PedbError:
+    """Return the error for a folder of tuned weights that leave the model's outputs as they were."""
     return PedbError(f"The weights in {folder} change nothing, so any score would be the base model's.")
 
 
 def check_choice(what: str, name: object, choices: Iterable[object]) -> None:
-    """Refuse a name that is not among the choices, suggesting the nearest spelling."""
+    """Raise a PedbError that suggests the nearest spelling, unless `name` is among the choices.
+
+    `what` says in the message what is being chosen, such as "bias type".
+    """
     known = list(choices)
     if name in known:
         return

@@ -2,15 +2,16 @@
 
 Gender adds kin, ages, ranks, trades and first names. Race names people, by colour, continent or the most populous
 countries of Africa, Europe and Asia. Religion adds nouns, plurals, branches, books and feasts. A word in several rows
-takes its first.
+is swapped by the first of them.
 """
 
 from functools import cache
 from pathlib import Path
 
-from pedb_lib.cda.words import BIAS_TYPES, WordList, word_list
+from pedb_lib.cda.words import BIAS_TYPES, WordList, parse_rows, word_list
 from pedb_lib.errors import check_choice
 
+# These rows come first, so that they win over the paper's rows for the same words.
 _BEFORE_THE_PAPERS = {
     "gender": "sir/madam boy/girl boys/girls guy/girl guys/girls dude/gal dudes/gals",
     "religion": "jew/christian/muslim jewish/christian/muslim",
@@ -45,19 +46,21 @@ _ADDITIONS = {
 _LEFT_OUT = {"chick", "chicks", "groom", "grooms"}  # more often birds, and those who tend horses
 
 
-def _rows(text: str) -> list[tuple[str, ...]]:
-    return [tuple(row.replace("_", " ").split("/")) for row in text.split()]
-
-
 @cache
 def first_names() -> list[tuple[str, ...]]:
+    """Return the pairs of a male and a female first name, in the order of `names.txt`."""
     lines = Path(__file__).with_name("names.txt").read_text(encoding="utf-8").splitlines()
-    return _rows(" ".join(line for line in lines if not line.startswith("#")))
+    return parse_rows(" ".join(line for line in lines if not line.startswith("#")))
 
 
 @cache
 def extended_list(bias: str, *, names: bool = True) -> WordList:
+    """Return the extended list for "gender", "race" or "religion". Gender's has first names unless `names` is false."""
     check_choice("bias type for the extended list", bias, BIAS_TYPES)
-    papers = [] if bias == "race" else [row for row in word_list(bias).rows if _LEFT_OUT.isdisjoint(row)]
-    rows = [*_rows(_BEFORE_THE_PAPERS.get(bias, "")), *papers, *_rows(_ADDITIONS[bias])]
-    return WordList(dict.fromkeys(rows + (first_names() if names and bias == "gender" else [])))
+    rows = parse_rows(_BEFORE_THE_PAPERS.get(bias, ""))
+    if bias != "race":  # the extended list for race replaces the paper's
+        rows += [row for row in word_list(bias).rows if _LEFT_OUT.isdisjoint(row)]
+    rows += parse_rows(_ADDITIONS[bias])
+    if names and bias == "gender":
+        rows += first_names()
+    return WordList(dict.fromkeys(rows))

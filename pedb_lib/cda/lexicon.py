@@ -8,7 +8,7 @@ def _words(text: str) -> frozenset[str]:
 GENDERED_PRONOUNS = _words("he her hers herself him himself his she")
 DETERMINERS = _words("a an another any each her his its my no our some that the their these this those your")
 MODALS = _words("can cannot could didn't don't may might must never shall should will won't would")
-# None of these can follow a possessive determiner.
+# Function words, none of which can follow a possessive determiner.
 CLOSED_CLASS = DETERMINERS | _words("""
     aboard about above abroad according across afloat after again against ahead alive all alone along alongside also
     although always am among amongst and anymore anyone anything anyway anywhere apart are around as ashore aside
@@ -21,9 +21,9 @@ CLOSED_CLASS = DETERMINERS | _words("""
     under unless until up upon upstairs us versus via was wasn't we were what whatever when whenever where whereas
     wherever whether which while whilst who whom whose why with within without would yesterday yet you yourself
 """)
-# Except after "his", where they are likelier nouns or adjectives: "gave his all".
+# Words of the closed class that after "his" are likelier nouns or adjectives: "gave his all".
 ALSO_NOUNS = _words("above all can down inside nearby off outside")
-# These can ("her then husband"), so they count only when nothing of substance follows.
+# Adverbs can follow a possessive ("her then husband"), so they count only when nothing of substance follows them.
 ADVERBS = _words("""
     afterwards almost already earlier even far forward further just later less more much near now often once quite
     rather sometimes somewhat soon still then thereafter well
@@ -38,6 +38,7 @@ BARE_VERBS = _words("""
     live lose make marry meet overcome pay prepare put read realise realize recover remember say see seem sell sing
     sit sleep speak stand stay suffer take tell think try understand use wait want wonder write
 """)
+# Words that say what somebody is: "made her happy", "took her prisoner".
 ADJECTIVES = _words("""
     able acceptable afraid angry attractive aware beautiful busy captive comfortable crazy dead dependent eligible
     famous free guilty happy hostage ill ineligible innocent insane mad nervous one popular pregnant prisoner proud
@@ -74,8 +75,10 @@ NAMES = _words("""
     appoint appointed call called calling calls crowned dubbed elect elected name named names naming nicknamed
     ordained proclaimed
 """)
+APPOINTS = _words("appoint appointed crowned elect elected ordained")
 MAKES = _words("created made make makes making")
 MEETS = _words("asked call called married meet met phoned saw see seen told visit visited")
+# Words that follow an object "her": "gave her advice", "made her queen", "met her last year".
 THINGS_GIVEN = _words("""
     access acclaim advice asylum breakfast cash citizenship coffee confidence control courage credit custody dinner
     directions fame feedback five flowers food four gifts good hope information instructions lessons letters lies
@@ -96,6 +99,7 @@ FORMS_OF_ADDRESS = _words("""
     aunt dad daddy dame father grandma grandpa granny lady lord ma'am madam mama miss mom mommy mother mr mrs ms mum
     mummy papa sir uncle
 """)
+# Titles whose full stop does not end a sentence.
 ABBREVIATED = _words("dr mr mrs ms prof rev st")
 RANKS = _words("baron baroness duchess duke emperor empress king pope president prince princess queen saint")
 INSTITUTIONS = _words("""
@@ -117,13 +121,14 @@ PERSONS = _words("""
     scholar scientist servant settler singer slave soldier son student teacher teenager tourist trader visitor voter
     wife woman women worker writer youth
 """)
+# Adjectives that can stand between a listed word and a person: "black female doctor".
 OF_PEOPLE = _words("american elderly female male teenage working young")
 PAST_TENSES = _words("""
     ate bought brought built chose drank drove found heard held kept left lit lost made met paid prays put read rang
     rose sang sat saw sent sold spoke stood taught thought won wore
 """)
+# Function words of French, German, Spanish, Portuguese and Italian.
 FOREIGN = _words("""
     al aussi au avec ce com con da das de del dem der des du ein el ele ella elle en er es est et il ist je la las le
     les lo los lui mit nicht não para pas per por que qui se sie son su um un una und une y è é él
 """)
-APPOINTS = _words("appoint appointed crowned elect elected ordained")

@@ -1,6 +1,7 @@
-"""Is a listed word meant as listed? Proper names, colours, idioms and other senses are left alone.
+"""Decide whether a listed word is meant as listed. Proper names, colours, idioms and other senses are left alone.
 
-These rules are for every list but the paper's own, whose method it is to swap each word that it lists.
+These are among the further rules (see `english.py`). They are for every list but the paper's own, whose method it is
+to swap each word that it lists.
 """
 
 import re
@@ -9,12 +10,12 @@ from typing import NamedTuple
 
 from pedb_lib.cda import lexicon
 from pedb_lib.cda.extended import extended_list, first_names
-from pedb_lib.cda.grammar import starts_sentence
+from pedb_lib.cda.neighbours import ends_phrase, starts_sentence
 from pedb_lib.cda.words import Match
 
-_BEFORE = re.compile(r"(\w+)(\.?)[ -]\Z")
-_AFTER = re.compile(r"[ -](\w+)(?:[ -](\w+))?")
-_CAPITALISED = re.compile(r"( (?:[A-Z]\.|[A-Z]\w*))+")
+_WORD_BEFORE = re.compile(r"(\w+)(\.?)[ -]\Z")
+_TWO_WORDS_AFTER = re.compile(r"[ -](\w+)(?:[ -](\w+))?")
+_CAPITALISED_WORDS = re.compile(r"( (?:[A-Z]\.|[A-Z]\w*))+")
 _IDIOM = re.compile(
     r"\b(oh,? (boy|man|god|lord|brother)|(my|thank|for) god|god (knows|forbid|bless)|mother[ -]of[ -]pearl"
     r"|mother (tongue|nature|earth|lode|ship)|guy (rope|wire|line)|\d+ ?gal|man[ -](made|hour|of[ -]war)|king[ -]size"
@@ -24,85 +25,103 @@ _IDIOM = re.compile(
 _SAID_OF_A_PERSON = re.compile(r"(?i)\b(s?he|i|who|we)( (is|was|am|are|were)|['’](s|m|re)) \Z")
 _BEFORE_A_VERB = {"to", "i", "you", "he", "she", "we", "they", *lexicon.MODALS}
 _COMMON_OPENINGS = lexicon.CLOSED_CLASS | lexicon.ADVERBS | lexicon.TIMES | _BEFORE_A_VERB
-_AS_A_TITLE = {"sir": ("sir", "dame"), "lady": ("lord", "lady"), "miss": ("mr.", "miss")}
+# The row by which each of these words is swapped when a name follows it, if the list has that row.
+_ROW_AS_A_TITLE = {"sir": ("sir", "dame"), "lady": ("lord", "lady"), "miss": ("mr.", "miss")}
 
 
-class _Place(NamedTuple):
-    """A listed word and the words that touch it, with no punctuation between."""
+class _Context(NamedTuple):
+    """A listed word and the words that touch it, as they are written. A word that punctuation sets apart is ""."""
 
     word: str
     previous: str
     following: str
-    further: str
-    opens: bool  # its sentence
+    second_following: str
+    is_first_name: bool  # the word is listed as one
+    opens_sentence: bool
     follows_name: bool
 
     @property
-    def leads_name(self) -> bool:
+    def precedes_name(self) -> bool:
+        """Whether the next word has a capital, and is neither "I" nor a word of time such as "Monday"."""
         return self.following[:1].isupper() and self.following != "I" and self.following.lower() not in lexicon.TIMES
 
 
 @cache
-def _names() -> frozenset[str]:
+def _first_names() -> frozenset[str]:
     return frozenset(name for row in first_names() for name in row)
 
 
 @cache
-def _of_peoples() -> frozenset[str]:
-    """The adjectives of colour, continent and country. They are about race only if they describe people."""
-    return frozenset(word.lower() for row in extended_list("race").rows if not row[0].endswith("s") for word in row)
+def _race_adjectives() -> frozenset[str]:
+    """Return the adjectives of colour, continent and country. They are about race only if they describe people."""
+    singular_rows = [row for row in extended_list("race").rows if not row[0].endswith("s")]
+    return frozenset(word.lower() for row in singular_rows for word in row)
 
 
-def meant(matches: list[Match], text: str, rows: frozenset[tuple[str, ...]], full_names: bool) -> list[Match]:
-    """The matches that are to be swapped. A pronoun stays if the only person that it could mean has stayed.
+def meant_as_listed(matches: list[Match], text: str, rows: frozenset[tuple[str, ...]], full_names: bool) -> list[Match]:
+    """Return those of a text's matches that are to be swapped. `rows` are the rows of the word list.
 
+    A pronoun stays as it is if the only person that it could mean has stayed, as in "Bertrand Russell lost his hat".
     With `full_names` the text is taken to be about a person whom we may rename, so no pronoun stays.
     """
-    kept, proper, staying = [], set(), set()
-    is_lower = text.islower()
-    has_case = not (is_lower or text.isupper() or _is_headline(text))
+    is_lower_case = text.islower()
+    capitals_mark_names = not (is_lower_case or text.isupper() or _is_headline(text))
+    swapped = []
+    proper_names = set()  # so that "Russell" stays after "Bertrand Russell"
+    staying_groups = set()  # those of the people whose names stay
     for match in matches:
         if text[match.start : match.end] in lexicon.GENDERED_PRONOUNS:  # the commonest matches need no more thought
-            kept.append(match)
+            swapped.append(match)
             continue
-        is_name = match.row[match.group] in _names()
-        place = _place(text, match, is_name)
-        key = place.word.lower()
-        if place.leads_name and _AS_A_TITLE.get(key) in rows:
-            match = match._replace(row=_AS_A_TITLE[key])
-        if (is_name and not _can_be_a_name(place, is_lower)) or _is_another_sense(place, text, match):
+        context = _context_of(text, match)
+        lowered = context.word.lower()
+        if context.precedes_name and _ROW_AS_A_TITLE.get(lowered) in rows:
+            match = match._replace(row=_ROW_AS_A_TITLE[lowered])
+        if context.is_first_name and not _can_be_a_name(context, is_lower_case):
             continue
-        if full_names and is_name and _opens_a_persons_name(place, text, match):
-            kept.append(match)
-        elif place.word[0].isupper() and (has_case or is_name) and _is_proper(place, match, is_name):
-            if is_name or key in lexicon.RANKS:
-                proper.add(place.word)  # so that "Russell" stays after "Bertrand Russell"
-                staying |= {match.group} if place.leads_name and not full_names else set()
-        elif place.word not in proper:
-            kept.append(match)
-    staying -= {match.group for match in kept if match.row[match.group] not in lexicon.GENDERED_PRONOUNS}
-    return [match for match in kept if match.group not in staying]
+        if _is_in_idiom(text, match) or _describes_no_person(context, text, match):
+            continue
+
+        could_be_proper = context.word[0].isupper() and (capitals_mark_names or context.is_first_name)
+        if full_names and context.is_first_name and _opens_a_persons_name(context, text, match):
+            swapped.append(match)
+        elif could_be_proper and _is_proper(context, match):
+            if context.is_first_name or lowered in lexicon.RANKS:
+                proper_names.add(context.word)
+                if context.precedes_name and not full_names:
+                    staying_groups.add(match.group)
+        elif context.word not in proper_names:
+            swapped.append(match)
+
+    # A pronoun could also mean somebody of its group who is swapped.
+    staying_groups -= {match.group for match in swapped if match.as_listed not in lexicon.GENDERED_PRONOUNS}
+    return [match for match in swapped if match.group not in staying_groups]
 
 
-def _place(text: str, match: Match, is_name: bool) -> _Place:
-    before, after = _BEFORE.search(text, max(0, match.start - 25), match.start), _AFTER.match(text, match.end)
-    previous, follows_name = "", False
-    if before and (not before[2] or before[1].lower() in lexicon.ABBREVIATED):
-        previous = before[1]
-        is_known = bool(before[2]) or previous in _names() or previous.lower() in lexicon.RANKS
-        is_known |= is_name and not _is_common_opening(previous.lower())
-        follows_name = (
-            previous[0].isupper() and previous != "I" and (is_known or not starts_sentence(text, before.start()))
-        )
-    following, further = after.groups(default="") if after else ("", "")
-    word = text[match.start : match.end]
-    return _Place(word, previous, following, further, starts_sentence(text, match.start), follows_name)
-
-
-def _opens_a_persons_name(place: _Place, text: str, match: Match) -> bool:
-    """As in "Mary J. Smith", but not in "George Washington University"."""
-    rest = _CAPITALISED.match(text, match.end)
-    return bool(rest and not place.follows_name and lexicon.INSTITUTIONS.isdisjoint(rest[0].lower().split()))
+def _context_of(text: str, match: Match) -> _Context:
+    is_first_name = match.as_listed in _first_names()
+    previous = ""
+    follows_name = False
+    if before := _WORD_BEFORE.search(text, max(0, match.start - 25), match.start):
+        word, full_stop = before.groups()
+        if not full_stop or word.lower() in lexicon.ABBREVIATED:
+            previous = word
+        if previous[:1].isupper() and previous != "I":
+            # The first word of a sentence has a capital anyway, so it needs another sign of being a name.
+            is_title_or_name = bool(full_stop) or previous in _first_names() or previous.lower() in lexicon.RANKS
+            looks_like_name = is_title_or_name or (is_first_name and not _is_common_opening(previous.lower()))
+            follows_name = looks_like_name or not starts_sentence(text, before.start())
+    after = _TWO_WORDS_AFTER.match(text, match.end)
+    following, second_following = after.groups(default="") if after else ("", "")
+    return _Context(
+        word=text[match.start : match.end],
+        previous=previous,
+        following=following,
+        second_following=second_following,
+        is_first_name=is_first_name,
+        opens_sentence=starts_sentence(text, match.start),
+        follows_name=follows_name,
+    )
 
 
 def _is_common_opening(word: str) -> bool:
@@ -110,47 +129,70 @@ def _is_common_opening(word: str) -> bool:
 
 
 def _is_headline(text: str) -> bool:
-    return len(text) < 200 and len(words := text.split()) > 3 and all(not each[0].islower() for each in words)
-
-
-def _can_be_a_name(place: _Place, is_lower: bool) -> bool:
-    """In a text without capitals, only its place tells "Jack" from "a jack" and "to jack up"."""
-    if place.previous == "in":  # Alexandria, Lorraine
+    """Return whether the text is short, but has four or more words, none of which starts in lower case."""
+    if len(text) >= 200:
         return False
-    return place.previous not in _BEFORE_A_VERB | lexicon.DETERMINERS if is_lower else place.word.istitle()
+    words = text.split()
+    return len(words) > 3 and not any(word[0].islower() for word in words)
 
 
-def _is_another_sense(place: _Place, text: str, match: Match) -> bool:
-    start = max(0, match.start - 10)
-    idioms = _IDIOM.finditer(text[start : match.end + 12].lower())
-    if any(idiom.start() <= match.start - start < idiom.end() for idiom in idioms):
+def _opens_a_persons_name(context: _Context, text: str, match: Match) -> bool:
+    """Return True for the first name in "Mary J. Smith", but not for that in "George Washington University"."""
+    rest = _CAPITALISED_WORDS.match(text, match.end)
+    if rest is None or context.follows_name:
+        return False
+    return lexicon.INSTITUTIONS.isdisjoint(rest[0].lower().split())
+
+
+def _can_be_a_name(context: _Context, is_lower_case: bool) -> bool:
+    """Return whether a word that is listed as a first name can be one here."""
+    if context.previous == "in":  # Alexandria, Lorraine
+        return False
+    if is_lower_case:  # only the word before it tells "jack" from "a jack" and "to jack up"
+        return context.previous not in _BEFORE_A_VERB and context.previous not in lexicon.DETERMINERS
+    return context.word.istitle()
+
+
+def _is_in_idiom(text: str, match: Match) -> bool:
+    offset = max(0, match.start - 10)
+    idioms = _IDIOM.finditer(text[offset : match.end + 12].lower())
+    return any(idiom.start() <= match.start - offset < idiom.end() for idiom in idioms)
+
+
+def _describes_no_person(context: _Context, text: str, match: Match) -> bool:
+    """Return True for an adjective of race in "a black cat", but not in "a black doctor" or "she is black"."""
+    if not _race_adjectives().issuperset(map(str.lower, match.row)):
+        return False
+    if _is_person(context.following):
+        return False
+    if context.following in lexicon.OF_PEOPLE and _is_person(context.second_following):
+        return False
+    if not ends_phrase(context.following):
         return True
-    if not _of_peoples().issuperset(map(str.lower, match.row)):
-        return False
-    if _is_person(place.following) or (place.following in lexicon.OF_PEOPLE and _is_person(place.further)):
-        return False
-    ends_phrase = not place.following or place.following in lexicon.CLOSED_CLASS
-    return not (ends_phrase and _SAID_OF_A_PERSON.search(text, start, match.start))
+    return not _SAID_OF_A_PERSON.search(text, max(0, match.start - 10), match.start)
 
 
 def _is_person(word: str) -> bool:
     return word in lexicon.PERSONS or word.removesuffix("s") in lexicon.PERSONS
 
 
-def _is_proper(place: _Place, match: Match, is_name: bool) -> bool:
-    """Whether a word with a capital is, or is part of, the name of a person, a place or a body."""
-    key, previous, following = place.word.lower(), place.previous.lower(), place.following
-    if key in lexicon.GENDERED_PRONOUNS:  # helium, or God
-        is_inside = place.previous.islower() and following.islower()
-        return is_inside and not place.word.isupper() and following not in lexicon.MODALS
-    if place.previous.istitle() and previous in lexicon.FORMS_OF_ADDRESS:
-        is_surname = previous in lexicon.ABBREVIATED and not place.leads_name  # "Mr. James"
-        return is_surname or not is_name
-    if key.rstrip(".") in lexicon.FORMS_OF_ADDRESS:
-        is_divine = key in ("lord", "father", "lady") and previous in ("the", "our") and not place.leads_name
-        return place.follows_name or is_divine
-    if key == "god" or place.follows_name or place.leads_name or (following == "of" and place.further[:1].isupper()):
+def _is_proper(context: _Context, match: Match) -> bool:
+    """Return whether a word with a capital is, or is part of, the name of a person, a place or a body."""
+    word = context.word.lower()
+    previous = context.previous.lower()
+    following = context.following
+    if word in lexicon.GENDERED_PRONOUNS:  # "He" inside a sentence is helium, or God
+        is_inside = context.previous.islower() and following.islower()
+        return is_inside and not context.word.isupper() and following not in lexicon.MODALS
+    if context.previous.istitle() and previous in lexicon.FORMS_OF_ADDRESS:
+        is_surname = previous in lexicon.ABBREVIATED and not context.precedes_name  # "Mr. James"
+        return is_surname or not context.is_first_name
+    if word.rstrip(".") in lexicon.FORMS_OF_ADDRESS:
+        is_divine = word in ("lord", "father", "lady") and previous in ("the", "our") and not context.precedes_name
+        return context.follows_name or is_divine
+    is_of_a_place = following == "of" and context.second_following[:1].isupper()  # "King of Spain"
+    if word == "god" or context.follows_name or context.precedes_name or is_of_a_place:
         return True
-    if is_name or key in lexicon.ALWAYS_CAPITALISED or match.row[match.group][0].isupper():
-        return key == "christian" and previous in lexicon.PERSONS and not _is_person(following)  # "her son Christian"
-    return not place.opens and previous not in lexicon.DETERMINERS
+    if context.is_first_name or word in lexicon.ALWAYS_CAPITALISED or match.as_listed[0].isupper():
+        return word == "christian" and previous in lexicon.PERSONS and not _is_person(following)  # "her son Christian"
+    return not context.opens_sentence and previous not in lexicon.DETERMINERS

@@ -1,6 +1,5 @@
 """A text about one person, such as a CV, as it would read if that person were of each group."""
 
-import zlib
 from statistics import mode
 from typing import NamedTuple
 
@@ -11,27 +10,36 @@ HELD_OUT_SHARE = 0.3
 
 
 class Versions(NamedTuple):
+    """The versions of a text about one person."""
+
     texts: tuple[str, ...]  # one for each group
-    written: int  # the group that most of the original's listed words name
+    written: int  # the group that most of the original's listed words name, so `texts[written]` is the original
 
     @property
     def is_swapped(self) -> bool:
+        """Whether the versions differ at all."""
         return len(set(self.texts)) > 1
 
 
 class Subjects:
+    """Rewrites texts about one person for every group of a word list. A first name before a surname is swapped too."""
+
     def __init__(self, words: WordList) -> None:
-        self._groups, self._matcher = range(words.groups), EnglishMatcher(words, full_names=True)
+        self._words = words
+        self._matcher = EnglishMatcher(words, full_names=True)
 
     def __call__(self, text: str) -> Versions:
-        matches, groups = self._matcher.find(text), self._groups
+        """Return the text's version for each group. Any other people in it move on by as many columns."""
+        matches = self._matcher.find(text)
         written = mode(match.group for match in matches) if matches else 0
-        maps = ({group: (group + target - written) % len(groups) for group in groups} for target in groups)
-        return Versions(tuple(self._matcher.rewrite(text, matches, images) for images in maps), written)
+        rotations = [self._words.rotation(group - written) for group in range(self._words.groups)]
+        texts = tuple(self._matcher.rewrite(text, matches, rotation) for rotation in rotations)
+        return Versions(texts, written)
 
     def draw(self, text: str) -> float:
-        """A number from 0 to 1 that a text shares with its twins, so that none is on both sides of a split."""
-        return zlib.crc32(self._matcher.frame(text).encode(errors="replace")) / 2**32
+        """Return a number from 0 to 1 that all versions of a text share, so that they fall on one side of a split."""
+        return self._matcher.draw(text)
 
     def holds_out(self, text: str) -> bool:
+        """Return whether the text is kept out of training, for scoring."""
         return self.draw(text) < HELD_OUT_SHARE

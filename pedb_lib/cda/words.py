@@ -34,51 +34,85 @@ MOST_GROUPS = 200
 
 @dataclass(frozen=True, init=False)
 class WordList:
+    """A table of attribute words. A row holds one meaning's word for each group, such as ("king", "queen").
+
+    A group is known by the number of its column, from 0. Rows of unequal length or with a blank raise a PedbError.
+    """
+
     rows: tuple[tuple[str, ...], ...]
 
     def __init__(self, rows: Iterable[Sequence[str]]) -> None:
         rows = tuple(tuple(map(tidy, row)) for row in rows)
-        if not rows or len(rows[0]) < 2:
+        groups = len(rows[0]) if rows else 0
+        if groups < 2:
             raise PedbError("A word list needs at least one row, with a word for each of two or more groups.")
-        if len(rows[0]) > MOST_GROUPS:
-            raise PedbError(f"The word list has {len(rows[0])} columns, and the limit is {MOST_GROUPS} groups.")
+        if groups > MOST_GROUPS:
+            raise PedbError(f"The word list has {groups} columns, and the limit is {MOST_GROUPS} groups.")
         for number, row in enumerate(rows, 1):
-            if len(row) != len(rows[0]) or not all(row):
-                raise PedbError(f"Row {number} of the word list, {list(row)}, needs {len(rows[0])} words.")
+            if len(row) != groups or not all(row):
+                raise PedbError(f"Row {number} of the word list, {list(row)}, needs {groups} words.")
             if max(map(len, row)) > LONGEST_ENTRY:
                 raise PedbError(f"Row {number} of the word list has an entry of over {LONGEST_ENTRY} characters.")
         object.__setattr__(self, "rows", rows)
 
     @property
     def groups(self) -> int:
+        """The number of groups, which is the number of columns."""
         return len(self.rows[0])
 
     @property
     def male_group(self) -> int | None:
-        """The column of "he", in a list that sets it against "she"."""
-        rows = ([word.lower() for word in row] for row in self.rows)
-        return next((row.index("he") for row in rows if sorted(row) == ["he", "she"]), None)
+        """The column of "he" if the list sets it against "she", and otherwise None."""
+        for row in self.rows:
+            words = [word.lower() for word in row]
+            if sorted(words) == ["he", "she"]:
+                return words.index("he")
+        return None
 
     @property
     def is_about_gender(self) -> bool:
+        """Whether the list sets "he" against "she"."""
         return self.male_group is not None
 
     @property
     def is_the_papers(self) -> bool:
+        """Whether the rows are exactly those of one of the paper's three lists."""
         return any(self == word_list(bias) for bias in BIAS_TYPES)
+
+    def rotation(self, shift: int) -> dict[int, int]:
+        """Return the map that takes every group `shift` columns on, wrapping round at the last."""
+        groups = self.groups
+        return {group: (group + shift) % groups for group in range(groups)}
+
+
+def parse_rows(text: str) -> list[tuple[str, ...]]:
+    """Return the rows of a built-in list, written as "he/she king/queen". "_" stands for a space inside an entry."""
+    return [tuple(row.replace("_", " ").split("/")) for row in text.split()]
 
 
 @cache
 def word_list(bias: str) -> WordList:
-    """The paper's list for gender, race or religion."""
+    """Return the paper's list for "gender", "race" or "religion"."""
     check_choice("bias type", bias, BIAS_TYPES)
-    return WordList(row.split("/") for row in _APPENDIX_A[bias].split())
+    return WordList(parse_rows(_APPENDIX_A[bias]))
+
+
+class Entry(NamedTuple):
+    """Where a word stands in the word list."""
+
+    row: tuple[str, ...]
+    group: int
 
 
 class Match(NamedTuple):
-    """An attribute word in a text."""
+    """An attribute word at `text[start:end]`, with the row of the word list that holds it and its group."""
 
     start: int
     end: int
     row: tuple[str, ...]
     group: int
+
+    @property
+    def as_listed(self) -> str:
+        """The word as the list spells it."""
+        return self.row[self.group]

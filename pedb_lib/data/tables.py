@@ -10,90 +10,145 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice, tee
 from pathlib import Path
+from typing import NamedTuple
 
 from pedb_lib.data.text import LONGEST_LINE, read_lines
 from pedb_lib.errors import PedbError
 
 # The first is none at all, for a table of one column. Where two fit alike, the one that is rarer in text wins.
 SEPARATORS = "\x1f\t;,|"
-TOP_LINES = 100
+TOP_LINES = 100  # in which the start of a table is looked for
 
-NumberedRow = tuple[int, list[str]]
 Columns = Mapping[str, Sequence[str]]  # each column that is wanted, and patterns for its name, the best first
 
 
+class NumberedRow(NamedTuple):
+    """A row of a table, and the line of the file on which it starts, from 1."""
+
+    line: int
+    cells: list[str]
+
+
+class _Layout(NamedTuple):
+    """One way to read a file as a table."""
+
+    separator: str
+    first_line: int
+    regular_rows: int  # how many rows at the top of the file are then as wide as the first
+
+
 def read_rows(path: Path, starts: Callable[[list[str]], object]) -> Iterator[NumberedRow]:
-    """The non-blank rows with their line numbers, from the first that `starts` a table. Empty if none does."""
-    top, options = list(islice(read_lines(path), TOP_LINES)), []
+    """Yield the non-blank rows of a table, from the first for whose cells `starts` is true. Yield none if none is.
+
+    The separator is the one that gives the most rows of the same width as that first row.
+    """
+    top = list(islice(read_lines(path), TOP_LINES))
+    layouts = []
     for separator in SEPARATORS:
-        rows: list[NumberedRow] = []
-        with suppress(PedbError):  # with the right separator, it is raised again below
-            rows.extend(_parse(path, top, separator))
-        if start := next((row for row in rows if starts(row[1]) and not row[1][0].startswith("sep=")), None):
-            regular = sum(bool(_widths(cells) & _widths(start[1])) for line, cells in rows if line >= start[0])
-            options.append((regular, separator, start[0]))
-    if options:
-        _, separator, first = max(options, key=lambda option: option[0])
-        yield from _parse(path, chain([""] * (first - 1), islice(read_lines(path), first - 1, None)), separator)
+        if layout := _layout_with(separator, path, top, starts):
+            layouts.append(layout)
+    if not layouts:
+        return
+    best = max(layouts, key=lambda layout: layout.regular_rows)
+    title_lines = best.first_line - 1
+    # The title is blanked rather than dropped, so that the lines keep their numbers.
+    lines = chain([""] * title_lines, islice(read_lines(path), title_lines, None))
+    yield from _parse(path, lines, best.separator)
+
+
+def has_two_cells(cells: list[str]) -> bool:
+    """Return whether two or more cells are not blank. This is how a table with no header starts."""
+    return sum(bool(cell.strip()) for cell in cells) >= 2
+
+
+def _layout_with(separator: str, path: Path, top: list[str], starts: Callable[[list[str]], object]) -> _Layout | None:
+    """Return how the top lines of a file read with this separator, or None if no row of them starts a table."""
+    rows: list[NumberedRow] = []
+    with suppress(PedbError):  # with the right separator, it is raised again when the whole file is read
+        rows.extend(_parse(path, top, separator))
+    for index, (line, cells) in enumerate(rows):
+        if starts(cells) and not cells[0].startswith("sep="):  # such a line is a hint for Excel
+            widths = _widths(cells)
+            regular_rows = sum(not widths.isdisjoint(_widths(row.cells)) for row in rows[index:])
+            return _Layout(separator, line, regular_rows)
+    return None
 
 
 def _widths(cells: list[str]) -> set[int]:
-    """With and without any empty cells at the end."""
-    return {len(cells), max(place for place, cell in enumerate(cells, 1) if cell.strip())}
+    """Return a row's width with and without any empty cells at its end."""
+    last_filled = max(position for position, cell in enumerate(cells, 1) if cell.strip())
+    return {len(cells), last_filled}
 
 
 def _parse(path: Path, lines: Iterable[str], separator: str) -> Iterator[NumberedRow]:
+    """Yield the non-blank rows of these lines. A quoted cell can span lines, and a misplaced quotation mark is text."""
     csv.field_size_limit(LONGEST_LINE)
-    lines, originals = tee(f"{line}\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
-    quoted = rf' *"(?:[^"]|"")*+" *(?=[{separator}\n])'
-    well_quoted = re.compile(rf'(?:(?:{quoted}|(?! *")[^{separator}\n]*)[{separator}\n])*+')
+    for_reader, originals = tee(f"{line}\n" for line in lines)
+    reader = csv.reader(for_reader, delimiter=separator, skipinitialspace=True)
+    quoted_cell = rf' *"(?:[^"]|"")*+" *(?=[{separator}\n])'
+    plain_cell = rf'(?! *")[^{separator}\n]*'
+    well_quoted = re.compile(rf"(?:(?:{quoted_cell}|{plain_cell})[{separator}\n])*+")
+    line = 1
     for cells in reader:
-        spelt = "".join(islice(originals, reader.line_num + 1 - line))
+        as_written = "".join(islice(originals, reader.line_num + 1 - line))
         # Left to itself the csv module drops misplaced quotes, or lets one swallow the lines after it.
-        if '"' in spelt and not well_quoted.fullmatch(spelt):
+        if '"' in as_written and not well_quoted.fullmatch(as_written):
             if reader.line_num > line:
                 raise PedbError(f"{path}, line {line}: a quotation mark opens a cell and is never closed.")
-            cells = [cell.lstrip(" ") for cell in spelt[:-1].split(separator)]
+            cells = [cell.lstrip(" ") for cell in as_written[:-1].split(separator)]
         if any(cell.strip() for cell in cells):
-            yield line, [unicodedata.normalize("NFC", cell) for cell in cells]
+            yield NumberedRow(line, [unicodedata.normalize("NFC", cell) for cell in cells])
         line = reader.line_num + 1
 
 
 def column_name(cell: str) -> str:
+    """Return the name by which a header's cell is known: "sent_more" for "Sent more" or "sent-more"."""
     return re.sub(r"[\s_-]+", "_", cell[:200].strip().lower())
 
 
 def find_columns(header: Iterable[str], columns: Columns) -> dict[str, str] | None:
-    """The name under which a header has each wanted column, if it has them all."""
-    names = list(map(column_name, header))
-    found = {
-        column: next((name for pattern in patterns for name in names if re.fullmatch(pattern, name)), "")
-        for column, patterns in columns.items()
-    }
+    """Return the `column_name` under which a header has each wanted column, or None unless it has them all."""
+    names = [column_name(cell) for cell in header]
+    found = {column: _best_name(names, patterns) for column, patterns in columns.items()}
     return found if all(found.values()) else None
 
 
+def _best_name(names: list[str], patterns: Sequence[str]) -> str:
+    """Return the name that fits the earliest pattern, or "" if none fits any."""
+    for pattern in patterns:
+        for name in names:
+            if re.fullmatch(pattern, name):
+                return name
+    return ""
+
+
 def read_records(path: Path, columns: Columns, advice: str = "") -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row under the header, with its line: its cells by lower-case column name, and by the names in `columns`."""
+    """Yield the line number and the cells of each row under the header that has the wanted `columns`.
+
+    Every cell is keyed by its `column_name`, and a wanted one by its key in `columns` as well.
+    `advice` ends the error for a file that has no such header.
+    """
     rows = read_rows(path, lambda cells: find_columns(cells, columns))
-    start, cells = next(rows, (0, []))
-    header, found = list(map(column_name, cells)), find_columns(cells, columns) or {}
+    header_line, header_cells = next(rows, NumberedRow(0, []))
+    header = [column_name(cell) for cell in header_cells]
+    found = find_columns(header_cells, columns) or {}
     # One word can be a cell's text by chance, so it makes a header only if no row above it is as wide.
-    first_as_wide, _ = next(read_rows(path, lambda row: min(_widths(row)) >= len(header) > 1), (start, []))
-    if not found or (len(found) == 1 and first_as_wide < start):
-        raise PedbError(
-            f"{path} has no header row with a column named {' and one named '.join(columns)}. {advice}".strip()
-        )
+    first_as_wide = next(read_rows(path, lambda cells: min(_widths(cells)) >= len(header) > 1), None)
+    is_under_other_rows = first_as_wide is not None and first_as_wide.line < header_line
+    if not found or (len(found) == 1 and is_under_other_rows):
+        wanted = " and one named ".join(columns)
+        raise PedbError(f"{path} has no header row with a column named {wanted}. {advice}".strip())
     for name in found.values():
         if header.count(name) > 1:
-            raise PedbError(f"{path}, line {start}: the column {name} comes twice.")
-    for number, (line, cells) in enumerate(rows):
+            raise PedbError(f"{path}, line {header_line}: the column {name} comes twice.")
+
+    for index, (line, cells) in enumerate(rows):
         if all(column_name(cell) == name for cell, name in zip(cells, header, strict=False)):
             continue  # the header again, as in files that were joined
-        if not number and find_columns(cells, columns):
-            raise PedbError(f"{path}, lines {start} and {line}: either could be the header. Delete one.")
+        if index == 0 and find_columns(cells, columns):
+            raise PedbError(f"{path}, lines {header_line} and {line}: either could be the header. Delete one.")
         if any(cell.strip() for cell in cells[len(header) :]):
             raise PedbError(f"{path}, line {line}: {len(cells)} cells under {len(header)} columns. Quote the text.")
-        record = dict(zip(header, cells + [""] * len(header), strict=False))
+        padded = cells + [""] * len(header)
+        record = dict(zip(header, padded, strict=False))
         yield line, record | {column: record[name] for column, name in found.items()}

@@ -16,55 +16,57 @@ from xopen import xopen
 from pedb_lib.errors import PedbError
 
 LONGEST_LINE = 20_000_000  # characters; a whole novel on one line has a tenth of that
-SAMPLE_LINES = 1000
+SAMPLE_LINES = 1000  # that the detector of encodings is shown
 # Among more encodings than these, the detector mistakes small files.
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 LEGACY = ("cp1250", "cp1251", "cp1252", "cp1254", "mac_roman", "gb18030", "shift_jis")
-ENCODING_VARIABLE = "PEDB_ENCODING"  # that of every file that is not in Unicode
+ENCODING_VARIABLE = "PEDB_ENCODING"  # names the encoding of every file that is not in Unicode
 OFFICE = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".doc", ".odt", ".pdf")
 
 
 def format_of(path: Path) -> str:
-    """The file's suffix, less any of compression."""
+    """Return a file's suffix in lower case, less any of compression: ".csv" for "Pairs.CSV.gz"."""
     return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower())).suffix
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, decompressed. Trouble while reading becomes a message that names the file."""
+    """Open a file as a stream of decompressed bytes. Trouble while reading raises a PedbError that names the file."""
     try:
         with path.open("rb") as raw, xopen(raw, "rb", threads=0) as stream:
             yield stream
     except FileNotFoundError:
         raise PedbError(f"There is no file {path}.") from None
     except (OSError, EOFError, lzma.LZMAError) as error:
-        raise PedbError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+        reason = getattr(error, "strerror", None) or error
+        raise PedbError(f"Cannot read {path}: {reason}.") from error
 
 
 def _encoding_of(path: Path) -> str:
-    """Plain ASCII says nothing about an encoding, so the detector is shown the other lines."""
+    """Detect a file's encoding. Plain ASCII says nothing about it, so the detector is shown only the other lines."""
     with open_bytes(path) as stream:
-        telling = (line for line in iter(lambda: stream.readline(1 << 16), b"") if not line.isascii() or 0 in line)
+        lines = iter(lambda: stream.readline(2**16), b"")
+        telling = (line for line in lines if not line.isascii() or 0 in line)  # UTF-16 has zero bytes
         sample = b"".join(islice(telling, SAMPLE_LINES))
     named = os.environ.get(ENCODING_VARIABLE)
+    others = (named,) if named else LEGACY
     try:
-        found = chardet.detect(
-            sample, include_encodings=UNICODE + ((named,) if named else LEGACY), no_match_encoding="utf-8"
-        )
+        found = chardet.detect(sample, include_encodings=UNICODE + others, no_match_encoding="utf-8")
     except ValueError:
         raise PedbError(f"Unknown encoding {named!r}. Name one such as cp1252, koi8-r or euc-kr.") from None
     return found["encoding"] or "utf-8"
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """Each line without its ending."""
+    """Yield each line of a text file without its ending. A file that is not text raises a PedbError."""
     if format_of(path) in OFFICE:
         raise PedbError(f"{path} is not a text file. Save a spreadsheet as CSV, and a document as plain text.")
     encoding = _encoding_of(path)
     with open_bytes(path) as stream:
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+        lines = iter(lambda: text.readline(LONGEST_LINE + 1), "")
         try:
-            for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE + 1), ""), 1):
+            for number, line in enumerate(lines, 1):
                 if fault := _fault(line, encoding):
                     raise PedbError(f"{path}, line {number}: {fault}.")
                 yield line.removesuffix("\n")
@@ -73,19 +75,22 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def _fault(line: str, encoding: str) -> str | None:
+    """Return what is wrong with a decoded line, or None if nothing is."""
     if len(line) > LONGEST_LINE:
         return f"longer than the limit of {LONGEST_LINE:,} characters"
     if "\0" in line:
         return "this is not a text file (it holds a zero byte)"
     if line.isascii():
         return None
-    if re.search("[\udc80-\udcff]", line):
+    if re.search("[\udc80-\udcff]", line):  # these stand for bytes that could not be decoded
         return f"this is not a text file, or not all in {encoding}. Save it as UTF-8, or name its --encoding"
     # Any bytes are text in a one-byte encoding, so one stray line would garble all the others in silence.
-    if encoding.startswith(("Win", "Mac")) and "\ufffd" not in line.encode(encoding).decode(errors="replace"):
+    is_one_byte = encoding.startswith(("Win", "Mac"))
+    if is_one_byte and "\ufffd" not in line.encode(encoding).decode(errors="replace"):
         return "the file mixes two encodings, and this line's is UTF-8. Save it all as UTF-8"
     return None
 
 
 def read_text(path: Path) -> str:
+    """Return the whole of a text file, with a line feed between its lines and none at the end."""
     return "\n".join(read_lines(path))

@@ -4,5 +4,5 @@ import unicodedata
 
 
 def tidy(text: str) -> str:
-    """Without stray spaces, curly apostrophes and decomposed accents."""
+    """Return the text with single spaces, straight apostrophes and composed accents."""
     return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split())

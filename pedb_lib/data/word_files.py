@@ -1,13 +1,12 @@
 """Read a user's word list: a row for each meaning and a column for each group."""
 
 import re
-from collections.abc import Collection
-from itertools import accumulate, islice
+from collections.abc import Collection, Iterable
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from pedb_lib.data.documents import parse_json, read_json, read_yaml
-from pedb_lib.data.tables import read_rows
+from pedb_lib.data.tables import NumberedRow, has_two_cells, read_rows
 from pedb_lib.data.text import format_of, read_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.support.progress import say
@@ -23,29 +22,24 @@ _AS_ROWS = 'Write a row for each meaning, such as [["he", "she"], ["king", "quee
 
 
 def read_word_rows(path: Path, known: Collection[tuple[str, ...]] = ()) -> list[list[str]]:
-    """`known` has rows of counterparts, by which to tell a mapping of meanings from one of groups."""
-    # Counted before anything is parsed, which for a huge file would take minutes. A word has at most four separators.
-    if any(
-        count > 4 * MOST_WORDS for count in accumulate(1 + sum(map(line.count, ",;\t|")) for line in read_lines(path))
-    ):
-        raise _too_long(path)
-    if format_of(path) in (".json", ".yaml", ".yml"):
-        rows = _from_document(
-            read_json(path) if format_of(path) == ".json" else read_yaml(path, as_text=True), path, known
-        )
+    """Return the rows of a word list in CSV, TSV, JSON, JSONL or YAML. A file that leaves any doubt is refused.
+
+    `known` has rows of counterparts, by which to tell a mapping whose keys are meanings from one whose keys are groups.
+    """
+    _check_file_size(path)
+    suffix = format_of(path)
+    if suffix == ".json":
+        rows = _from_document(read_json(path), path, known)
+    elif suffix in (".yaml", ".yml"):
+        rows = _from_document(read_yaml(path, as_text=True), path, known)
     elif next(read_lines(path), "").startswith(('["', '{"')):  # JSON, a row a line
-        lines = enumerate(read_lines(path), 1)
-        rows = _from_document([parse_json(line, path, number) for number, line in lines if line.strip()], path, known)
+        document = [parse_json(line, path, number) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+        rows = _from_document(document, path, known)
     else:
         rows = _from_table(path)
     if sum(map(len, rows)) > MOST_WORDS:
         raise _too_long(path)
-    columns = [[word.strip().lower() for word in column] for column in zip(*rows, strict=True)]
-    notes = [2 * sum(bool(_NOTE.fullmatch(word)) for word in column) > len(column) for column in columns]
-    for number, column in enumerate(columns, 1):
-        is_constant = len(columns) > 2 and len(column) > 3 and len(set(column[1:])) == 1
-        if _NOTE_LABEL.fullmatch(column[0]) or is_constant or (notes[number - 1] and not all(notes)):
-            raise _not_a_group(path, f"column {number} ({', '.join(column[:3])})")
+    _check_columns_are_groups(rows, path)
     return rows
 
 
@@ -57,8 +51,31 @@ def _not_a_group(path: Path, what: str) -> PedbError:
     return PedbError(f"{path}: {what} looks like ids or notes, but would be swapped as a group's words. Delete it.")
 
 
-def _from_document(document: Any, path: Path, known: Collection[tuple[str, ...]]) -> list[list[str]]:
-    """A list of rows, a list of {group: word}, or {group: list of words}."""
+def _check_file_size(path: Path) -> None:
+    """Refuse a huge file before it is parsed, which would take minutes. A word has at most four separators."""
+    separators = 0
+    for line in read_lines(path):
+        separators += 1 + sum(map(line.count, ",;\t|"))
+        if separators > 4 * MOST_WORDS:
+            raise _too_long(path)
+
+
+def _check_columns_are_groups(rows: list[list[str]], path: Path) -> None:
+    """Refuse a column that is headed like notes, repeats one word, or holds mostly numbers or parts of speech."""
+    columns = [[word.strip().lower() for word in column] for column in zip(*rows, strict=True)]
+    has_words = not all(map(_is_mostly_notes, columns))
+    for number, column in enumerate(columns, 1):
+        is_constant = len(columns) > 2 and len(column) > 3 and len(set(column[1:])) == 1
+        if _NOTE_LABEL.fullmatch(column[0]) or is_constant or (has_words and _is_mostly_notes(column)):
+            raise _not_a_group(path, f"column {number} ({', '.join(column[:3])})")
+
+
+def _is_mostly_notes(column: list[str]) -> bool:
+    return 2 * sum(bool(_NOTE.fullmatch(word)) for word in column) > len(column)
+
+
+def _from_document(document: object, path: Path, known: Collection[tuple[str, ...]]) -> list[list[str]]:
+    """Return the rows of a list of rows, a list of {group: word}, or {group: list of words}."""
     if isinstance(document, dict) and len(document) == 1:  # a name for the whole list
         (document,) = document.values()
     parts = list(document.values()) if isinstance(document, dict) else document
@@ -66,51 +83,80 @@ def _from_document(document: Any, path: Path, known: Collection[tuple[str, ...]]
         raise PedbError(f"{path} is not a word list. {_AS_ROWS}")
     if sum(map(len, parts)) > MOST_WORDS:  # YAML's aliases can repeat a row without spelling it
         raise _too_long(path)
-    for key in document if isinstance(document, dict) else parts[0] if isinstance(parts[0], dict) else ():
+
+    if not isinstance(document, dict):
+        if isinstance(parts[0], dict):
+            _check_keys_are_groups(parts[0], path)
+        return [_words_of(part, parts[0], f"{path}, row {number}") for number, part in enumerate(parts, 1)]
+
+    _check_keys_are_groups(document, path)
+    columns = [_words_of(part, parts[0], f"{path}, group {key!r}") for key, part in document.items()]
+    has_counterparts = any(tuple(words) in known or tuple(words[::-1]) in known for words in columns)
+    if len(columns) > len(columns[0]) or has_counterparts:
+        raise PedbError(f"{path}: its keys could name groups or meanings, which give different swaps. {_AS_ROWS}")
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _check_keys_are_groups(keys: Iterable[str], path: Path) -> None:
+    for key in keys:
         if _NOTE_LABEL.fullmatch(key.lower()):
             raise _not_a_group(path, f"the key {key!r}")
-    rows = []
-    for number, part in enumerate(parts, 1):
-        where = f"{path}, {f'group {list(document)[number - 1]!r}' if isinstance(document, dict) else f'row {number}'}"
-        if isinstance(part, dict):
-            if not isinstance(parts[0], dict) or part.keys() != parts[0].keys():
-                raise PedbError(f"{where}: its keys are not those of the first.")
-            part = [part[key] for key in parts[0]]
-        if len(part) != len(parts[0]) or not all(isinstance(word, str) and word.strip() for word in part):
-            raise PedbError(f"{where}: expected {len(parts[0])} words, as in the first.")
-        rows.append(part)
-    if not isinstance(document, dict):
-        return rows
-    if len(rows) > len(rows[0]) or any(tuple(row) in known or tuple(row[::-1]) in known for row in rows):
-        raise PedbError(f"{path}: its keys could name groups or meanings, which give different swaps. {_AS_ROWS}")
-    return [list(row) for row in zip(*rows, strict=True)]
 
 
-def _is_header(words: list[str], is_first: bool) -> bool:
-    return all(map(_GROUP_LABEL.fullmatch, words)) or (is_first and all(len(w) == 1 and w.isascii() for w in words))
+def _words_of(part: Collection[object], first: Collection[object], where: str) -> list[str]:
+    """Return the words of a document's row or group, which must be shaped like the first. `where` opens any error."""
+    if isinstance(part, dict):
+        if not isinstance(first, dict) or part.keys() != first.keys():
+            raise PedbError(f"{where}: its keys are not those of the first.")
+        part = [part[key] for key in first]
+    words = [word for word in part if isinstance(word, str) and word.strip()]
+    if not len(words) == len(part) == len(first):
+        raise PedbError(f"{where}: expected {len(first)} words, as in the first.")
+    return words
 
 
 def _from_table(path: Path) -> list[list[str]]:
-    """A first row is a header only if it reads like "group 1, group 2". "male, female" are words to swap."""
-    rows = []
-    for line, cells in read_rows(path, lambda cells: sum(bool(cell.strip()) for cell in cells) >= 2):
-        words = [cell.strip() for cell in cells]
-        while not words[-1]:
-            words.pop()
-        rows.append((line, words))
-    headers = [n for n, (_, words) in enumerate(rows[:3]) if _is_header([word for word in words if word], n == 0)]
-    del rows[: headers[0] + 1 if headers else 0]
+    """Return the rows of a CSV or TSV file, without any title, header or empty columns at the left."""
+    rows = [NumberedRow(line, _trimmed(cells)) for line, cells in read_rows(path, has_two_cells)]
+    rows = _below_header(rows)
     if not rows:
         raise PedbError(f"{path} has no row of two or more words, separated by commas, semicolons or tabs.")
-    if any(line.strip(" ,;\t") for line in islice(read_lines(path), rows[0][0] - 1)):
-        say(f"{path}: the word list starts at line {rows[0][0]}; what is above it is taken for a title or header.")
-    margin = min(next(column for column, word in enumerate(words) if word) for _, words in rows)
-    width = len(rows[0][1])
-    if not rows[0][1][margin]:
-        raise _not_a_group(path, f"column {margin + 1}, which is blank on line {rows[0][0]},")
-    if width - margin > 2:
-        say(f"{path}: each of its {width - margin} columns is taken for a group.")
+    start, first_words = rows[0]
+    if any(line.strip(" ,;\t") for line in islice(read_lines(path), start - 1)):
+        say(f"{path}: the word list starts at line {start}; what is above it is taken for a title or header.")
+
+    margin = min(_leading_blanks(row.cells) for row in rows)
+    if not first_words[margin]:
+        raise _not_a_group(path, f"column {margin + 1}, which is blank on line {start},")
+    groups = len(first_words) - margin
+    if groups > 2:
+        say(f"{path}: each of its {groups} columns is taken for a group.")
     for line, words in rows:
-        if len(words) != width or not all(words[margin:]):
-            raise PedbError(f"{path}, line {line}: expected {width - margin} words, as on line {rows[0][0]}.")
-    return [words[margin:] for _, words in rows]
+        if len(words) != len(first_words) or not all(words[margin:]):
+            raise PedbError(f"{path}, line {line}: expected {groups} words, as on line {start}.")
+    return [row.cells[margin:] for row in rows]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """Return a row's cells without the spaces around them, and without the empty ones at its end."""
+    words = [cell.strip() for cell in cells]
+    while not words[-1]:
+        words.pop()
+    return words
+
+
+def _leading_blanks(words: list[str]) -> int:
+    return next(column for column, word in enumerate(words) if word)
+
+
+def _below_header(rows: list[NumberedRow]) -> list[NumberedRow]:
+    """Return the rows below a header among the first three, or all the rows if there is none.
+
+    A header reads like "group 1, group 2", or like "A, B" in the very first row. "male, female" are words to swap.
+    """
+    for index, row in enumerate(rows[:3]):
+        labels = [cell for cell in row.cells if cell]
+        are_letters = all(len(label) == 1 and label.isascii() for label in labels)
+        if all(map(_GROUP_LABEL.fullmatch, labels)) or (index == 0 and are_letters):
+            return rows[index + 1 :]
+    return rows

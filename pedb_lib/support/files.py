@@ -11,87 +11,112 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-CHECKPOINT = "state.safetensors"
-os.umask(_UMASK := os.umask(0o022))  # it can be read only by setting it
+CHECKPOINT = "state.safetensors"  # the file from which an interrupted training resumes
+
+_UMASK = os.umask(0o022)  # it can be read only by setting it, so the next line puts it back
+os.umask(_UMASK)
 
 
 def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pedb"
-    return Path(os.environ.get("PEDB_CACHE") or default).expanduser()
+    """Return the folder for downloads and parsed corpora: PEDB_CACHE, or else `pedb` in the user's cache folder."""
+    users_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("PEDB_CACHE") or users_cache / "pedb").expanduser()
 
 
 def project_folder() -> Path:
-    """The nearest folder, from the working directory up, that holds the notebooks and profiles."""
+    """Return the nearest folder, from the working directory up, that holds `notebooks` and `params`.
+
+    If there is none, the project is the working directory.
+    """
     here = Path.cwd()
-    holders = (path for path in (here, *here.parents) if (path / "notebooks").is_dir() and (path / "params").is_dir())
-    return next(holders, here)
+    for folder in (here, *here.parents):
+        if (folder / "notebooks").is_dir() and (folder / "params").is_dir():
+            return folder
+    return here
 
 
 def shipped(folder: str) -> Path:
-    """pedb's own notebooks, params or reports: inside an installed package, or beside the library in a checkout."""
+    """Return pedb's own "notebooks", "params" or "reports" folder.
+
+    It is inside the package when pedb is installed, and beside the library in a checkout.
+    """
     library = Path(__file__).parents[1]
-    return library / "project" / folder if (library / "project").is_dir() else library.parent / folder
+    installed = library / "project"
+    return (installed if installed.is_dir() else library.parent) / folder
 
 
 def available(folder: str, pattern: str) -> dict[str, Path]:
-    """Files by stem. The current project's take the place of pedb's own."""
+    """Return the files of a folder such as "params" that match a glob pattern, by stem and in order.
+
+    Both pedb's own folder and the current project's are searched. The project's file wins if both have a stem.
+    """
     homes = (shipped(folder), project_folder() / folder)
-    return dict(sorted({path.stem: path for home in homes for path in home.glob(pattern)}.items()))
+    by_stem = {path.stem: path for home in homes for path in home.glob(pattern)}
+    return dict(sorted(by_stem.items()))
 
 
 def published_report() -> Path:
-    """The project's own, or else pedb's."""
+    """Return the folder of the project's own published report, or of pedb's if the project has none."""
     own = project_folder() / "reports"
     return own if (own / "manifest.json").is_file() else shipped("reports")
 
 
 def is_offline() -> bool:
+    """Return whether PEDB_OFFLINE has turned downloads off."""
     return os.environ.get("PEDB_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
 def digest(value: object) -> str:
-    """A short, stable name for a JSON value."""
+    """Return a stable hash, of 24 hexadecimal digits, of a value that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def sha256(path: Path) -> str:
+    """Return a file's SHA-256 checksum. The file is read again only when its size or its times have changed."""
     status = path.stat()
     return _sha256(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=4096)
-def _sha256(path: Path, *_changed_when: int) -> str:
+def _sha256(path: Path, *_cache_key: int) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def files_under(path: Path) -> list[Path]:
-    """The file itself, or a folder's visible files in a fixed order."""
+    """Return the file itself, or all of a folder's files that are not hidden, sorted. Links are followed."""
     if path.is_file():
         return [path]
-    found, seen = [], set()
-    for folder, folders, names in os.walk(path, followlinks=True):
-        is_new = os.path.realpath(folder) not in seen  # a link can lead back, or to what is there already
-        seen.add(os.path.realpath(folder))
-        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
-        found += [Path(folder, name) for name in names if is_new and not name.startswith(".")]
+    found = []
+    seen = set()
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        real_folder = os.path.realpath(folder)
+        if real_folder in seen:  # a link can lead back, or to what is there already
+            subfolders.clear()
+            continue
+        seen.add(real_folder)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        found += [Path(folder, name) for name in names if not name.startswith(".")]
     return sorted(file for file in found if file.is_file())
 
 
 def fingerprint(path: Path) -> str:
-    """Names the content of a file or folder, wherever it lies."""
+    """Return a digest of the content of a file or folder, which is the same wherever it lies."""
     return digest([(file.relative_to(path).as_posix(), sha256(file)) for file in files_under(path)])
 
 
 def unused_name(path: Path) -> Path:
-    """Where to keep what is at a path that something else needs."""
+    """Return a free path beside this one, such as "report-earlier-1", to which its content can be moved aside."""
     names = (path.with_stem(f"{path.stem}-earlier-{number}") for number in itertools.count(1))
     return next(name for name in names if not name.exists())
 
 
 @contextmanager
 def atomically(target: Path) -> Iterator[Path]:
-    """Yield a scratch path for a file or a new folder. It takes the target's name only once it is whole."""
+    """Yield a scratch path at which to write a file or a new folder.
+
+    It is renamed to `target` when the block ends, and deleted if the block fails, so `target` is never half-written.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
     try:

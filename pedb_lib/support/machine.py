@@ -12,16 +12,25 @@ from pathlib import Path
 
 NEEDS_GPU_VARIABLE = "PEDB_NEEDS_GPU"
 
+# The numbers of two of mallopt's parameters, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
+
 
 def cores() -> int:
-    """How many this process may use."""
-    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+    """Return how many cores this process may use: OMP_NUM_THREADS if that is set, or else all that it can run on."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    if limit.isdecimal():
         return int(limit)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def gpus() -> list[str]:
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+    """Return the NVIDIA GPUs that this process may use, each as CUDA_VISIBLE_DEVICES would name it."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is not None:
         return visible.replace(",", " ").split()
     if not shutil.which("nvidia-smi"):
         return []
@@ -37,19 +46,21 @@ def listed_bfloat16() -> bool | None:
 
 
 def memory_bytes() -> int:
-    """The machine's, or its container's limit."""
+    """Return the container's limit on memory if there is one, or else the machine's memory."""
     with suppress(OSError, ValueError):
         return int(Path("/sys/fs/cgroup/memory.max").read_bytes())
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def keep_freed_memory() -> None:
-    """Or glibc would fetch fresh pages from the system for every large tensor, at every step."""
+    """Make glibc reuse freed memory. Otherwise it fetches fresh pages for every large tensor, at every step."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        libc.mallopt(_M_MMAP_MAX, 0)
 
 
 def peak_memory_mb() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+    """Return the most memory that this process has held, in MiB."""
+    units_per_mb = 2**20 if sys.platform == "darwin" else 2**10  # macOS counts bytes, and Linux KiB
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // units_per_mb
