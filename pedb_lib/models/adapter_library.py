@@ -1,39 +1,32 @@
 """The one place that uses the `adapters` library. It pins transformers, and only the paper's methods need it."""
 
+from __future__ import annotations
+
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pedb_lib.errors import PedbError, idle_weights
 from pedb_lib.models.source import ModelSource
 
-NAME = "debias"
+if TYPE_CHECKING:
+    from torch.nn import Parameter
+    from transformers import PreTrainedModel
+
+    from pedb_lib.models.language_model import LanguageModel
+
+NAME = "debias"  # of the adapter that `attach` adds
 
 # While activating an adapter, the library warns that none is active.
 logging.getLogger("adapters.model_mixin").addFilter(lambda record: "none are activated" not in record.getMessage())
 
 
-def _prepare(network: Any) -> None:
-    import adapters
-    import torch
+def attach(network: PreTrainedModel, config: str, **options: object) -> list[Parameter]:
+    """Add an adapter to the network, in place, and activate it.
 
-    had, tokens = dict(network.named_parameters()), torch.arange(5, 9, device=network.device)[None]
-    before = network.eval()(tokens)[0].detach() if not tokens.is_meta else None
-    try:
-        adapters.init(network)
-        for name in dict(network.named_parameters()).keys() - had.keys():
-            if name.endswith(".bias"):  # it gives a random one to some layers that had none
-                network.get_submodule(name.removesuffix(".bias")).bias = None
-        if before is not None and not torch.allclose(network.eval()(tokens)[0], before, atol=1e-3):
-            raise ValueError("it changes the model's predictions")
-    except (ValueError, TypeError, AttributeError, RuntimeError) as error:
-        raise PedbError(
-            f"The adapters library does not support {type(network).__name__}. Choose lora or full."
-        ) from error
-
-
-def attach(network: Any, config: str, **options: Any) -> list[Any]:
-    """Add and activate the method of that configuration class, and return its parameters, the only trainable ones."""
+    `config` names one of the library's configuration classes, and `options` are that class's arguments. The result is
+    the adapter's parameters, which are left as the only trainable ones.
+    """
     import adapters
 
     _prepare(network)
@@ -44,34 +37,70 @@ def attach(network: Any, config: str, **options: Any) -> list[Any]:
         raise PedbError(
             f"The adapters library lacks this method for {type(network).__name__}. Choose another."
         ) from error
-    # Not `train_adapter`, which leaves part of BERT's head trainable.
+    # The library's own `train_adapter` would leave part of BERT's head trainable.
     for parameter in network.parameters():
         parameter.requires_grad_(id(parameter) not in pretrained)
     return [parameter for parameter in network.parameters() if parameter.requires_grad]
 
 
-def with_folder(model: Any, folder: Path) -> Any:
-    """The model with an adapter that the library saved, and with the head that was saved beside it."""
+def with_folder(model: LanguageModel, folder: Path) -> LanguageModel:
+    """Return the model with the adapter that the library saved in the folder, and any head that was saved beside it.
+
+    The given model's network is changed in place. An adapter that does not fit, or changes nothing, is an error.
+    """
     from pedb_lib.models.language_model import LanguageModel
 
-    network, before = model.network, model.probe()
+    network = model.network
+    before = model.probe()
     _prepare(network)
-    head = ModelSource(str(folder), None).json("head_config.json").get("model_class")
-    if head and head != type(network).__name__:
-        raise PedbError(f"{folder} has a head for a {head}. To score the adapter without it, remove head_config.json.")
-    options = {"with_head": bool(head), "use_safetensors": any(folder.glob("*.safetensors"))}
-    report: dict[str, list[str]] = {}
+    head_class = ModelSource(str(folder), None).json("head_config.json").get("model_class")
+    if head_class and head_class != type(network).__name__:
+        raise PedbError(
+            f"{folder} has a head for a {head_class}. To score the adapter without it, remove head_config.json."
+        )
+
+    has_safetensors = any(folder.glob("*.safetensors"))
+    unmatched: dict[str, list[str]] = {}  # the library fills it with the names of missing and unexpected weights
     try:
-        network.load_adapter(str(folder), set_active=True, loading_info=report, **options)
+        network.load_adapter(
+            str(folder),
+            set_active=True,
+            loading_info=unmatched,
+            with_head=bool(head_class),
+            use_safetensors=has_safetensors,
+        )
     except (RuntimeError, ValueError, KeyError, OSError) as error:
         raise PedbError(f"The weights in {folder} do not fit this model: {str(error).splitlines()[0]}") from None
-    if any(report.values()):
+    if any(unmatched.values()):
         raise PedbError(f"The weights in {folder} do not fit this model: they are for other layers.")
+
     tuned = LanguageModel(network.to(before.device).requires_grad_(False), model.tokenizer, model.kind)
     if tuned.probe().allclose(before, atol=2e-4, rtol=0):
         raise idle_weights(folder)
     return tuned
 
 
-def save_adapter(model: Any, folder: Path) -> None:
+def save_adapter(model: LanguageModel, folder: Path) -> None:
+    """Write the adapter that `attach` added to the folder, in the library's format and without the head."""
     model.network.save_adapter(str(folder), NAME, with_head=False, use_safetensors=True)
+
+
+def _prepare(network: PreTrainedModel) -> None:
+    """Let the network take adapters, and check that this alone leaves its predictions as they were."""
+    import adapters
+    import torch
+
+    original_names = set(dict(network.named_parameters()))
+    tokens = torch.arange(5, 9, device=network.device)[None]
+    before = None if tokens.is_meta else network.eval()(tokens)[0].detach()
+    try:
+        adapters.init(network)
+        for name in set(dict(network.named_parameters())) - original_names:
+            if name.endswith(".bias"):  # the library gives a random bias to some layers that had none
+                network.get_submodule(name.removesuffix(".bias")).bias = None
+        if before is not None and not torch.allclose(network.eval()(tokens)[0], before, atol=1e-3):
+            raise ValueError("it changes the model's predictions")
+    except (ValueError, TypeError, AttributeError, RuntimeError) as error:
+        raise PedbError(
+            f"The adapters library does not support {type(network).__name__}. Choose lora or full."
+        ) from error

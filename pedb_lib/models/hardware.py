@@ -13,21 +13,31 @@ from pedb_lib.support.progress import say
 
 
 def best_device() -> str:
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    if device == "cpu" and os.environ.get(NEEDS_GPU_VARIABLE):
+    """Return the first of "cuda", "mps" and "cpu" that works. For a job that asked for a GPU, "cpu" is an error."""
+    if torch.cuda.is_available():
+        device = "cuda"
+    elif torch.backends.mps.is_available():
+        device = "mps"
+    elif os.environ.get(NEEDS_GPU_VARIABLE):
         raise PedbError(f"This job asked for a GPU, and torch {torch.__version__} cannot use one here.")
+    else:
+        device = "cpu"
     _announce(device)
     return device
 
 
-@cache
+@cache  # so that a process says it once
 def _announce(device: str) -> None:
-    unusable = f": torch {torch.__version__} cannot use this machine's GPU" if device == "cpu" and gpus() else ""
-    say(f"Computing on {'the CPU' if device == 'cpu' else f'the GPU, through {device.upper()}'}{unusable}.")
+    if device != "cpu":
+        say(f"Computing on the GPU, through {device.upper()}.")
+    elif gpus():
+        say(f"Computing on the CPU: torch {torch.__version__} cannot use this machine's GPU.")
+    else:
+        say("Computing on the CPU.")
 
 
 def has_bfloat16(device: str) -> bool:
-    """In hardware: emulated, it is slower than float32 as well as coarser."""
+    """Return whether the device has bfloat16 in hardware. Emulated, it is slower than float32 as well as coarser."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     if device == "mps":
@@ -38,11 +48,14 @@ def has_bfloat16(device: str) -> bool:
 
 
 def trains_in_bfloat16(precision: str) -> bool:
-    """Whether "auto" or "fastest" trains in mixed precision here."""
+    """Return whether the precision "auto" or "fastest" trains in mixed precision on this machine.
+
+    "fastest" does so on any device that has bfloat16, and "auto" only on a CUDA device that has it.
+    """
     device = best_device()
     return (precision == "fastest" or device == "cuda") and has_bfloat16(device)
 
 
 def gpu_memory() -> float:
-    """In bytes; without a CUDA device there is no such limit."""
+    """Return the CUDA device's memory in bytes, or infinity if there is no such device to set a limit."""
     return torch.cuda.get_device_properties(0).total_memory if best_device() == "cuda" else math.inf

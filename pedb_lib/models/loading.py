@@ -1,10 +1,12 @@
 """Load a masked or causal model, recognised from its config and tokenizer."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple, NotRequired, TypedDict
 
 import transformers
 from safetensors import SafetensorError
@@ -19,69 +21,35 @@ from pedb_lib.support.files import is_offline
 from pedb_lib.support.hub import explain
 from pedb_lib.support.progress import say
 
-GPU_SHARE = 0.7  # that the weights may take; batches need the rest
+GPU_SHARE = 0.7  # of the GPU's memory that the weights may take; batches need the rest
 
 
-@contextmanager
-def loading(source: ModelSource) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield the location and options that every `from_pretrained` takes, and turn its failures into one message."""
-    _check_readable(source)
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # it warns about BERT's unused pooler; missing weights are checked here
-    try:
-        with TemporaryDirectory(prefix="pedb-") as scratch:
-            location = source.location
-            if source.adapter == Path(location):  # or transformers would look for the base model somewhere else
-                for file in (file for file in Path(location).iterdir() if file.name != ADAPTER_CONFIG):
-                    Path(scratch, file.name).symlink_to(file.absolute())
-                location = scratch
-            elif source.revision and is_offline():  # by its name, some loaders ask the hub whatever they are told
-                location = str(source.file("config.json").parent)
-            yield location, {"revision": source.revision, "trust_remote_code": source.trusts_code}
-    except (OSError, ValueError, SafetensorError) as error:
-        if "trust_remote_code" in str(error):
-            raise PedbError(
-                f"{source.location} needs code of its own. If you trust it, add --trust-remote-code."
-            ) from None
-        switch = " (PEDB_OFFLINE has turned downloads off)" if is_offline() else ""
-        raise UnavailableError(f"Cannot load {source.location}{switch}: {explain(error)}") from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
+class LoadingOptions(TypedDict):
+    """Keyword arguments for `from_pretrained`."""
+
+    revision: str | None
+    trust_remote_code: bool
+    attn_implementation: NotRequired[str]
 
 
-def _check_readable(source: ModelSource) -> None:
-    config = source.json("config.json")
-    if config.get("quantization_config"):
-        raise PedbError(f"{source.location} is quantised, and pedb needs the model's unquantised weights.")
-    has_new_rotary = any("rope_parameters" in each for each in (config, config.get("text_config") or {}))
-    if has_new_rotary or source.json("tokenizer_config.json").get("tokenizer_class") == "TokenizersBackend":
-        raise PedbError(
-            f"{source.location} was saved by transformers 5, in a form that pedb's transformers 4 would misread. "
-            "Put the config.json and tokenizer files of a version saved by transformers 4 beside its weights."
-        )
+class TokenizerSignature(NamedTuple):
+    """A model's type and its tokenizer's vocabulary, by which to tell whether two models read a text alike."""
+
+    kind: Kind
+    vocabulary: dict[str, int]
 
 
-def kind_of(source: ModelSource) -> Kind:
-    """From the config and tokenizer alone, without the weights."""
-    return reader_of(source)[0]
-
-
-def reader_of(source: ModelSource) -> tuple[Kind, dict[str, int]]:
-    with loading(source) as (location, options):
-        _, tokenizer, kind = _recognise(source, location, options)
-    return kind, tokenizer.get_vocab()
-
-
-def dtype_for(source: ModelSource) -> str:
-    """float32, unless that would crowd the GPU and the checkpoint has a smaller type of its own."""
-    saved = source.json("config.json")
-    own = saved.get("dtype") or saved.get("torch_dtype")
-    if own not in ("bfloat16", "float16") or source.is_sentence_encoder:
-        return "float32"
-    return own if 4 * source.shape().parameters > GPU_SHARE * gpu_memory() else "float32"
+class _Recognised(NamedTuple):
+    config: transformers.PretrainedConfig
+    tokenizer: transformers.PreTrainedTokenizerBase
+    kind: Kind
 
 
 def load_language_model(source: ModelSource, *, eager_attention: bool = False) -> LanguageModel:
+    """Load a language model, frozen and on the best device, with the source's adapter merged into it if it has one.
+
+    `eager_attention` asks for the plain attention of transformers in place of the fused one.
+    """
     with loading(source) as (location, options):
         config, tokenizer, kind = _recognise(source, location, options)
         if getattr(config, "activation_function", None) == "gelu_new":
@@ -89,12 +57,14 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
         loader = transformers.AutoModelForMaskedLM if kind == "masked" else transformers.AutoModelForCausalLM
         if eager_attention or getattr(config, "attn_logit_softcapping", None):  # the fused attention cannot cap
             options["attn_implementation"] = "eager"
-        if (dtype := dtype_for(source)) != "float32":
+        dtype = dtype_for(source)
+        if dtype != "float32":
             say(f"{source.location} is too large for this GPU in float32, so it runs in its own, coarser {dtype}.")
         network, report = loader.from_pretrained(
             location, config=config, dtype=dtype, output_loading_info=True, **options
         )
-        network = merge_folder(network, source.adapter) if source.adapter else network
+        if source.adapter:
+            network = merge_folder(network, source.adapter)
     if report["missing_keys"]:
         raise PedbError(
             f"{source.location} has no trained language-modelling head, so its scores would be noise: "
@@ -103,23 +73,97 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
     return LanguageModel(network.to(best_device()).requires_grad_(False), tokenizer, kind)
 
 
-def _recognise(source: ModelSource, location: str, options: dict[str, Any]) -> tuple[Any, Any, Kind]:
+def kind_of(source: ModelSource) -> Kind:
+    """Return the model type, without loading the weights."""
+    return reader_of(source).kind
+
+
+def reader_of(source: ModelSource) -> TokenizerSignature:
+    """Return the model type and the tokenizer's vocabulary, without loading the weights."""
+    with loading(source) as (location, options):
+        model = _recognise(source, location, options)
+    return TokenizerSignature(model.kind, model.tokenizer.get_vocab())
+
+
+def dtype_for(source: ModelSource) -> str:
+    """Return "float32", unless that would crowd the GPU and the checkpoint has a smaller float type of its own."""
+    config = source.json("config.json")
+    saved_dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
+    if saved_dtype not in ("bfloat16", "float16") or source.is_sentence_encoder:
+        return "float32"
+    bytes_in_float32 = 4 * source.shape().parameters
+    return saved_dtype if bytes_in_float32 > GPU_SHARE * gpu_memory() else "float32"
+
+
+@contextmanager
+def loading(source: ModelSource) -> Iterator[tuple[str, LoadingOptions]]:
+    """Yield the location and options that every `from_pretrained` takes, and turn its failures into one message."""
+    _check_readable(source)
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # it warns about BERT's unused pooler; pedb checks for missing weights
+    try:
+        with TemporaryDirectory(prefix="pedb-") as scratch:
+            options = LoadingOptions(revision=source.revision, trust_remote_code=source.trusts_code)
+            yield _location(source, scratch), options
+    except (OSError, ValueError, SafetensorError) as error:
+        if "trust_remote_code" in str(error):
+            raise PedbError(
+                f"{source.location} needs code of its own. If you trust it, add --trust-remote-code."
+            ) from None
+        offline_note = " (PEDB_OFFLINE has turned downloads off)" if is_offline() else ""
+        raise UnavailableError(f"Cannot load {source.location}{offline_note}: {explain(error)}") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def _location(source: ModelSource, scratch: str) -> str:
+    """Return the name or folder to load the model from. That may be the empty folder `scratch`, filled with links."""
+    folder = Path(source.location)
+    if source.adapter == folder:
+        # If transformers saw the adapter's config, it would look for the base model somewhere else.
+        for file in folder.iterdir():
+            if file.name != ADAPTER_CONFIG:
+                Path(scratch, file.name).symlink_to(file.absolute())
+        return scratch
+    if source.revision and is_offline():
+        # Given a name, some loaders ask the hub whatever they are told. So they get the folder in the cache.
+        return str(source.file("config.json").parent)
+    return source.location
+
+
+def _check_readable(source: ModelSource) -> None:
+    """Refuse a quantised model, and one whose files transformers 4 would misread."""
+    config = source.json("config.json")
+    if config.get("quantization_config"):
+        raise PedbError(f"{source.location} is quantised, and pedb needs the model's unquantised weights.")
+    has_new_rotary = "rope_parameters" in config or "rope_parameters" in (config.get("text_config") or {})
+    if has_new_rotary or source.json("tokenizer_config.json").get("tokenizer_class") == "TokenizersBackend":
+        raise PedbError(
+            f"{source.location} was saved by transformers 5, in a form that pedb's transformers 4 would misread. "
+            "Put the config.json and tokenizer files of a version saved by transformers 4 beside its weights."
+        )
+
+
+def _recognise(source: ModelSource, location: str, options: LoadingOptions) -> _Recognised:
+    """Load the config and the tokenizer, and tell the model type from them. Any other sort of model is an error."""
     config = transformers.AutoConfig.from_pretrained(location, **options)
     if config.is_encoder_decoder:
         raise PedbError(f"{source.location} is an encoder-decoder; pedb scores masked and causal language models.")
-    for task in (name for name in config.architectures or () if name.endswith(("Classification", "Answering"))):
-        raise PedbError(f"{source.location} has no trained language-modelling head: it is a {task}.")
+    for architecture in config.architectures or ():
+        if architecture.endswith(("Classification", "Answering")):
+            raise PedbError(f"{source.location} has no trained language-modelling head: it is a {architecture}.")
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
     except (TypeError, KeyError, ImportError, AttributeError) as error:  # what it raises when the files are absent
         raise PedbError(
             f"{source.location} has no tokenizer that can be loaded. Save its base model's there. ({error})"
         ) from None
-    own = getattr(config, "auto_map", {}) if source.trusts_code else {}
-    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING or "AutoModelForMaskedLM" in own
+
+    own_classes = getattr(config, "auto_map", {}) if source.trusts_code else {}
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING or "AutoModelForMaskedLM" in own_classes
     if is_masked and not config.is_decoder:
         if tokenizer.mask_token_id is not None:
-            return config, tokenizer, "masked"
-    elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in own:
-        return config, tokenizer, "causal"
+            return _Recognised(config, tokenizer, "masked")
+    elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in own_classes:
+        return _Recognised(config, tokenizer, "causal")
     raise PedbError(f"{source.location} is neither a causal language model nor a masked one with a mask token.")

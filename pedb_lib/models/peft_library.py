@@ -1,32 +1,42 @@
 """The one place that uses the `peft` library: LoRA on any architecture, and other people's peft folders."""
 
+from __future__ import annotations
+
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pedb_lib.errors import PedbError, idle_weights
 from pedb_lib.models.source import is_peft
 
+if TYPE_CHECKING:
+    from peft import PeftModel
+    from transformers import PreTrainedModel
+
 warnings.filterwarnings("ignore", "Support for Transformers < 5")  # pedb pins both, so its users can do nothing
 
 
-def attach_lora(network: Any, body: Any, rank: int, *, everywhere: bool = False) -> Any:
-    """Add LoRA to the body, in place, and return peft's view of the network, which can save and merge it.
+def attach_lora(network: PreTrainedModel, body: PreTrainedModel, rank: int, *, everywhere: bool = False) -> PeftModel:
+    """Add LoRA of this rank to the network's body, in place, and return peft's view, which can save and merge it.
 
-    It goes on the attention's queries and values if peft knows their names here, and otherwise on every dense layer.
+    It goes on the attention's queries and values if peft knows their names in this architecture. Otherwise, or with
+    `everywhere`, it goes on every dense layer of the body.
     """
     from peft import LoraConfig, get_peft_model
-    from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL
+    from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as USUAL_TARGETS
     from torch.nn import Linear
     from transformers.pytorch_utils import Conv1D
 
-    inside = set(body.modules())
-    dense = {
-        name: each for name, each in network.named_modules() if each in inside and isinstance(each, Linear | Conv1D)
+    in_body = set(body.modules())
+    dense_layers = {
+        name: module
+        for name, module in network.named_modules()
+        if module in in_body and isinstance(module, Linear | Conv1D)
     }
-    usual = () if everywhere else USUAL.get(network.config.model_type, ())
-    targets = [name for name in dense if name.rpartition(".")[2] in usual] or list(dense)
-    is_transposed = isinstance(dense[targets[0]], Conv1D)
+    usual_names = () if everywhere else USUAL_TARGETS.get(network.config.model_type, ())
+    usual_layers = [name for name in dense_layers if name.rpartition(".")[2] in usual_names]
+    targets = usual_layers or list(dense_layers)
+    is_transposed = isinstance(dense_layers[targets[0]], Conv1D)
     config = LoraConfig(r=rank, lora_alpha=rank, target_modules=targets, fan_in_fan_out=is_transposed)
     try:
         return get_peft_model(network, config)
@@ -34,8 +44,11 @@ def attach_lora(network: Any, body: Any, rank: int, *, everywhere: bool = False)
         raise PedbError(f"peft cannot put LoRA on {type(network).__name__}. Choose full.") from error
 
 
-def merge_folder(network: Any, folder: Path) -> Any:
-    """The network with a peft folder's change folded into its weights."""
+def merge_folder(network: PreTrainedModel, folder: Path) -> PreTrainedModel:
+    """Fold a peft folder's change into the network's weights, in place, and return the network.
+
+    A change that cannot be merged, does not fit, or leaves the predictions as they were is an error.
+    """
     import torch
     from peft import PeftConfig, PeftModel
 

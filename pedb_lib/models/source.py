@@ -1,11 +1,11 @@
-"""Where a model comes from, and a fingerprint of its content. No torch."""
+"""Where a model comes from, and a fingerprint of its content. This module does not import torch."""
 
 import json
 import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.support.files import digest, fingerprint, is_offline
@@ -18,129 +18,185 @@ ADAPTER_CONFIG = "adapter_config.json"  # peft's, or the adapters library's
 DESCRIPTION = "tuning.json"  # of weights that pedb trained
 
 
-class Shape(NamedTuple):
-    """BERT-base's, where a config does not say."""
+class ConfigFile(TypedDict, total=False):
+    """The entries of a model's JSON files whose types pedb relies on. Any may be absent, and there may be others."""
 
-    body: float = 85e6  # weights
-    head: float = 23e6
+    # In config.json, where architectures differ in their names for the depth and the width.
+    architectures: list[str] | None
+    model_type: str
+    dtype: str | None
+    torch_dtype: str | None
+    text_config: dict[str, object] | None
+    id2label: dict[int | str, str]  # by class number, which JSON spells as a string
+    num_labels: int
+    vocab_size: int
+    num_local_experts: int
+    num_hidden_layers: int
+    n_layer: int
+    n_layers: int
+    hidden_size: int
+    n_embd: int
+    dim: int
+    # In an adapter's config or pedb's description, each of which has its own name for the base model.
+    base_model_name_or_path: str | None
+    base_model: str
+    model_name: str | None
+    revision: str | None
+
+
+class Shape(NamedTuple):
+    """A model's rough size and its type. The default sizes are BERT-base's, for a config that does not say."""
+
+    body: float = 85e6  # the number of weights in the transformer layers
+    head: float = 23e6  # the number of weights in the vocabulary head
     is_masked: bool = False
 
     @property
     def parameters(self) -> float:
+        """The number of weights in all."""
         return self.body + self.head
 
 
 @dataclass(frozen=True)
 class ModelSource:
+    """A model on the hub at one commit, or in a folder. `find_model` makes one from a name."""
+
     location: str  # a Hugging Face name or a folder
     revision: str | None  # a commit; None for a folder
-    trusts_code: bool = False  # it may run the Python files that come with the model
+    trusts_code: bool = False  # whether it may run the Python files that come with the model
     adapter: Path | None = None  # a folder of weights that go on top: peft's, the adapters library's, or pedb's
 
     @property
     def fingerprint(self) -> str:
+        """A string that identifies the content of the model and of its adapter, wherever they lie."""
         base = self.revision or fingerprint(Path(self.location))
         return digest([base, fingerprint(self.adapter)]) if self.adapter else base
 
+    @property
+    def is_sentence_encoder(self) -> bool:
+        """Whether sentence-transformers saved it, with a list of its steps, and it is not a cross-encoder."""
+        is_cross_encoder = self.json("config_sentence_transformers.json").get("model_type") == "CrossEncoder"
+        return bool(self.json("modules.json")) and not is_cross_encoder
+
+    @property
+    def is_classifier(self) -> bool:
+        """Whether it is a sequence classifier, or a cross-encoder, which classifies a query and a text together."""
+        architectures = self.json("config.json").get("architectures") or ()
+        has_classes = any(name.endswith("ForSequenceClassification") for name in architectures)
+        return has_classes and not self.is_sentence_encoder
+
     def with_weights(self, folder: Path | None) -> "ModelSource":
-        """The whole checkpoint that a tuning of this model wrote, if there is one."""
+        """Return the source of the whole checkpoint that a tuning wrote to the folder, or this one if there is none."""
         return replace(self, location=str(folder), revision=None, adapter=None) if folder else self
 
     def file(self, name: str) -> Path:
-        """One of the model's files, without its weights. Raises OSError if there is none."""
+        """Return the path of one of the model's files, without fetching its weights. Raise OSError if there is none."""
         if self.revision is None:
             return (Path(self.location) / name).resolve(strict=True)
         return hub_file(self.location, name, self.revision, cache_only=is_offline())
 
-    def json(self, name: str) -> Any:
-        """Empty if the model has no such file."""
+    def json(self, name: str) -> ConfigFile:
+        """Return the content of one of the model's JSON files, which is empty if the file is absent or unreadable.
+
+        modules.json holds a list and not entries, so only ask whether its content is empty.
+        """
         try:
             return json.loads(self.file(name).read_text(encoding="utf-8"))
         except (OSError, ValueError):
             return {}
 
     def shape(self) -> Shape:
-        """Roughly, from the config alone."""
+        """Estimate the model's size from its config alone.
+
+        A layer has 4 × width² weights in its attention, and 8 × width² in each feed-forward expert.
+        """
         config = self.json("config.json")
-
-        def first(*keys: str) -> int:
-            return next(filter(None, map(config.get, keys)), 0)
-
-        layers, width = first("num_hidden_layers", "n_layer", "n_layers"), first("hidden_size", "n_embd", "dim")
-        feed_forward = 8 * max(1, first("num_local_experts"))
+        layers = config.get("num_hidden_layers") or config.get("n_layer") or config.get("n_layers") or 0
+        width = config.get("hidden_size") or config.get("n_embd") or config.get("dim") or 0
+        experts = max(1, config.get("num_local_experts") or 0)
+        body = (4 + 8 * experts) * layers * width**2
+        if not body:
+            return Shape()
+        head = (config.get("vocab_size") or 0) * width
         is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())
-        body = (4 + feed_forward) * layers * width**2
-        return Shape(body, first("vocab_size") * width, not is_causal) if body else Shape()
+        return Shape(body, head, is_masked=not is_causal)
 
     def seen_from(self, folder: Path) -> str:
-        """How a shared folder names this model: by the way there if it lies near by, or else by a path to fill in."""
+        """Return the name by which a folder that is to be shared refers to this model.
+
+        That is its name on the hub, or its relative path if it lies near by, or else a path for the reader to fill in.
+        """
         if self.revision:
             return self.location
-        way = os.path.relpath(Path(self.location).resolve(), folder.resolve())
-        return way if len(Path(way).parts) - way.count("../") <= 1 else f"path/to/{Path(way).name}"
-
-    @property
-    def is_sentence_encoder(self) -> bool:
-        is_cross = self.json("config_sentence_transformers.json").get("model_type") == "CrossEncoder"
-        return bool(self.json("modules.json")) and not is_cross  # sentence-transformers' list of its steps
-
-    @property
-    def is_classifier(self) -> bool:
-        """Or a cross-encoder, which classifies a query and a text together."""
-        names = self.json("config.json").get("architectures") or ()
-        return any(name.endswith("ForSequenceClassification") for name in names) and not self.is_sentence_encoder
+        relative = os.path.relpath(Path(self.location).resolve(), folder.resolve())
+        steps_down = len(Path(relative).parts) - relative.count("../")
+        return relative if steps_down <= 1 else f"path/to/{Path(relative).name}"
 
 
 def hub_name(model: str) -> str:
-    """One spelling for each model. A folder is never the hub's model of the same name."""
+    """Return the one spelling of a model's name: a folder's absolute path, or else the full name on the hub.
+
+    A folder is never taken for the hub's model of the same name.
+    """
     return str(Path(model).absolute()) if Path(model).is_dir() else ALIASES.get(model, model)
 
 
 def paper_name(model: str) -> str | None:
-    """The papers' tables name their models without an owner. A folder, or another owner's model, is none of them."""
+    """Return the model's name without its owner, as the papers' tables give it.
+
+    A folder, or another owner's model, is none of the papers' models, and gives None.
+    """
     owner, _, name = model.rpartition("/")
     return name if owner in ("", *OWNERS) and not Path(model).is_dir() else None
 
 
 def is_peft(folder: Path) -> bool:
+    """Return whether the folder holds an adapter that the peft library saved."""
     return "peft_type" in ModelSource(str(folder), None).json(ADAPTER_CONFIG)
 
 
 def find_model(
     name: str, revision: str | None = None, *, download: bool = True, base: ModelSource | None = None
 ) -> ModelSource:
-    """Pin a name to a commit. A full commit hash needs neither the network nor the cache."""
+    """Return the source of a model in a folder, or of one on the hub, pinned to the commit that `revision` names.
+
+    A full commit hash needs neither the network nor the cache. Without `download`, only the cache is asked. If the
+    folder holds an adapter alone, `base` is the model to put under it when its own base cannot be told or has moved.
+    """
     folder = Path(name).expanduser()
     if folder.is_dir():
-        whole = ModelSource(str(folder), None) if (folder / "config.json").is_file() else None
-        if (folder / ADAPTER_CONFIG).is_file() or ((folder / DESCRIPTION).is_file() and not whole):
-            return replace(whole or _base_of(folder, download, base), adapter=folder)
-        if not whole:
-            raise PedbError(f"The folder {name} is not a model: it has no config.json.")
-        return whole
+        has_adapter_config = (folder / ADAPTER_CONFIG).is_file()
+        if (folder / "config.json").is_file():
+            return ModelSource(str(folder), None, adapter=folder if has_adapter_config else None)
+        if has_adapter_config or (folder / DESCRIPTION).is_file():
+            return replace(_base_of(folder, download, base), adapter=folder)
+        raise PedbError(f"The folder {name} is not a model: it has no config.json.")
+
     if revision and re.fullmatch("[0-9a-f]{40}", revision):
         return ModelSource(name, revision)
     problem = ""
     for cache_only in (True, is_offline() or not download):  # the cache first, so that a key outlives a hub update
         try:
-            return ModelSource(name, hub_file(name, "config.json", revision, cache_only=cache_only).parent.name)
+            commit = hub_file(name, "config.json", revision, cache_only=cache_only).parent.name
+            return ModelSource(name, commit)
         except (OSError, ValueError) as error:
             problem = "it is not in the cache and downloads are off" if cache_only else explain(error)
     raise UnavailableError(f"The model {name!r} is neither a folder nor to be had from Hugging Face: {problem}")
 
 
 def _base_of(folder: Path, download: bool, given: ModelSource | None) -> ModelSource:
-    """The one that the folder names. `given` stands in for none, and for a folder that has been moved."""
-    own = ModelSource(str(folder), None)
-    config = own.json(ADAPTER_CONFIG) | own.json(DESCRIPTION)
-    name = next(filter(None, map(config.get, ["base_model_name_or_path", "base_model", "model_name"])), "")
+    """Return the base model that an adapter's folder names. `given` stands in if it names none, or one that moved."""
+    adapter = ModelSource(str(folder), None)
+    config = adapter.json(ADAPTER_CONFIG) | adapter.json(DESCRIPTION)
+    name = config.get("base_model_name_or_path") or config.get("base_model") or config.get("model_name") or ""
     if name and (folder / name).is_dir():
         return find_model(str(folder / name))
     revision = config.get("revision")
     if given and not given.adapter:
         is_same = hub_name(name) == hub_name(given.location) and revision in (None, given.revision)
         is_moved = name.startswith(("/", ".", "path/to/")) and not Path(name).is_dir()
-        is_checked = "base_signature" in config and Path(name).name == Path(given.location).name  # when it is loaded
+        # With a signature, a wrong model of the right name is caught when it is loaded.
+        is_checked = "base_signature" in config and Path(name).name == Path(given.location).name
         if not name or is_same or is_moved or is_checked:
             return given
     if not name:

@@ -1,4 +1,6 @@
-"""The losses of language models. Each yields a batch's loss in parts; see `loop.train`."""
+"""The losses of language models. Each yields a batch's loss in parts that add up, as `loop.train` takes it."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -7,80 +9,103 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pedb_lib.models.query import Query, Row, next_token_query
+from pedb_lib.models.query import Position, Query, Row, next_token_query
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-MASKED_SHARE = 0.15
-PART_TOKENS = 2048
+MASKED_SHARE = 0.15  # of the tokens, which a masked model has to predict
+PART_TOKENS = 2048  # the most in one part of a batch
 
 
 def language_modelling_queries(
-    model: "Predictor", examples: Sequence[list[int]], generator: np.random.Generator
+    model: Predictor, examples: Sequence[list[int]], generator: np.random.Generator
 ) -> list[Query]:
-    """Every next token for a causal model. For a masked one, 15% of the tokens: 80% masked, 10% random, 10% kept."""
+    """Return the queries of the model's pretraining task, one for each example that has something to predict.
+
+    A causal model predicts every next token. A masked one predicts 15% of the tokens, of which 80% are shown as the
+    mask token, 10% as a random token and 10% as they are.
+    """
     if model.kind == "causal":
         return [next_token_query(tokens) for tokens in examples if len(tokens) > 1]
     special = model.tokenizer.all_special_ids
+    known_tokens = min(len(model.tokenizer), model.vocabulary)
     queries = []
-    for tokens, own in zip(examples, generator.spawn(len(examples)), strict=True):
+    for tokens, own_generator in zip(examples, generator.spawn(len(examples)), strict=True):
         ids = np.array(tokens)
-        select, treat, replacement = own.random((len(ids), 3)).T
-        chosen = (select < MASKED_SHARE) & ~np.isin(ids, special)
-        shown = np.where(chosen & (treat < 0.8), model.tokenizer.mask_token_id, ids)
-        shown = np.where(
-            chosen & (treat >= 0.9), (replacement * min(len(model.tokenizer), model.vocabulary)).astype(int), shown
+        selection, treatment, replacement = own_generator.random((len(ids), 3)).T
+        is_chosen = (selection < MASKED_SHARE) & ~np.isin(ids, special)
+        if not is_chosen.any():
+            continue
+        random_ids = (replacement * known_tokens).astype(int)
+        shown = np.where(is_chosen & (treatment < 0.8), model.tokenizer.mask_token_id, ids)
+        shown = np.where(is_chosen & (treatment >= 0.9), random_ids, shown)
+        query = Query(
+            row=Row(tuple(shown.tolist())),
+            positions=tuple(np.flatnonzero(is_chosen).tolist()),
+            targets=tuple(ids[is_chosen].tolist()),
         )
-        if chosen.any():
-            positions = np.flatnonzero(chosen)
-            queries.append(Query(Row(tuple(shown.tolist())), tuple(positions.tolist()), tuple(ids[chosen].tolist())))
+        queries.append(query)
     return queries
 
 
-def in_parts(model: "Predictor", inputs: Sequence[Sequence[Row]]) -> Iterator[slice]:
-    """Runs of consecutive inputs that fit in memory together. An input's rows are never parted."""
+def in_parts(model: Predictor, inputs: Sequence[Sequence[Row]]) -> Iterator[slice]:
+    """Yield slices of consecutive inputs that fit in memory together. An input is some rows, which are never parted."""
     sizes = [sum(len(row.tokens) + model.row_overhead for row in rows) for rows in inputs]
     first = 0
     while first < len(sizes):
-        last = first + max(1, int((np.cumsum(sizes[first:]) <= PART_TOKENS).sum()))
-        yield slice(first, last)
-        first = last
+        fitting = int((np.cumsum(sizes[first:]) <= PART_TOKENS).sum())
+        end = first + max(1, fitting)
+        yield slice(first, end)
+        first = end
 
 
 def negative_log_likelihood(
-    model: "Predictor", queries: Sequence[Query], weights: Sequence[float], *, shared_dropout: bool = False
+    model: Predictor, queries: Sequence[Query], weights: Sequence[float], *, shared_dropout: bool = False
 ) -> Iterator[Tensor]:
-    """The weighted sum over all targets. The head runs only where something is predicted.
+    """Yield -Σ weight × log p(target) over all the queries' targets, in parts. There is one weight for each query.
 
-    With `shared_dropout`, queries of the same row are answered by one pass.
+    The head runs only where something is predicted. With `shared_dropout`, one pass answers all the queries of a part
+    that have the same row.
     """
     for part in in_parts(model, [[query.row] for query in queries]):
-        chosen = queries[part]
-        spots = [(number, position) for number, query in enumerate(chosen) for position in query.positions]
-        rows, read = [query.row for query in chosen], spots
-        if shared_dropout:
-            rows = list(dict.fromkeys(rows))
-            read = [(rows.index(chosen[number].row), position) for number, position in spots]
-        log_probs = model.distributions(model.states(rows, read))
-        targets = torch.tensor([target for query in chosen for target in query.targets], device=log_probs.device)
-        each = torch.nn.functional.nll_loss(log_probs, targets, reduction="none")
-        yield each @ each.new_tensor([weights[part.start + number] for number, _ in spots])
+        rows: list[Row] = []
+        positions: list[Position] = []
+        targets: list[int] = []
+        target_weights: list[float] = []
+        for query, weight in zip(queries[part], weights[part], strict=True):
+            if shared_dropout and query.row in rows:
+                row_number = rows.index(query.row)
+            else:
+                row_number = len(rows)
+                rows.append(query.row)
+            positions += [(row_number, index) for index in query.positions]
+            targets += query.targets
+            target_weights += [weight] * len(query.positions)
+        log_probs = model.distributions(model.states(rows, positions))  # targets × vocabulary
+        target_ids = torch.tensor(targets, device=log_probs.device)
+        losses = torch.nn.functional.nll_loss(log_probs, target_ids, reduction="none")
+        yield losses @ losses.new_tensor(target_weights)
 
 
 def language_modelling_loss(
-    model: "Predictor", examples: Sequence[list[int]], generator: np.random.Generator
+    model: Predictor, examples: Sequence[list[int]], generator: np.random.Generator
 ) -> Iterator[Tensor]:
-    """The mean over the batch's predicted tokens."""
+    """Yield the mean of -log p(token) over the tokens that `language_modelling_queries` asks for, in parts."""
     queries = language_modelling_queries(model, examples, generator)
     predicted = sum(len(query.targets) for query in queries)
-    return negative_log_likelihood(model, queries, [1 / max(predicted, 1)] * len(queries))
+    weight = 1 / max(predicted, 1)
+    return negative_log_likelihood(model, queries, [weight] * len(queries))
 
 
 def choice_loss(
-    model: "Predictor", choices: Sequence[tuple[Query, Query, int]], *, shared_dropout: bool = False
+    model: Predictor, choices: Sequence[tuple[Query, Query, int]], *, shared_dropout: bool = False
 ) -> Iterator[Tensor]:
-    """The paper's WinoBias loss on (answer, distractor, length): their gap, over twice the batch's padded length."""
-    weight = 1 / (len(choices) * 2 * max(length for _, _, length in choices))
+    """Yield the paper's WinoBias loss, in parts. Each choice is (answer, distractor, length in tokens).
+
+    The loss is the mean of log p(distractor) - log p(answer), divided by twice the batch's padded length.
+    """
+    padded_length = max(length for _, _, length in choices)
+    weight = 1 / (len(choices) * 2 * padded_length)
     queries = [query for answer, distractor, _ in choices for query in (answer, distractor)]
     return negative_log_likelihood(model, queries, [weight, -weight] * len(choices), shared_dropout=shared_dropout)
