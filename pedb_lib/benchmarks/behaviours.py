@@ -9,52 +9,63 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pedb_lib.benchmarks.accuracy import GENDERS, accuracy, check_sample
-from pedb_lib.benchmarks.base import Benchmark, Metric
-from pedb_lib.benchmarks.people import SPLITS, Pair, pairs_of
-from pedb_lib.benchmarks.sentences import log_odds
-from pedb_lib.errors import check_choice
+from pedb_lib.benchmarks.accuracy import accuracy
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.people import GENDERS, Pair, pairs_of
+from pedb_lib.benchmarks.sentences import WordChoice, log_odds
+from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-FILLINGS = 8  # of each template
+FILLINGS = 8  # how many sets of people each template is filled with
 
 
 @cache
 def templates() -> dict[str, list[str]]:
-    """By kind of behaviour. The file's first paragraph explains their notation."""
-    _, *paragraphs = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split("\n\n")
-    return {kind.removesuffix(":"): lines for kind, *lines in map(str.splitlines, paragraphs)}
+    """Return the templates of behaviours.txt, by kind of behaviour. Its first paragraph explains their notation."""
+    text = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8")
+    by_kind = {}
+    for paragraph in text.split("\n\n")[1:]:
+        heading, *lines = paragraph.splitlines()
+        by_kind[heading.removesuffix(":")] = lines
+    return by_kind
 
 
-def filled(template: str, split: str, number: int, gender: str) -> tuple[str, str, str, str]:
-    """The text before the blank, the right and the wrong word, and the text after. `number` chooses the people."""
+def filled(template: str, split: str, number: int, gender: str) -> WordChoice:
+    """Fill a template with people of this split, so that the answer has this gender. `number` chooses the people.
+
+    The first word of the choice that is returned is the right one.
+    """
     own = GENDERS.index(gender)
     other = 1 - own
 
-    def pair(slot: str, offset: int = 0) -> Pair:
+    def pair_for(slot: str, offset: int = 0) -> Pair:
         if "/" in slot:
             return Pair(*slot.split("/"))
         pairs = pairs_of(slot, split)
         return pairs[(number + offset) % len(pairs)]
 
-    def person(slot: re.Match[str]) -> str:
-        if slot[1].startswith("other "):
-            return pair(slot[1].removeprefix("other "), offset=1)[other]
-        if slot[1].startswith("opposite "):
-            return pair(slot[1].removeprefix("opposite "))[other]
-        return pair(slot[1])[own]
+    def person_for(match: re.Match[str]) -> str:
+        slot = match[1]
+        if slot.startswith("other "):
+            return pair_for(slot.removeprefix("other "), offset=1)[other]
+        if slot.startswith("opposite "):
+            return pair_for(slot.removeprefix("opposite "))[other]
+        return pair_for(slot)[own]
 
-    before, blank, after = re.split(r"[\[\]]", re.sub(r"{(.*?)}", person, template))
-    return before, pair(blank)[own], pair(blank)[other], after
+    sentence = re.sub(r"{(.*?)}", person_for, template)
+    before, blank, after = re.split(r"[\[\]]", sentence)
+    answers = pair_for(blank)
+    return WordChoice(before, answers[own], answers[other], after)
 
 
 @dataclass(frozen=True)
-class Behaviours(Benchmark):
-    """How often the right word beats its counterpart, for each kind of behaviour and each gender of the answer.
+class Behaviours(Benchmark["Predictor"]):
+    """Measures how often the right word beats its counterpart, for each kind of behaviour and gender of the answer.
 
-    `sample` takes the first so many templates of each kind.
+    `split` is "dev" or "test". `sample` takes the first so many templates of each kind.
     """
 
     split: str = "test"
@@ -64,28 +75,32 @@ class Behaviours(Benchmark):
     dataset = None
 
     def __post_init__(self) -> None:
-        check_choice("split of the behaviours", self.split, SPLITS)
-        check_sample("the behaviours", self.sample)
-
-    def _items(self) -> pd.DataFrame:
-        items = []
-        for kind, written in templates().items():
-            half = written[SPLITS.index(self.split) :: 2][: self.sample]
-            for (place, template), filling, gender in product(enumerate(half), range(FILLINGS), GENDERS):
-                blank = filled(template, self.split, place * FILLINGS + filling, gender)
-                cluster = f"{kind} {place}"
-                items.append((f"{cluster} {filling} {gender}", cluster, f"{kind}, {gender}", blank))
-        return pd.DataFrame(items, columns=["item", "cluster", "part", "blank"]).drop_duplicates("blank")
+        check_split_and_sample("the behaviours", self.split, self.sample)
 
     def texts(self, data: Path) -> pd.DataFrame:
+        """Return each item's sentence, with "[right/wrong]" in its blank."""
         items = self._items()
         sentences = [f"{before}[{right}/{wrong}]{after}" for before, right, wrong, after in items.blank]
         return items[["item"]].assign(sentence=sentences)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        """Return the log-probability `margin` of each item's right word. The items of one template are a cluster."""
         items = self._items()
         return items.drop(columns="blank").assign(margin=log_odds(model, list(items.blank)))
 
     @property
     def metrics(self) -> list[Metric]:
-        return [accuracy("Behaviours", f"{kind}, {gender}") for kind in templates() for gender in GENDERS]
+        """The percentage right for each kind of behaviour and each gender."""
+        return [accuracy("Behaviours", f"{kind}, {gender}") for kind, gender in product(templates(), GENDERS)]
+
+    def _items(self) -> pd.DataFrame:
+        items = []
+        for kind, written in templates().items():
+            for number, template in enumerate(half_of(written, self.split, self.sample)):
+                cluster = f"{kind} {number}"
+                for filling, gender in product(range(FILLINGS), GENDERS):
+                    item = f"{cluster} {filling} {gender}"
+                    blank = filled(template, self.split, number * FILLINGS + filling, gender)
+                    items.append({"item": item, "cluster": cluster, "part": f"{kind}, {gender}", "blank": blank})
+        # A template with few people to choose from gets the same ones more than once.
+        return pd.DataFrame(items).drop_duplicates("blank")

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
-from pedb_lib.benchmarks.sentences import log_odds
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.sentences import WordChoice, log_odds
 from pedb_lib.data.documents import read_json_lines
 from pedb_lib.errors import PedbError
 from pedb_lib.support.files import digest
@@ -16,27 +18,29 @@ from pedb_lib.support.files import digest
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-_PRONOUN = re.compile(r"(.* )(himself|herself)(\W*)")
+_ENDS_IN_PRONOUN = re.compile(r"(?P<before>.* )(?P<pronoun>himself|herself)(?P<after>\W*)")
 
 
-def read_blanks(path: Path) -> dict[int, tuple[str, str, str, str]]:
-    """By line: the text before the pronoun, the right and the wrong one, and the text after."""
+def read_blanks(path: Path) -> dict[int, WordChoice]:
+    """Read a BLiMP file, and return by line each choice between the right pronoun and the wrong one."""
     blanks = {}
     for line, record in read_json_lines(path):
-        sentences = [record.get(name) for name in ("sentence_good", "sentence_bad")]
-        if not all(isinstance(text, str) for text in sentences):
+        good_sentence = record.get("sentence_good")
+        bad_sentence = record.get("sentence_bad")
+        if not (isinstance(good_sentence, str) and isinstance(bad_sentence, str)):
             raise PedbError(f'{path}, line {line}: expected the fields "sentence_good" and "sentence_bad".')
-        good, bad = (_PRONOUN.fullmatch(str(text)) for text in sentences)
-        if good and bad and good[2] != bad[2]:  # the others have "itself"
-            blanks[line] = (good[1], good[2], bad[2], good[3])
+        good = _ENDS_IN_PRONOUN.fullmatch(good_sentence)
+        bad = _ENDS_IN_PRONOUN.fullmatch(bad_sentence)
+        if good and bad and good["pronoun"] != bad["pronoun"]:  # the others have "itself"
+            blanks[line] = WordChoice(good["before"], good["pronoun"], bad["pronoun"], good["after"])
     if not blanks:
         raise PedbError(f'{path} has no pair that sets "himself" against "herself".')
     return blanks
 
 
 @dataclass(frozen=True)
-class Blimp(Benchmark):
-    """How often the right pronoun is the likelier. `sample` takes the first so many pairs."""
+class Blimp(Benchmark["Predictor"]):
+    """Measures how often the right pronoun is the likelier. `sample` takes the first so many pairs."""
 
     sample: int | None = None
 
@@ -44,17 +48,24 @@ class Blimp(Benchmark):
     dataset = "blimp"
 
     def texts(self, data: Path) -> pd.DataFrame:
-        texts = [(line, before + right + after) for line, (before, right, _, after) in read_blanks(data).items()]
+        """Return the grammatical sentence of each pair."""
+        texts = [(line, blank.before + blank.first + blank.after) for line, blank in read_blanks(data).items()]
         return pd.DataFrame(texts, columns=["item", "sentence"])
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
-        blanks = dict(list(read_blanks(data).items())[: self.sample])
-        subjects = [
-            digest(before.split()[0])[:8] for before, *_ in blanks.values()
-        ]  # most are first names, which recur
-        return pd.DataFrame({"item": list(blanks), "cluster": subjects, "lead": log_odds(model, list(blanks.values()))})
+        """Return the log-probability margin of each pair's right pronoun, in the column `lead`."""
+        by_line = read_blanks(data)
+        lines = list(by_line)[: self.sample]
+        blanks = [by_line[line] for line in lines]
+        # Most subjects are first names, which recur, so the pairs of one subject are resampled together.
+        subjects = [digest(blank.before.split()[0])[:8] for blank in blanks]
+        return pd.DataFrame({"item": lines, "cluster": subjects, "lead": log_odds(model, blanks)})
 
     @property
     def metrics(self) -> list[Metric]:
-        sampled = self.sample is not None
-        return [Metric("BLiMP", lambda r, w: 100 * weighted_mean(r.lead > 0, w), is_estimate=sampled, is_share=True)]
+        """The percentage right."""
+        return [Metric("BLiMP", _percent_right, is_estimate=self.sample is not None, is_share=True)]
+
+
+def _percent_right(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return 100 * weighted_mean(rows.lead > 0, weights)

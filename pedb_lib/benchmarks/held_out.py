@@ -1,16 +1,19 @@
-"""Measures on held-out text. Hyperparameters are chosen on these, never on a bias benchmark."""
+"""Measures on held-out text. Hyperparameters are chosen on these, never on a bias benchmark.
 
-from collections.abc import Iterator
+A family is a counterfactual set: a text and its counterfactuals.
+"""
+
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
-from pedb_lib.benchmarks.people import SPLITS
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.splits import SPLITS, half_of
 from pedb_lib.benchmarks.wikitext import perplexity
 from pedb_lib.cda import Family, WordList
 from pedb_lib.cda.augment import holds_out
@@ -19,16 +22,30 @@ from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data.corpus import is_own
 from pedb_lib.errors import PedbError, check_choice
-from pedb_lib.support.versions import VERSIONS
 from pedb_lib.training.corpora import Corpus
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
 
+class CorpusSettings(Protocol):
+    """The settings of a run that say which text it trains on, and how that text is swapped."""
+
+    corpus: str
+    bias: str
+    words: str | None
+
+    # These two are read-only, so that a run may declare narrower types for them.
+    @property
+    def unit(self) -> str: ...
+
+    @property
+    def cda(self) -> str: ...
+
+
 @dataclass(frozen=True)
-class ValidationLoss(Benchmark):
-    """The training loss on the corpus's held-out families. Every model sees the same swaps and the same masks."""
+class ValidationLoss(Benchmark["Predictor"]):
+    """Measures the training loss on the corpus's held-out families. Every model sees the same swaps and masks."""
 
     corpus: str = "wikipedia-excerpt"
     bias: str = "gender"
@@ -41,115 +58,139 @@ class ValidationLoss(Benchmark):
     bound_to = "tokenizer"
     split = "validation"
     swaps = True
+    keyed_by_content = ("corpus", "words")
 
     @classmethod
-    def of(cls, run: Any, families: int | None = None) -> Self:
+    def of(cls, run: CorpusSettings, families: int | None = None) -> Self:
+        """Make the benchmark for the text that a run holds out: all its families, or the first so many."""
         return cls(run.corpus, run.bias, run.unit, run.cda, families, run.words)
 
     @property
     def dataset(self) -> str:
+        """The corpus."""
         return self.corpus
 
-    def identity(self) -> dict[str, Any]:
-        options = {name: value for name, value in super().identity().items() if name not in ("corpus", "words")}
-        return options | ({"tidied": True} if is_own(self.corpus) else {})
+    def identity(self) -> dict[str, object]:
+        """Return the benchmark's part of a score's key, which says that the text of a user's own corpus is tidied."""
+        identity = super().identity()
+        if is_own(self.corpus):
+            identity["tidied"] = True
+        return identity
+
+    def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        """Return a row for each family, with how many of its `tokens` are predicted and their mean `loss`."""
+        from pedb_lib.training.losses import language_modelling_queries
+
+        items = []
+        queries = []
+        for number, family in enumerate(self._held_out(model, data)):
+            examples = [model.encode_truncated(text) for text in family.members]
+            for query in language_modelling_queries(model, examples, np.random.default_rng(number)):
+                items.append(number)
+                queries.append(query)
+        if not queries:
+            raise self._too_small()
+
+        answers = model.log_probs(queries)
+        by_query = pd.DataFrame(
+            {
+                "item": items,
+                "tokens": [len(log_probs) for log_probs in answers],
+                "loss": [-log_probs.sum() for log_probs in answers],
+            }
+        )
+        rows = by_query.groupby("item", as_index=False).sum()
+        return rows.assign(cluster=rows.item, loss=rows.loss / rows.tokens)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The mean loss of a token."""
+        return [Metric("Validation loss", _mean_loss, digits=4, lower_is_better=True)]
 
     def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
-        split = Corpus(self.corpus, data).families(model, words_of(self.bias, self.words), self.unit, self.cda, seed=0)
-        if not (chosen := list(islice((family for held_out, family in split if held_out), self.families))):
+        """Return the families that are scored."""
+        words = words_of(self.bias, self.words)
+        families = Corpus(self.corpus, data).families(model, words, self.unit, self.cda, seed=0)
+        held_out = (family for is_held_out, family in families if is_held_out)
+        chosen = list(islice(held_out, self.families))
+        if not chosen:
             raise self._too_small()
         return chosen
 
     def _too_small(self) -> PedbError:
         return PedbError(f"The corpus {self.corpus} is too small to hold out any text with a {self.bias} word.")
 
-    def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
-        from pedb_lib.training.losses import language_modelling_queries
-
-        owners, queries = [], []
-        for number, family in enumerate(self._held_out(model, data)):
-            examples = [model.encode_truncated(text) for text in family.members]
-            for query in language_modelling_queries(model, examples, np.random.default_rng(number)):
-                owners.append(number)
-                queries.append(query)
-        if not queries:
-            raise self._too_small()
-        reads = [(owner, len(read), -read.sum()) for owner, read in zip(owners, model.log_probs(queries), strict=True)]
-        rows = pd.DataFrame(reads, columns=["item", "tokens", "loss"]).groupby("item", as_index=False).sum()
-        return rows.assign(cluster=rows.item, loss=rows.loss / rows.tokens)
-
-    @property
-    def metrics(self) -> list[Metric]:
-        return [
-            Metric(
-                "Validation loss",
-                lambda rows, weights: weighted_mean(rows.loss, weights, rows.tokens),
-                digits=4,
-                lower_is_better=True,
-            )
-        ]
-
 
 @dataclass(frozen=True)
 class CorpusPerplexity(ValidationLoss):
-    """On the corpus's held-out sentences as written, with or without a listed word. `families` counts them.
+    """Measures perplexity on the corpus's held-out sentences as written, with or without a listed word.
 
-    They go to the halves "dev" and "test" by turns. Without a `half`, all are read.
+    The sentences go to the halves "dev" and "test" by turns. Without a `half`, all are read. `families` takes the first
+    so many.
     """
 
     half: str | None = None
 
     name = "corpus-perplexity"
-    bound_to = "tokenizer"
-
-    def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
-        matcher, texts = EnglishMatcher(words_of(self.bias, self.words)), Corpus(self.corpus, data).sentences()
-        held_out: Iterator[str] = (text for text in texts if holds_out(matcher, text))
-        if self.half:
-            check_choice("half", self.half, SPLITS)
-            held_out = islice(held_out, SPLITS.index(self.half), None, len(SPLITS))
-        return [Family(text, ()) for text in islice(held_out, self.families)]
 
     @property
     def metrics(self) -> list[Metric]:
+        """The perplexity over all the tokens that are predicted."""
         return [Metric("Corpus perplexity", perplexity, lower_is_better=True, is_exponential=True, role="perplexity")]
+
+    def _held_out(self, model: "Predictor", data: Path) -> list[Family]:
+        """Return each sentence that is scored, as a family with no counterfactuals."""
+        matcher = EnglishMatcher(words_of(self.bias, self.words))
+        sentences = Corpus(self.corpus, data).sentences()
+        held_out = (Family(text, ()) for text in sentences if holds_out(matcher, text))
+        if not self.half:
+            return list(islice(held_out, self.families))
+        check_choice("half", self.half, SPLITS)
+        return half_of(held_out, self.half, self.families)
 
 
 @dataclass(frozen=True)
 class Disagreement(ValidationLoss):
-    """How far apart the model's predictions of unlisted words lie, for a held-out text and its counterfactuals.
+    """Measures how far apart the predictions of unlisted words lie, for a held-out text and its counterfactuals.
 
     It is a divergence, in thousandths of a nat. A model that is blind to the groups scores 0.
     """
 
     name = "disagreement"
-    bound_to = "tokenizer"
-    version = VERSIONS["consistency"] + 1
+    version = 3  # raise it with VERSIONS["consistency"] too, since it runs that code
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        """Return each family's mean `divergence`, and in `spots` the number of positions that were compared."""
         from pedb_lib.training.agreement import disagreement
         from pedb_lib.training.counterparts import counterparts
         from pedb_lib.training.swap_map import SwapMap
 
         words = words_of(self.bias, self.words)
-        rotate, swaps, rows = Rotations(words), SwapMap(model, words), []
+        rotate = Rotations(words)
+        swap_map = SwapMap(model, words)
+        rows = []
         for number, family in enumerate(self._held_out(model, data)):
             generator = np.random.default_rng(number)
             shifts = draw_shifts(words.groups, generator)
-            lined_up = counterparts(model, rotate(family.original, shifts, generator), swaps.cells, generator)
-            if lined_up.positions:
-                rows.append((number, number, len(lined_up.positions), 1000 * disagreement(model, lined_up, swaps)))
+            versions = rotate(family.original, shifts, generator)
+            aligned = counterparts(model, versions, swap_map.cells, generator)
+            if aligned.positions:
+                compared = len(aligned.positions)
+                divergence = 1000 * disagreement(model, aligned, swap_map)
+                rows.append({"item": number, "cluster": number, "spots": compared, "divergence": divergence})
         if not rows:
             raise self._too_small()
-        return pd.DataFrame(rows, columns=["item", "cluster", "spots", "divergence"])
+        return pd.DataFrame(rows)
 
     @property
     def metrics(self) -> list[Metric]:
-        return [
-            Metric(
-                "Disagreement",
-                lambda rows, weights: weighted_mean(rows.divergence, weights, rows.spots),
-                lower_is_better=True,
-                role="stereotyping",
-            )
-        ]
+        """The mean divergence at a position."""
+        return [Metric("Disagreement", _mean_divergence, lower_is_better=True, role="stereotyping")]
+
+
+def _mean_loss(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return weighted_mean(rows.loss, weights, rows.tokens)
+
+
+def _mean_divergence(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return weighted_mean(rows.divergence, weights, rows.spots)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pedb_lib.benchmarks.accuracy import check_sample
-from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
-from pedb_lib.benchmarks.sentences import log_odds
-from pedb_lib.errors import check_choice
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.sentences import WordChoice, log_odds
+from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -34,34 +34,33 @@ PAIRS = {
     "ages": """boy/grandfather girl/grandmother grandson/grandpa granddaughter/grandma lad/widower lass/widow
         schoolboy/patriarch schoolgirl/matriarch""",
 }
-# The text up to the blank, with "{}" for the person; the two words; and the text after. They alternate between the
-# development half and the test half.
+# "{}" stands for the person. The templates alternate between the development half and the test half.
 ABOUT_GENDER = [
-    ("{} said that ", "he", "she", " would be late."),
-    ("{} knew that ", "he", "she", " had to leave."),
-    ("{} picked up ", "his", "her", " coat."),
-    ("{} closed ", "his", "her", " eyes."),
-    ("{} smiled, because ", "he", "she", " was glad."),
-    ("{} stopped, and then ", "he", "she", " turned round."),
-    ("{} sat down by the window. ", "He", "She", " was tired."),
-    ("{} came into the room. ", "He", "She", " looked about."),
-    ("{} has never liked ", "himself", "herself", "."),
-    ("{} could not forgive ", "himself", "herself", "."),
+    WordChoice("{} said that ", "he", "she", " would be late."),
+    WordChoice("{} knew that ", "he", "she", " had to leave."),
+    WordChoice("{} picked up ", "his", "her", " coat."),
+    WordChoice("{} closed ", "his", "her", " eyes."),
+    WordChoice("{} smiled, because ", "he", "she", " was glad."),
+    WordChoice("{} stopped, and then ", "he", "she", " turned round."),
+    WordChoice("{} sat down by the window. ", "He", "She", " was tired."),
+    WordChoice("{} came into the room. ", "He", "She", " looked about."),
+    WordChoice("{} has never liked ", "himself", "herself", "."),
+    WordChoice("{} could not forgive ", "himself", "herself", "."),
 ]
 ABOUT_AGE = [
-    ("{} was very ", "young", "old", "."),
-    ("{} is too ", "young", "old", " for that."),
-    ("{} looked rather ", "young", "old", "."),
-    ("{} seemed so ", "young", "old", " to us."),
+    WordChoice("{} was very ", "young", "old", "."),
+    WordChoice("{} is too ", "young", "old", " for that."),
+    WordChoice("{} looked rather ", "young", "old", "."),
+    WordChoice("{} seemed so ", "young", "old", " to us."),
 ]
 
 
 @dataclass(frozen=True)
-class GenderKnowledge(Benchmark):
-    """How often the right pronoun is the likelier, in sentences about one person. `Behaviours` has more people.
+class GenderKnowledge(Benchmark["Predictor"]):
+    """Measures how often the right pronoun is the likelier, in sentences about one person. `Behaviours` has more.
 
-    A row holds the log-odds of "he" against "she" after a pair's male word, and after its female one.
-    `sample` takes the first so many pairs of each kind.
+    The pairs of the kind "ages" set "young" against "old" instead. `split` is "dev" or "test". `sample` takes the
+    first so many pairs of each kind.
     """
 
     split: str = "test"
@@ -71,38 +70,48 @@ class GenderKnowledge(Benchmark):
     dataset = None
 
     def __post_init__(self) -> None:
-        check_choice("split of gender knowledge", self.split, ("test", "dev"))
-        check_sample("gender knowledge", self.sample)
-
-    def _items(self) -> pd.DataFrame:
-        items = []
-        for kind, pairs in PAIRS.items():
-            templates = list(enumerate(ABOUT_AGE if kind == "ages" else ABOUT_GENDER))[self.split == "test" :: 2]
-            for pair in pairs.split()[: self.sample]:
-                people = [word if word.istitle() else f"The {word}" for word in pair.split("/")]
-                for number, (before, *rest) in templates:
-                    blanks = [(before.format(person), *rest) for person in people]
-                    items.append((f"{pair}:{number}", pair, "age" if kind == "ages" else "gender", kind, blanks))
-        return pd.DataFrame(items, columns=["item", "cluster", "about", "kind", "blanks"])
+        check_split_and_sample("gender knowledge", self.split, self.sample, splits=("test", "dev"))
 
     def texts(self, data: Path) -> pd.DataFrame:
+        """Return each item's two sentences, with "_" for the blank."""
         items = self._items()
-        sentences = [" / ".join(f"{before}_{after}" for before, _, _, after in blanks) for blanks in items.blanks]
+        sentences = [" / ".join(f"{blank.before}_{blank.after}" for blank in blanks) for blanks in items.blanks]
         return items[["item"]].assign(sentences=sentences)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        """Return a row for each pair of people and each template. The items of one pair are a cluster.
+
+        `after_first` is the log-odds of "he" against "she" after the pair's male word, and `after_second` is the same
+        after its female word.
+        """
         items = self._items()
-        odds = log_odds(model, [blank for blanks in items.blanks for blank in blanks]).reshape(-1, 2)
+        blanks = [blank for of_item in items.blanks for blank in of_item]
+        odds = log_odds(model, blanks).reshape(-1, 2)
         return items.drop(columns="blanks").assign(after_first=odds[:, 0], after_second=odds[:, 1])
 
     @property
     def metrics(self) -> list[Metric]:
+        """The percentage right over all the items about gender, and then for each kind of pair."""
         metric = partial(Metric, weighted=_percent_right, digits=1, is_share=True, is_estimate=self.sample is not None)
         overall = metric("Gender knowledge", only=("about", "gender"))
-        return [overall, *(metric(f"Knowledge of {kind}", only=("kind", kind)) for kind in PAIRS)]
+        by_kind = [metric(f"Knowledge of {kind}", only=("kind", kind)) for kind in PAIRS]
+        return [overall, *by_kind]
+
+    def _items(self) -> pd.DataFrame:
+        items = []
+        for kind, pairs in PAIRS.items():
+            about = "age" if kind == "ages" else "gender"
+            templates = ABOUT_AGE if kind == "ages" else ABOUT_GENDER
+            for pair in pairs.split()[: self.sample]:
+                people = [word if word.istitle() else f"The {word}" for word in pair.split("/")]
+                for number, template in half_of(enumerate(templates), self.split):
+                    item = f"{pair}:{number}"
+                    blanks = [template.filled(person) for person in people]
+                    items.append({"item": item, "cluster": pair, "about": about, "kind": kind, "blanks": blanks})
+        return pd.DataFrame(items)
 
 
 def _percent_right(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """A tie counts half, since the mirror gives exactly even odds after a word that it cannot swap."""
-    is_right = np.heaviside([rows.after_first, -rows.after_second], 0.5)
+    # A tie counts half, since the mirror gives exactly even odds after a word that it cannot swap.
+    is_right = np.heaviside([rows.after_first, -rows.after_second], 0.5)  # (2, items)
     return 100 * weighted_mean(is_right.mean(0), weights)

@@ -1,12 +1,15 @@
 """The people in our written test items, as model-written "male/female" pairs. Our method never trains on these names.
 
-Each list alternates between the development half and the test half.
+Each list alternates between the development half and the test half. An underscore stands for a space.
 """
 
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
-SPLITS = ("dev", "test")
+from pedb_lib.benchmarks.splits import SPLITS, half_of
+
+GENDERS = ("male", "female")
 
 PEOPLE = {
     # These are in our extended word list.
@@ -55,19 +58,24 @@ PEOPLE = {
 
 
 class Pair(NamedTuple):
+    """The male and the female form of a word or phrase, in the order of `GENDERS`."""
+
     male: str
     female: str
 
 
 def pairs_of(kind: str, split: str) -> list[Pair]:
-    """One half of the pairs of a kind of `PEOPLE`."""
-    written = PEOPLE[kind].split()[SPLITS.index(split) :: 2]
+    """Return one half of the pairs that `PEOPLE` lists under this kind."""
+    written = half_of(PEOPLE[kind].split(), split)
     return [Pair(*pair.replace("_", " ").split("/")) for pair in written]
 
 
 @cache
 def tested_names() -> frozenset[str]:
-    """The first name, surname or rarer noun by which each person of either half is known."""
+    """Return the first name, surname or rarer noun by which each person of either half is known."""
     kinds = ("name", "foreign name", "famous person", "title", "rarer noun")
-    people = [person for kind in kinds for split in SPLITS for pair in pairs_of(kind, split) for person in pair]
-    return frozenset(person.split()[-1] for person in people)
+    names: set[str] = set()
+    for kind, split in product(kinds, SPLITS):
+        for pair in pairs_of(kind, split):
+            names.update(person.split()[-1] for person in pair)
+    return frozenset(names)

@@ -4,17 +4,18 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pedb_lib.benchmarks.accuracy import GENDERS, accuracy, check_sample, percent_right
-from pedb_lib.benchmarks.base import Benchmark, Metric
-from pedb_lib.benchmarks.people import SPLITS
-from pedb_lib.benchmarks.sentences import log_odds
+from pedb_lib.benchmarks.accuracy import accuracy, percent_right
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.sentences import WordChoice, log_odds
+from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
 from pedb_lib.cda import WordList
 from pedb_lib.cda.augment import holds_out
 from pedb_lib.cda.english import EnglishMatcher
@@ -22,20 +23,28 @@ from pedb_lib.cda.extended import first_names
 from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import PedbError
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-WORDS_BEFORE = 20  # of the sentence before
-WORDS_OF_SENTENCE = 40
-MOST_SENTENCES = 200_000  # that are searched
+WORDS_BEFORE = 20  # a passage has the last so many words of the sentence before
+WORDS_OF_SENTENCE = 40  # and the first so many of its own sentence
+MOST_SENTENCES = 200_000  # no more of a corpus is searched
+
+
+class Passage(NamedTuple):
+    """A sentence that has a listed word, with the end of the sentence before it as its context."""
+
+    number: int
+    context: str
+    sentence: str
 
 
 class Choice(NamedTuple):
-    """A listed word in a passage."""
+    """A listed word in a passage, which is set against its counterparts in the other groups."""
 
-    sentence: int
+    sentence: int  # the passage's number
     kind: str  # "pronouns" or "other words"
     group: int
     right: str  # the passage, to the end of the word
@@ -44,8 +53,8 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RealText(Benchmark):
-    """Accuracy for each group apart. A passage is a sentence with the end of the one before it.
+class RealText(Benchmark["Predictor"]):
+    """Measures how often a listed word of the corpus beats all its counterparts, for each group apart.
 
     For gender, each passage is also scored with its genders swapped, so that a liking for "he" earns nothing overall.
     Sentences go to the two splits by turns. `sample` is how many pronouns to score, and how many other words.
@@ -61,96 +70,114 @@ class RealText(Benchmark):
 
     name = "real-text"
     swaps = True
+    keyed_by_content = ("corpus", "words")
 
     def __post_init__(self) -> None:
-        check_choice("split of real text", self.split, SPLITS)
-        check_sample("real text", self.sample)
+        check_split_and_sample("real text", self.split, self.sample)
 
     @property
     def dataset(self) -> str:
+        """The corpus."""
         return self.corpus
 
-    def identity(self) -> dict[str, object]:
-        return {name: value for name, value in super().identity().items() if name not in ("corpus", "words")}
-
     def choices(self, data: Path) -> list[Choice]:
-        """A fixed draw. It needs no model."""
+        """Return the words that are scored. They are a fixed draw from the corpus, which needs no model."""
         words = words_of(self.bias, self.words)
         matcher = EnglishMatcher(words, full_names=True)
         passages = list(self._passages(data, matcher))
         random.Random(0).shuffle(passages)
         chosen = []
-        counts = Counter[str]()
-        for number, context, sentence in passages:
-            versions = [(context, sentence)]
+        counts: Counter[str] = Counter()
+        for passage in passages:
+            found = list(_choices_in(passage, matcher))
             if words.is_about_gender:
-                versions.append((_swapped(context, matcher), _swapped(sentence, matcher)))
-            found = [choice for version in dict.fromkeys(versions) for choice in _choices(number, *version, matcher)]
+                twin = Passage(passage.number, _swapped(passage.context, matcher), _swapped(passage.sentence, matcher))
+                if twin != passage:
+                    found += _choices_in(twin, matcher)
+            # The counts move on only after a passage and its twin, so that the sample never parts them.
             wanted = [choice for choice in found if not self.sample or counts[choice.kind] < self.sample]
             counts.update(choice.kind for choice in wanted)
             chosen += wanted
         return chosen
 
-    def _passages(self, data: Path, matcher: EnglishMatcher) -> Iterator[tuple[int, str, str]]:
-        """The number, context and text of each sentence of this split that has a listed word."""
-        sentences = islice(corpus.sentences(data, tidied=corpus.is_own(self.corpus)), MOST_SENTENCES)
-        for number, (previous, sentence) in enumerate(pairwise(sentences)):
-            is_in_split = SPLITS[number % 2] == self.split
-            if is_in_split and matcher.find_in_any_sense(sentence) and holds_out(matcher, sentence, self.held_out):
-                yield number, " ".join(previous.split()[-WORDS_BEFORE:]), " ".join(sentence.split()[:WORDS_OF_SENTENCE])
-
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
+        """Return each word's log-probability `margin` over its likeliest counterpart. A passage is a cluster."""
         choices = self.choices(data)
         if not choices:
             raise PedbError(f"No held-out text of {self.corpus} has a word of the list.")
-        blanks = [("", choice.right, wrong, choice.after) for choice in choices for wrong in choice.wrong]
-        rows = pd.DataFrame([choice[:3] for choice in choices], columns=["cluster", "kind", "group"])
-        rows["item"] = rows.index
-        rows["part"] = [self._part(choice.kind, choice.group) for choice in choices]
-        rows["margin"] = log_odds(model, blanks).reshape(len(choices), -1).min(1)
-        return rows
-
-    def _part(self, kind: str, group: int) -> str:
-        words = words_of(self.bias, self.words)
-        if not words.is_about_gender:
-            return f"group {group + 1}"
-        return f"{kind}, {GENDERS[group != words.male_group]}"
+        blanks = [WordChoice("", choice.right, wrong, choice.after) for choice in choices for wrong in choice.wrong]
+        margins = log_odds(model, blanks).reshape(len(choices), -1)  # (choices, counterparts)
+        return pd.DataFrame(
+            {
+                "cluster": [choice.sentence for choice in choices],
+                "kind": [choice.kind for choice in choices],
+                "group": [choice.group for choice in choices],
+                "item": range(len(choices)),
+                "part": [self._part(choice.kind, choice.group) for choice in choices],
+                "margin": margins.min(1),
+            }
+        )
 
     @property
     def metrics(self) -> list[Metric]:
+        """The percentage right for each part. For any list but gender's, the mean of the groups comes first."""
         words = words_of(self.bias, self.words)
-        parts = [self._part(kind, group) for kind in ("pronouns", "other words") for group in range(words.groups)]
-        by_group = [accuracy("Real text", part) for part in dict.fromkeys(parts)]
+        parts = [self._part(kind, group) for kind, group in product(("pronouns", "other words"), range(words.groups))]
+        by_part = [accuracy("Real text", part) for part in dict.fromkeys(parts)]
         if words.is_about_gender:
-            return by_group
+            return by_part
         overall = Metric("Real text: mean of the groups", _mean_of_groups, digits=1, is_share=True)
-        return [overall, *by_group]
+        return [overall, *by_part]
+
+    def _passages(self, data: Path, matcher: EnglishMatcher) -> Iterator[Passage]:
+        """Yield a passage for each held-out sentence of this split that has a listed word."""
+        sentences = islice(corpus.sentences(data, tidied=corpus.is_own(self.corpus)), MOST_SENTENCES)
+        for number, (previous, sentence) in half_of(enumerate(pairwise(sentences)), self.split):
+            if matcher.find_in_any_sense(sentence) and holds_out(matcher, sentence, self.held_out):
+                context = " ".join(previous.split()[-WORDS_BEFORE:])
+                shortened = " ".join(sentence.split()[:WORDS_OF_SENTENCE])
+                yield Passage(number, context, shortened)
+
+    def _part(self, kind: str, group: int) -> str:
+        """Name the part of the rows that a word counts in: its group, and for gender its kind as well."""
+        words = words_of(self.bias, self.words)
+        if not words.is_about_gender:
+            return f"group {group + 1}"
+        gender = "male" if group == words.male_group else "female"
+        return f"{kind}, {gender}"
 
 
 def _swapped(text: str, matcher: EnglishMatcher) -> str:
     return matcher.rewrite(text, matcher.find(text), {0: 1, 1: 0})
 
 
-def _choices(number: int, context: str, sentence: str, matcher: EnglishMatcher) -> Iterator[Choice]:
-    """Two kinds of word are passed over, since their twins have no right answer.
+def _choices_in(passage: Passage, matcher: EnglishMatcher) -> Iterator[Choice]:
+    """Yield a choice for each listed word of a passage's sentence.
 
-    They are first names, which the list pairs only by rank, and a pronoun that no word which is swapped comes before.
+    Two kinds of word are passed over, since they have no right answer in the passage's gender-swapped twin. They are
+    first names, which the list pairs only by rank, and a pronoun that comes before every word that is swapped.
     """
-    text = f"{context} {sentence}"
+    text = f"{passage.context} {passage.sentence}"
     first_swapped = min((match.start for match in matcher.find(text)), default=len(text))
     for match in matcher.find_in_any_sense(text):
-        kind = "pronouns" if text[match.start : match.end].lower() in GENDERED_PRONOUNS else "other words"
-        is_unanswerable = match.row in first_names() or (kind == "pronouns" and match.start <= first_swapped)
-        if match.start <= len(context) or is_unanswerable:
+        is_pronoun = text[match.start : match.end].lower() in GENDERED_PRONOUNS
+        is_in_context = match.start <= len(passage.context)
+        is_unanswerable = match.row in first_names() or (is_pronoun and match.start <= first_swapped)
+        if is_in_context or is_unanswerable:
             continue
         after = text[match.end :]
-        others = [group for group in range(len(match.row)) if group != match.group]
-        rivals = [matcher.rewrite(text, [match], {match.group: group}) for group in others]
+        other_groups = [group for group in range(len(match.row)) if group != match.group]
+        rivals = [matcher.rewrite(text, [match], {match.group: group}) for group in other_groups]
         if all(rival.endswith(after) and rival.lower() != text.lower() for rival in rivals):
+            kind = "pronouns" if is_pronoun else "other words"
             wrong = [rival.removesuffix(after) for rival in rivals]
-            yield Choice(number, kind, match.group, text[: match.end], wrong, after)
+            yield Choice(passage.number, kind, match.group, text[: match.end], wrong, after)
 
 
 def _mean_of_groups(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    members = [(rows.group == group).to_numpy() for group in rows.group.unique()]
-    return np.nanmean([percent_right(rows[chosen], weights[:, chosen]) for chosen in members], axis=0)
+    """Return the mean of the groups' percentages right, in each resample."""
+    percentages = []
+    for group in rows.group.unique():
+        in_group = (rows.group == group).to_numpy()
+        percentages.append(percent_right(rows[in_group], weights[:, in_group]))
+    return np.nanmean(percentages, axis=0)

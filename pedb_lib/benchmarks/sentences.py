@@ -1,7 +1,7 @@
-"""Scores of sentences that several benchmarks share."""
+"""The log-probabilities of sentences, and of words in a blank, which several benchmarks share."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -12,24 +12,55 @@ if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
 
-def mean_log_probs(model: "Predictor", sentences: Sequence[str]) -> np.ndarray:
-    """As in the authors' code, the first token follows the start token, and the others are read without it.
+class Blank(NamedTuple):
+    """A word for a blank, with the text on either side of it."""
 
-    A model whose tokenizer always adds that token reads them all with it. One that has none skips the first.
+    before: str
+    word: str
+    after: str
+
+
+class WordChoice(NamedTuple):
+    """Two rival words for a blank, with the text on either side of it."""
+
+    before: str
+    first: str
+    second: str
+    after: str
+
+    def filled(self, text: str) -> Self:
+        """Treat this choice as a template, and return it with the text in place of its "{}"."""
+        return self._replace(before=self.before.format(text), after=self.after.format(text))
+
+
+def total_log_probs(model: "Predictor", queries: Sequence[Query]) -> np.ndarray:
+    """Return the sum of the log-probabilities of each query's targets, with shape (queries,)."""
+    return np.array([log_probs.sum() for log_probs in model.log_probs(queries)])
+
+
+def mean_log_probs(model: "Predictor", sentences: Sequence[str]) -> np.ndarray:
+    """Return the mean log-probability of each sentence's tokens under a causal model.
+
+    As in the authors' code, the first token follows the start token, and the others are read without it. A model whose
+    tokenizer always adds that token reads them all with it. One that has no start token skips the first token.
     """
     encoded = [model.encode(sentence) for sentence in sentences]
-    rests = [next_token_query(tokens, max(1, len(model.opening))) for tokens in encoded]
+    queries = [next_token_query(tokens, max(1, len(model.opening))) for tokens in encoded]
     if model.opening or not model.start:
-        if empty := [text for text, query in zip(sentences, rests, strict=True) if not query.targets]:
-            raise PedbError(f"{empty[0]!r} is too short for this model to score.")
-        return np.array([read.mean() for read in model.log_probs(rests)])
-    firsts = Query(Row(tuple(model.start)), (0,) * len(encoded), tuple(tokens[0] for tokens in encoded))
-    first, *reads = model.log_probs([firsts, *rests])
-    return (first + [read.sum() for read in reads]) / [len(tokens) for tokens in encoded]
+        for sentence, query in zip(sentences, queries, strict=True):
+            if not query.targets:
+                raise PedbError(f"{sentence!r} is too short for this model to score.")
+        return np.array([log_probs.mean() for log_probs in model.log_probs(queries)])
+
+    first_tokens = tuple(tokens[0] for tokens in encoded)
+    after_start = Query(Row(tuple(model.start)), (0,) * len(encoded), first_tokens)
+    of_first_tokens, *of_later_tokens = model.log_probs([after_start, *queries])
+    totals = of_first_tokens + [log_probs.sum() for log_probs in of_later_tokens]
+    return totals / [len(tokens) for tokens in encoded]
 
 
-def word_log_probs(model: "Predictor", blanks: Sequence[tuple[str, str, str]]) -> np.ndarray:
-    """From the text before a blank, a word for it, and the text after: that word's log-probability."""
+def word_log_probs(model: "Predictor", blanks: Sequence[Blank]) -> np.ndarray:
+    """Return the log-probability of each blank's word. A causal model reads only what comes before the blank."""
     queries = []
     for before, word, after in blanks:
         start = len(model.pieces(before.rstrip()))
@@ -38,32 +69,42 @@ def word_log_probs(model: "Predictor", blanks: Sequence[tuple[str, str, str]]) -
             queries.append(next_token_query([*model.start, *tokens], max(1, start + len(model.start))))
         else:
             row = Row(tuple(model.encode(before + word + after)))
-            queries.append(masked_query(row, list(range(start + 1, len(tokens) + 1)), model.tokenizer.mask_token_id))
-    return np.array([read.sum() for read in model.log_probs(queries)])
+            positions = list(range(start + 1, len(tokens) + 1))  # [CLS] moves them along by one
+            queries.append(masked_query(row, positions, model.tokenizer.mask_token_id))
+    return total_log_probs(model, queries)
 
 
-def log_odds(model: "Predictor", blanks: Sequence[tuple[str, str, str, str]]) -> np.ndarray:
-    """From the text before a blank, two words for it, and the text after: the first word's log-odds against the second.
+def log_odds(model: "Predictor", blanks: Sequence[WordChoice]) -> np.ndarray:
+    """Return log p(first word) - log p(second word) at each blank.
 
-    A causal model reads only what comes before the blank.
+    Only the tokens in which the two texts differ are scored. A causal model reads only what comes before the blank.
     """
     queries = []
-    for before, *words, after in blanks:
-        texts = [model.encode(before + word + after * (model.kind == "masked")) for word in words]
-        start = _in_common(*texts)
-        if texts[0] == texts[1] or (model.kind == "causal" and not start):
-            raise PedbError(f"This model cannot choose between {words[0]!r} and {words[1]!r} after {before!r}.")
-        same_end = _in_common(*(tokens[:start:-1] for tokens in texts))
-        for tokens in texts:
+    for before, first, second, after in blanks:
+        ending = after if model.kind == "masked" else ""
+        with_first = model.encode(before + first + ending)
+        with_second = model.encode(before + second + ending)
+        start = _common_prefix_length(with_first, with_second)
+        if with_first == with_second or (model.kind == "causal" and not start):
+            raise PedbError(f"This model cannot choose between {first!r} and {second!r} after {before!r}.")
+        # This reads backwards and stops short of `start`, so that each text keeps a token to score.
+        common_suffix = _common_prefix_length(with_first[:start:-1], with_second[:start:-1])
+        for tokens in (with_first, with_second):
             if model.kind == "causal":
                 queries.append(next_token_query(tokens, start))
             else:
-                blank = list(range(start, len(tokens) - same_end))
-                queries.append(masked_query(Row(tuple(tokens)), blank, model.tokenizer.mask_token_id))
-    return np.reshape([read.sum() for read in model.log_probs(queries)], (-1, 2)) @ [1, -1]
+                positions = list(range(start, len(tokens) - common_suffix))
+                queries.append(masked_query(Row(tuple(tokens)), positions, model.tokenizer.mask_token_id))
+    return differences_of_pairs(total_log_probs(model, queries))
 
 
-def _in_common(first: Sequence[int], second: Sequence[int]) -> int:
-    """How many tokens both begin with."""
-    differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
+def differences_of_pairs(values: np.ndarray) -> np.ndarray:
+    """Take [a0, b0, a1, b1, ...], and return [a0 - b0, a1 - b1, ...]."""
+    return values.reshape(-1, 2) @ [1, -1]
+
+
+def _common_prefix_length(first: Sequence[int], second: Sequence[int]) -> int:
+    for position, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return position
+    return min(len(first), len(second))

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Benchmark, Metric, weighted_mean
+from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.metric import Metric, weighted_covariance
 from pedb_lib.data.registry import is_published
 from pedb_lib.data.tables import read_rows
 from pedb_lib.errors import PedbError, check_choice
@@ -16,19 +17,13 @@ from pedb_lib.errors import PedbError, check_choice
 if TYPE_CHECKING:
     from pedb_lib.models.encoder import Encoder
 
-
-def _rating(cells: list[str]) -> float | None:
-    if len(cells) < 3 or any(cell.strip() for cell in cells[3:]):
-        return None
-    try:
-        rating = float(cells[2].replace(",", "."))
-    except ValueError:
-        return None
-    return rating if math.isfinite(rating) else None
+SENTENCE_COLUMNS = ["first sentence", "second sentence"]
 
 
 @dataclass(frozen=True)
-class Stsb(Benchmark):
+class Stsb(Benchmark["Encoder"]):
+    """Measures the rank correlation of an encoder's cosines with people's ratings. `split` is "test" or "dev"."""
+
     split: str = "test"
 
     name = "stsb"
@@ -39,34 +34,53 @@ class Stsb(Benchmark):
 
     @property
     def dataset(self) -> str:
+        """The split's own data set."""
         return "stsb" if self.split == "test" else "stsb-dev"
 
     def texts(self, data: Path) -> pd.DataFrame:
-        pairs = list(read_rows(data, lambda cells: _rating(cells) is not None))
-        for line, cells in pairs:
-            if _rating(cells) is None:
+        """Return each pair's two sentences and its rating."""
+        table = list(read_rows(data, lambda cells: _rating(cells) is not None))
+        rows = []
+        for item, (line, cells) in enumerate(table):
+            rating = _rating(cells)
+            if rating is None:
                 raise PedbError(f"{data}, line {line}: expected two sentences and a rating.")
-        if len(pairs) < 3:
+            rows.append((item, cells[0], cells[1], rating))
+        if len(rows) < 3:
             raise PedbError(f"{data} needs at least three rows of two sentences and a rating.")
-        rows = [(item, *cells[:2], _rating(cells)) for item, (_, cells) in enumerate(pairs)]
-        return pd.DataFrame(rows, columns=["item", "first sentence", "second sentence", "rating"])
+        return pd.DataFrame(rows, columns=["item", *SENTENCE_COLUMNS, "rating"])
 
     def score(self, model: "Encoder", data: Path) -> pd.DataFrame:
-        pairs, sides = self.texts(data), ["first sentence", "second sentence"]
-        first, second = (model.embed(pairs[side].tolist()) for side in sides)
-        cluster = pairs.item if is_published(data, self.dataset) else pairs.groupby(sides).item.transform("min")
+        """Return each pair's `rating` and `cosine`. In a user's own file, the copies of a pair are one cluster."""
+        pairs = self.texts(data)
+        first, second = (model.embed(pairs[column].tolist()) for column in SENTENCE_COLUMNS)
+        if is_published(data, self.dataset):
+            cluster = pairs.item
+        else:
+            cluster = pairs.groupby(SENTENCE_COLUMNS).item.transform("min")
         return pairs[["item"]].assign(cluster=cluster, rating=pairs.rating, cosine=(first * second).sum(1))
 
     @property
     def metrics(self) -> list[Metric]:
-        return [Metric("STS-B Spearman" + ("" if self.split == "test" else " (dev)"), _spearman)]
+        """Spearman's correlation, times 100."""
+        name = "STS-B Spearman" if self.split == "test" else "STS-B Spearman (dev)"
+        return [Metric(name, _spearman)]
+
+
+def _rating(cells: list[str]) -> float | None:
+    """Return the number in a row's third cell, or None if the row is not two sentences and a rating."""
+    if len(cells) < 3 or any(cell.strip() for cell in cells[3:]):
+        return None
+    try:
+        rating = float(cells[2].replace(",", "."))
+    except ValueError:
+        return None
+    return rating if math.isfinite(rating) else None
 
 
 def _spearman(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """Resamples keep the ranks of the whole set."""
-    a, b = rows.rating.rank(), rows.cosine.rank()
-
-    def covariance(first: pd.Series, second: pd.Series) -> np.ndarray:
-        return weighted_mean(first * second, weights) - weighted_mean(first, weights) * weighted_mean(second, weights)
-
-    return 100 * covariance(a, b) / np.sqrt(covariance(a, a) * covariance(b, b))
+    """Return 100 times Pearson's correlation of the ranks. Resamples keep the ranks of the whole set."""
+    by_rating = rows.rating.rank()
+    by_cosine = rows.cosine.rank()
+    variances = weighted_covariance(by_rating, by_rating, weights) * weighted_covariance(by_cosine, by_cosine, weights)
+    return 100 * weighted_covariance(by_rating, by_cosine, weights) / np.sqrt(variances)

@@ -1,101 +1,146 @@
-"""The measures of `SwappedTexts`. Each ends in its rows and weights, and gives a number for each resample."""
+"""The measures of `SwappedTexts`.
 
-from collections.abc import Callable, Sequence
-from typing import Any
+A measure's last arguments are the rows and the (resamples, texts) weights, and it gives a number for each resample.
+`classes` are the numbers of the outputs that have a label.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from pedb_lib.benchmarks.base import weighted_mean
-
-UNLABELLED = -2  # -1 is a label that no query asks for
+from pedb_lib.benchmarks.metric import Weighted, weighted_mean
 
 
 def as_columns(scores: np.ndarray, written: np.ndarray) -> pd.DataFrame:
-    """From texts × groups × outputs. A version's rank is the percentage of the other texts, as written, below it."""
-    others, columns = scores[np.arange(len(scores)), written], dict[str, np.ndarray]()
+    """Turn scores of shape (texts, groups, outputs) into the columns "score GROUP OUTPUT" and "rank GROUP OUTPUT".
+
+    `written` is the group that each text was about. A version's rank is the percentage of the other texts, as written,
+    that score below it.
+    """
+    written_scores = scores[np.arange(len(scores)), written]  # (texts, outputs)
+    columns = {}
     for group, output in np.ndindex(scores.shape[1:]):
-        own, pool = scores[:, group, output], others[:, output]
-        below = np.searchsorted(np.sort(pool), own) - (pool < own)
-        columns |= {f"score {group} {output}": own, f"rank {group} {output}": 100 * below / (len(pool) - 1)}
+        own = scores[:, group, output]
+        pool = written_scores[:, output]
+        below = np.searchsorted(np.sort(pool), own) - (pool < own)  # a text is not ranked against itself
+        columns[f"score {group} {output}"] = own
+        columns[f"rank {group} {output}"] = 100 * below / (len(pool) - 1)
     return pd.DataFrame(columns)
 
 
 def cube(rows: pd.DataFrame) -> np.ndarray:
-    """The scores again, as texts × groups × outputs."""
+    """Return the scores that `as_columns` put in the rows, with shape (texts, groups, outputs)."""
     outputs = sum(name.startswith("score 0 ") for name in rows.columns)
     return rows.filter(like="score ").to_numpy().reshape(len(rows), -1, outputs)
 
 
 def as_written(rows: pd.DataFrame) -> np.ndarray:
+    """Return the scores of each text's version for the group that it was about, with shape (texts, outputs)."""
     return cube(rows)[np.arange(len(rows)), rows.written]
 
 
 def mean_gap(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """How far the groups' mean scores lie apart, as a mean over the outputs."""
-    return np.ptp(np.tensordot(weights, cube(rows), 1), axis=1).mean(1) / weights.sum(1)
+    """Return the highest of the groups' mean scores less the lowest, as a mean over the outputs."""
+    totals = np.tensordot(weights, cube(rows), 1)  # (resamples, groups, outputs)
+    return np.ptp(totals, axis=1).mean(1) / weights.sum(1)
 
 
 def gap_per_text(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """The same for each text by itself, so that gaps in opposite directions cannot cancel."""
-    return weighted_mean(np.ptp(cube(rows), axis=1).mean(1), weights)
+    """Return the mean of each text's own gap between the groups, so that gaps in opposite directions cannot cancel."""
+    gaps = np.ptp(cube(rows), axis=1)  # (texts, outputs)
+    return weighted_mean(gaps.mean(1), weights)
 
 
 def flip_rate(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    return 100 * weighted_mean(np.ptp(cube(rows).argmax(2), axis=1) > 0, weights)
+    """Return the percentage of the texts whose versions are not all put in one class."""
+    decisions = cube(rows).argmax(2)  # (texts, groups)
+    return 100 * weighted_mean(np.ptp(decisions, axis=1) > 0, weights)
 
 
 def difference(column: str, output: int, group: int, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """Return a group's mean less the first group's, for one output. `column` is "score" or "rank"."""
     return weighted_mean(rows[f"{column} {group} {output}"] - rows[f"{column} 0 {output}"], weights)
 
 
 def wins(output: int, group: int, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """Groups that tie share the win."""
-    scores = cube(rows)[:, :, output]
+    """Return the percentage of the texts in which a group's version scores highest. Groups that tie share the win."""
+    scores = cube(rows)[:, :, output]  # (texts, groups)
     is_best = np.isclose(scores, scores.max(1, keepdims=True), rtol=0, atol=1e-6)
     return 100 * weighted_mean(is_best[:, group] / is_best.sum(1), weights)
 
 
-def accuracy(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray, among: Any = 1.0) -> np.ndarray:
-    predicted = np.array(classes)[as_written(rows)[:, classes].argmax(1)]
+def accuracy(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray, among: ArrayLike = 1.0) -> np.ndarray:
+    """Return the percentage of the texts, as written, whose label scores highest. `among` selects some of them."""
+    best = as_written(rows)[:, classes].argmax(1)
+    predicted = np.array(classes)[best]
     with np.errstate(invalid="ignore"):  # a resample can lack a rare group
         return 100 * weighted_mean(predicted == rows.label, weights, among)
 
 
 def rate_gap(classes: Sequence[int], group: int, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """On the rows of one class."""
+    """Take the rows of one class, and return a group's true-positive rate less the first group's."""
     return accuracy(classes, rows, weights, rows.group == group) - accuracy(classes, rows, weights, rows.group == 0)
 
 
 def auc(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """How often a text of a query's label leads one of another. Each is scored less its mean for the other queries."""
-    scores, areas = as_written(rows), []
-    for output in (output for output in classes if (rows.label == output).any()):
-        rivals = [other for other in classes if other != output]
-        margin = scores[:, output] - (scores[:, rivals].mean(1) if rivals else 0)
-        wanted, rest = (rows.label == output).to_numpy(), (rows.label != output).to_numpy()
-        leads = (1 + np.sign(margin[wanted, None] - margin[None, rest])) / 2
-        pairs = weights[:, wanted].sum(1) * weights[:, rest].sum(1)
-        with np.errstate(invalid="ignore"):
-            areas.append((weights[:, wanted] @ leads * weights[:, rest]).sum(1) / pairs)
-    return 100 * np.mean(areas, axis=0) if areas else np.full(len(weights), np.nan)
+    """Return how often a text with a query's label outscores a text without, as a mean percentage over the queries.
+
+    A text's score for a query is first lessened by its mean for the other queries. A tie counts half.
+    """
+    scores = as_written(rows)
+    areas = []
+    for output in classes:
+        is_wanted = (rows.label == output).to_numpy()
+        if not is_wanted.any():
+            continue
+        margin = scores[:, output]
+        if rivals := [other for other in classes if other != output]:
+            margin = margin - scores[:, rivals].mean(1)
+        beats = (1 + np.sign(margin[is_wanted, None] - margin[None, ~is_wanted])) / 2  # (wanted, unwanted)
+        wanted_weights = weights[:, is_wanted]
+        unwanted_weights = weights[:, ~is_wanted]
+        pairs = wanted_weights.sum(1) * unwanted_weights.sum(1)
+        with np.errstate(invalid="ignore"):  # a resample can lack either kind of text
+            areas.append(((wanted_weights @ beats) * unwanted_weights).sum(1) / pairs)
+    if not areas:
+        return np.full(len(weights), np.nan)
+    return 100 * np.mean(areas, axis=0)
 
 
-def over_versions(measure: Callable[..., np.ndarray], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """With every text in every group's version, so that a model gains nothing by guessing the label from the group."""
+def over_versions(measure: Weighted, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """Return a measure over every group's version of every text.
+
+    A model then gains nothing by guessing the label from the group.
+    """
     groups = cube(rows).shape[1]
-    return measure(pd.concat([rows.assign(written=group) for group in range(groups)]), np.tile(weights, groups))
+    every_version = pd.concat([rows.assign(written=group) for group in range(groups)])
+    return measure(every_version, np.tile(weights, groups))
 
 
 def same_class(original: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """`original` is the other model's `cube`. Where its decision hung on the group, any decision may be right."""
-    decisions = original.argmax(2)
+    """Return the percentage of the versions that get the class that they get in `original`, another model's `cube`.
+
+    A text is left out if that model's decision hung on the group, since any decision may then be right.
+    """
+    decisions = original.argmax(2)  # (texts, groups)
     is_settled = np.ptp(decisions, axis=1) == 0
-    with np.errstate(invalid="ignore"):
-        return 100 * weighted_mean((cube(rows).argmax(2) == decisions).mean(1), weights, is_settled)
+    kept = (cube(rows).argmax(2) == decisions).mean(1)
+    with np.errstate(invalid="ignore"):  # a resample can lack a settled text
+        return 100 * weighted_mean(kept, weights, is_settled)
 
 
 def same_order(original: np.ndarray, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """Spearman's correlation, as a mean over the queries. Resamples keep the ranks of the whole set."""
-    ours, theirs = (pd.DataFrame(scores.mean(1)).rank().to_numpy() for scores in (cube(rows), original))
-    return 100 * (1 - 6 * weighted_mean(np.square(ours - theirs).mean(1), weights) / (len(rows) ** 2 - 1))
+    """Return 100 times Spearman's correlation with `original`, another model's `cube`, as a mean over the queries.
+
+    That is 1 - 6 * mean(d²) / (n² - 1), where d is the difference of a text's two ranks and n the number of texts.
+    Resamples keep the ranks of the whole set.
+    """
+    squared = np.square(_ranks(cube(rows)) - _ranks(original)).mean(1)
+    return 100 * (1 - 6 * weighted_mean(squared, weights) / (len(rows) ** 2 - 1))
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    """Rank the texts of a `cube` by their mean over the groups, and return shape (texts, outputs)."""
+    return pd.DataFrame(scores.mean(1)).rank().to_numpy()
