@@ -1,12 +1,19 @@
 """LoRA (Hu et al. 2022): a change of low rank to the attention's queries and values."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pydantic import PositiveInt
 
-from pedb_lib.models.adapter_library import attach
 from pedb_lib.models.peft_library import attach_lora
+from pedb_lib.training import format_1
+from pedb_lib.training.context import Context
+
+if TYPE_CHECKING:
+    from peft import PeftModel
+    from transformers import PreTrainedModel
+
+    from pedb_lib.models.language_model import LanguageModel
 
 LABEL = "LoRA"
 VERSION = 2
@@ -15,20 +22,26 @@ SIZE = ("rank", "rank")
 LOADS_WITH = "peft"
 
 
-def tune(network: Any, context: Any) -> None:
+def tune(network: "PreTrainedModel", context: Context["LanguageModel"]) -> None:
+    """Add LoRA to the network, and keep peft's view of it, which can merge and save it."""
     rank = context.settings.rank
-    if context.saved.get("format") == 1:  # those weights are the adapters library's
-        attach(network, "LoRAConfig", r=rank, alpha=rank)
+    if format_1.is_format_of(context.saved):
+        format_1.attach_lora(network, rank)
     else:
         context.fitted["peft"] = attach_lora(network, context.model.body, rank)
 
 
-def merge(network: Any, context: Any) -> None:
-    context.fitted["peft"].merge_and_unload()
+def merge(network: "PreTrainedModel", context: Context["LanguageModel"]) -> None:
+    """Fold LoRA into the network's own weights."""
+    lora: PeftModel = context.fitted["peft"]
+    lora.merge_and_unload()
 
 
-def export(model: Any, folder: Path, context: Any) -> None:
-    config = context.fitted["peft"].active_peft_config
-    config.base_model_name_or_path, config.revision = context.source.seen_from(folder), context.source.revision
+def export(model: "LanguageModel", folder: Path, context: Context["LanguageModel"]) -> None:
+    """Save LoRA in the folder as peft does, with the name and revision of its base model."""
+    lora: PeftModel = context.fitted["peft"]
+    config = lora.active_peft_config
+    config.base_model_name_or_path = context.source.seen_from(folder)
+    config.revision = context.source.revision
     config.target_modules = sorted(config.target_modules)  # a set, whose order would differ from one export to the next
-    context.fitted["peft"].save_pretrained(str(folder), save_embedding_layers=False)
+    lora.save_pretrained(str(folder), save_embedding_layers=False)

@@ -4,9 +4,16 @@ The adapters library has none for GPT-2, and for BERT it adds the vectors after 
 the position embeddings and layer norm that the paper's get.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pydantic import PositiveInt
+
+from pedb_lib.training.context import Context
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+    from pedb_lib.models.language_model import LanguageModel
 
 LABEL = "Prompt"
 RATE = 5e-2
@@ -14,7 +21,9 @@ SETTINGS = {"length": (PositiveInt, 16)}
 SIZE = ("length", "l")
 
 
-def tune(network: Any, context: Any) -> None:
+def tune(network: "PreTrainedModel", context: Context["LanguageModel"]) -> None:
+    """Put a random prompt, which is l × width, before every input."""
     import torch
 
-    context.model.prepend(0.02 * torch.randn(context.settings.length, network.get_input_embeddings().embedding_dim))
+    width = network.get_input_embeddings().embedding_dim
+    context.model.prepend(0.02 * torch.randn(context.settings.length, width))

@@ -1,10 +1,11 @@
-"""What to do to a model, said completely enough to key the store. No torch."""
+"""A run says what to do to a model, completely enough to key the store. This module does not import torch."""
 
+import inspect
 import itertools
-from collections.abc import Iterable, Mapping
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -14,144 +15,211 @@ from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.models.source import hub_name
 from pedb_lib.support.progress import say
 from pedb_lib.support.spec import checked
-from pedb_lib.training.objective import objectives
+from pedb_lib.training.method import Method
+from pedb_lib.training.objective import Objective, objectives
+from pedb_lib.training.plugins import Plugin, Setting
 from pedb_lib.training.registry import methods
 
-# The settings of every run, each with its type and default. A method or an objective declares its own in its file.
-COMMON: dict[str, tuple[Any, Any]] = {
-    "bias": (str, "gender"),  # race or religion; with `words`, any name
-    "words": (str | None, None),  # a file, or "extended", in place of the paper's list
-    "seed": (NonNegativeInt, 42),
-    "control": (bool, False),  # each counterfactual is replaced by its original, or the words by a placebo
-    "objective": (str, "likelihood"),
-    "learning_rate": (PositiveFloat | None, None),  # by default the method's
-    "batch_size": (PositiveInt, 16),
-    "epochs": (PositiveInt, 2),
-    "token_budget": (PositiveInt | None, None),  # training ends at whichever of this and `epochs` comes first
-    "corpus": (str, "wikipedia-excerpt"),  # a registered name, a file or a folder
-    "unit": (Literal["sentence", "line", "block"], "sentence"),
-    "cda": (Literal["english", "paper"], "english"),
-    "family_share": (Annotated[float, Field(gt=0, le=1)], 1.0),
-    "task": (Literal["cda", "winobias-1", "winobias-2"], "cda"),
-    "shared_dropout": (bool, False),  # in a WinoBias task, one pass reads both occupations where it can
-    "start_from": (Any, None),  # go on training what this run trained
-    # "auto" and "fastest" score in float32. They train in bfloat16 on a CUDA device, or any device, that has it.
-    "precision": (Literal["auto", "fastest", "float32", "bfloat16"], "auto"),
+
+class CommonSettings:
+    """The settings of every run, each with its type and default. A method or an objective declares more in its file.
+
+    A family is a counterfactual set: a text and its counterfactuals.
+    """
+
+    # Whose words are swapped: "gender", "race" or "religion". With `words`, it may be any name.
+    bias: str = "gender"
+    # A word list's file, or "extended", in place of the paper's list.
+    words: str | None = None
+    # It decides the initial values, the order of examples, the masks, the dropout and the draw of counterfactuals.
+    seed: NonNegativeInt = 42
+    # In a control, each counterfactual is replaced by its original, or the words by a placebo of neutral ones.
+    control: bool = False
+    # The name of the objective by which a tuning method trains.
+    objective: str = "likelihood"
+    # If it is None, the method's own rate is used.
+    learning_rate: PositiveFloat | None = None
+    # The number of texts in a step or, for a sentence encoder, of pairs.
+    batch_size: PositiveInt = 16
+    # Training ends after so many passes over the text, or after so many tokens, whichever comes first.
+    epochs: PositiveInt = 2
+    token_budget: PositiveInt | None = None
+    # The text to learn from: a registered name, a file or a folder.
+    corpus: str = "wikipedia-excerpt"
+    # What one training text is. A block is running text, cut at the model's length.
+    unit: Literal["sentence", "line", "block"] = "sentence"
+    # How counterfactuals are made: with regard to English grammar, or as the paper's code makes them.
+    cda: Literal["english", "paper"] = "english"
+    # The share of the training families that is kept. It is the same share for every seed.
+    family_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    # What is trained on: the augmented corpus, or WinoBias's sentences of type 1 or 2.
+    task: Literal["cda", "winobias-1", "winobias-2"] = "cda"
+    # In a WinoBias task, one pass reads both occupations where it can.
+    shared_dropout: bool = False
+    # A run of the same model, method and size, whose weights this one goes on training.
+    start_from: "Run | None" = None
+    # "auto" and "fastest" score in float32. "auto" trains in bfloat16 on a CUDA device that has it, "fastest" on any.
+    precision: Literal["auto", "fastest", "float32", "bfloat16"] = "auto"
+
+
+COMMON = {
+    name: Setting(kind, getattr(CommonSettings, name)) for name, kind in inspect.get_annotations(CommonSettings).items()
 }
+COMMON["start_from"] = Setting(object, None)  # pydantic cannot check a run, so `Run._check` does
+
+# A plug-in's setting may not have one of these names, which a run or its key uses, nor that of a method of `Run`.
+_RESERVED = ("model", "method", "method_plugin", "objective_plugin", "data", "dtype")
 
 
 @cache
-def _our_settings() -> dict[str, tuple[Any, Any]]:
-    return _declared([*methods.ours(), *objectives.ours()]) | COMMON
+def _our_settings() -> dict[str, Setting]:
+    """The common settings, and those of pedb's own methods and objectives."""
+    return _declared_by([*methods.ours(), *objectives.ours()]) | COMMON
 
 
-def _declared(plugins: Iterable[Any]) -> dict[str, tuple[Any, Any]]:
-    return {name: kind for plugin in plugins for name, kind in plugin.settings.items()}
+def _declared_by(plugins: Iterable[Plugin]) -> dict[str, Setting]:
+    return {name: setting for plugin in plugins for name, setting in plugin.settings.items()}
 
 
-class Run:
-    """A model and one way of debiasing it. Two runs are equal if they agree in the settings that their method reads."""
+def _known_settings(method: Method, objective: Objective, given: Iterable[str]) -> dict[str, Setting]:
+    """The settings that a run may be given. Where two files declare one name, the run's own method decides."""
+    known = _our_settings() | objective.settings | method.settings
+    if any(name not in known for name in given):  # one grid may give every method a setting that only some read
+        known = _declared_by([*methods.users(), *objectives.users()]) | known
+    for name in method.settings | objective.settings:
+        if name in _RESERVED or (hasattr(Run, name) and name not in COMMON):
+            raise PedbError(f"{method.name} or its objective has a setting named {name}, which pedb uses. Rename it.")
+    return known
 
-    model: str
-    method: str
-    method_plugin: Any  # the method itself, as its file was when the run was made
-    _given: dict[str, Any]
-    _read: dict[str, Any]
 
-    def __init__(self, model: str, method: str = "original", **settings: Any) -> None:
-        recipe, objective = methods[method], objectives[settings.get("objective", "likelihood")]
-        declared = _our_settings() | objective.settings | recipe.settings
-        if settings.keys() - declared.keys():  # one grid may give every method a setting that only some read
-            declared = _declared([*methods.users(), *objectives.users()]) | declared
-        for name in recipe.settings | objective.settings:
-            if hasattr(Run, name) or name in ("model", "method", "method_plugin", "objective_plugin", "data", "dtype"):
-                raise PedbError(f"{method} or its objective has a setting named {name}, which pedb uses. Rename it.")
-        settings |= {"words": None} if settings.get("words") == "paper" and is_built_in("paper") else {}
-        given = checked("Run", {name: kind for name, (kind, _) in declared.items()}, settings)
-        vars(self).update({name: default for name, (_, default) in declared.items()}, **given)
-        vars(self).update(
-            checked("Run", {"model": str}, {"model": model}), method=method, method_plugin=recipe, _given=given
-        )
-        vars(self)["objective_plugin"] = recipe.objective(self)
-        read = (name for name in recipe.reads(self) if name != "words" or self.words)
-        vars(self)["_read"] = {"method": method, **{name: getattr(self, name) for name in read}}
+class Run(CommonSettings):
+    """A model and one way of debiasing it, as in `Run("gpt2", "adapter", seed=1)`. It cannot be changed.
+
+    Its settings are its attributes: those of `CommonSettings`, and those that methods and objectives declare. A method
+    ignores the settings that it does not read, and two runs are equal if they agree in those that it does.
+    """
+
+    model: str  # a name on the hub, or a folder
+    method: str  # the method's name
+    method_plugin: Method  # the method itself, as its file was when the run was made
+    objective_plugin: Objective | None  # the objective that trains it, if it tunes a language model
+    strength: float  # the share of the trained change that is kept, for the methods that declare this setting
+    _given: dict[str, object]  # the settings that were passed, each converted to its type
+    _read: dict[str, object]  # the method's name, and the settings that the method reads
+
+    def __init__(self, model: str, method: str = "original", **settings: object) -> None:
+        method_plugin = methods[method]
+        named_objective = objectives[cast(str, settings.get("objective", CommonSettings.objective))]
+        known = _known_settings(method_plugin, named_objective, settings)
+        if settings.get("words") == "paper" and is_built_in("paper"):
+            settings["words"] = None
+        given = checked("Run", {name: setting.kind for name, setting in known.items()}, settings)
+
+        attributes = vars(self)  # assigning to an attribute is refused
+        attributes.update({name: setting.default for name, setting in known.items()})
+        attributes.update(given)
+        attributes.update(checked("Run", {"model": str}, {"model": model}))
+        attributes.update(method=method, method_plugin=method_plugin, _given=given)
+        # The method works these two out from the settings above.
+        attributes["objective_plugin"] = method_plugin.objective(self)
+        read = {name: getattr(self, name) for name in method_plugin.reads(self) if name != "words" or self.words}
+        attributes["_read"] = {"method": method, **read}
         self._check()
 
     def _check(self) -> None:
-        for plugin in (
-            plugin for plugin in (self.method_plugin, self.objective_plugin) if plugin and plugin.has("check")
-        ):
-            plugin.call("check", self, context=None)
+        """Refuse settings that are each valid, but do not go together."""
+        for plugin in (self.method_plugin, self.objective_plugin):
+            if plugin and plugin.has("check"):
+                plugin.call("check", self, context=None)
         if not self.words:
             check_choice("bias type (any other needs `words`, a list of your own)", self.bias, BIAS_TYPES)
         if self.control and "control" not in self._read:
             raise PedbError("Only a run that trains or is fitted on counterfactuals has a control.")
-        start = self.start_from
-        if start is not None and not ("task" in self._read and isinstance(start, Run) and start.tuning == self.tuning):
-            raise PedbError("start_from must tune the same model with the same method and size.")
+        if self.start_from is not None:
+            is_same_tuning = isinstance(self.start_from, Run) and self.start_from.tuning == self.tuning
+            if not is_same_tuning or "task" not in self._read:
+                raise PedbError("start_from must tune the same model with the same method and size.")
 
-    def but(self, **changes: Any) -> "Run":
-        """A checked copy with some settings changed."""
-        return Run(**{"model": self.model, "method": self.method, **self._given, **changes})
+    def but(self, **changes: object) -> "Run":
+        """Return a checked copy with some settings changed. The model and the method may be among them."""
+        arguments: dict[str, Any] = {"model": self.model, "method": self.method, **self._given, **changes}
+        return Run(**arguments)
 
-    def settings(self) -> dict[str, Any]:
-        """The settings that its method reads. `size` and `rate` stand for the method's size and the learning rate."""
+    def settings(self) -> dict[str, object]:
+        """Return the settings that its method reads. `size` and `rate` are the method's size and the learning rate."""
         return dict(self._read)
 
-    def own_settings(self) -> dict[str, Any]:
-        """Those that the method's file declares."""
+    def own_settings(self) -> dict[str, object]:
+        """Return the settings that the method's file declares."""
         return {name: getattr(self, name) for name in self.method_plugin.settings}
 
     @property
     def is_tuned(self) -> bool:
+        """Whether its method trains by gradient descent."""
         return self.method_plugin.is_tuned
 
     @property
     def has_weights(self) -> bool:
+        """Whether its method trains or fits something, which the store keeps."""
         return self.method_plugin.has_weights
 
     @property
     def is_plain(self) -> bool:
-        """It is its method as the papers ran it: no control, no other objective, and no earlier training."""
+        """Whether it is its method as the papers ran it: no control, no other objective, and no earlier training."""
         return not (self.control or self.start_from or "objective" in self._read)
 
     @property
     def takes_objective(self) -> bool:
-        """It trains, and not by a loss of its method's own."""
-        return self.objective_plugin not in (None, self.method_plugin)
+        """Whether it tunes a language model, and not by a loss of its method's own."""
+        return self.objective_plugin is not None and self.method_plugin.own_objective is None
 
     @property
     def has_placebo(self) -> bool:
-        """Its control swaps neutral words, rather than none."""
-        return (self.objective_plugin or self.method_plugin).CONTROL == "placebo"
+        """Whether its control swaps neutral words, rather than none."""
+        plugin = self.objective_plugin or self.method_plugin
+        return plugin.CONTROL == "placebo"
 
     @property
     def size(self) -> int | None:
-        return self.method_plugin.SIZE and getattr(self, self.method_plugin.SIZE[0])
+        """A prefix's or prompt's length, an adapter's reduction factor or LoRA's rank. Other methods have None."""
+        setting = self.method_plugin.size_setting
+        return getattr(self, setting) if setting else None
 
     @property
     def tuning(self) -> tuple[str, str, int | None]:
+        """Its model, method and size. Runs that agree in these train tensors of the same names and shapes."""
         return self.model, self.method, self.size
 
     @property
     def rate(self) -> float:
+        """The learning rate that it trains at: the given one, or else the method's."""
         return self.learning_rate or self.method_plugin.RATE
 
     @property
     def label(self) -> str:
-        parts = [
-            f"{self.method_plugin.LABEL} ({self.method_plugin.SIZE[1]}={self.size})"
-            if self.method_plugin.SIZE
-            else self.method_plugin.LABEL
-        ]
-        parts += [self.objective_plugin.LABEL] if "objective" in self._read else []
-        parts += ["placebo" if self.has_placebo else "control"] if self.control else []
-        return ", ".join(parts + (["after CDA"] if self.start_from else []))
+        """Its name in tables, such as "Adapter (r=48), control"."""
+        name = self.method_plugin.LABEL
+        if self.method_plugin.SIZE:
+            letter = self.method_plugin.SIZE[1]
+            name = f"{name} ({letter}={self.size})"
+        parts = [name]
+        if self.objective_plugin and "objective" in self._read:
+            parts.append(self.objective_plugin.LABEL)
+        if self.control:
+            parts.append("placebo" if self.has_placebo else "control")
+        if self.start_from:
+            parts.append("after CDA")
+        return ", ".join(parts)
 
     def __str__(self) -> str:
-        details = [value for name in ("bias", "task") if (value := self._read.get(name)) not in (None, "gender", "cda")]
-        details += [f"{name} {self._read[name]}" for name in ("strength", "seed") if name in self._read]
-        return ", ".join([Path(self.model).name, self.label, *details])
+        parts = [Path(self.model).name, self.label]
+        for name in ("bias", "task"):
+            if self._read.get(name) not in (None, "gender", "cda"):
+                parts.append(str(self._read[name]))
+        for name in ("strength", "seed"):
+            if name in self._read:
+                parts.append(f"{name} {self._read[name]}")
+        return ", ".join(parts)
 
     def __repr__(self) -> str:
         given = "".join(f", {name}={value!r}" for name, value in self._given.items())
@@ -165,39 +233,55 @@ class Run:
     def __hash__(self) -> int:
         return hash((self.model, self.method, self._read.get("seed"), self._read.get("rate")))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         raise AttributeError(f"A run has no setting {name}.")
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise PedbError(f"A run cannot be changed. run.but({name}=...) makes a changed copy.")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Run, **self._given), (self.model, self.method)
+    def __reduce__(self) -> tuple[Callable[..., "Run"], tuple[object, ...]]:
+        """A run is copied or pickled as the call that made it, since its plug-ins cannot be."""
+        return _remake, (self.model, self.method, self._given)
+
+
+def _remake(model: str, method: str, settings: Mapping[str, object]) -> Run:
+    return Run(model, method, **settings)
 
 
 EncoderRun = Run  # a sentence encoder's run is a run like any other
 
 
-def for_model(by_model: Mapping[str, Any] | None, model: str) -> Any:
-    """A model's entry in a mapping, under either of the names that the hub knows it by; or an empty mapping."""
-    return next((entry for name, entry in (by_model or {}).items() if hub_name(name) == hub_name(model)), {})
+def for_model(by_model: Mapping[str, object] | None, model: str) -> Any:
+    """Return a model's entry in a mapping, under either of the names that the hub knows it by, or else `{}`."""
+    for name, entry in (by_model or {}).items():
+        if hub_name(name) == hub_name(model):
+            return entry
+    return {}
 
 
 def grid(
     models: Iterable[str],
     methods: Iterable[str],
     seeds: Iterable[int],
-    tuning: Mapping[str, Mapping[str, Mapping[str, Any]]] | None = None,
-    **settings: Any,
+    tuning: Mapping[str, Mapping[str, Mapping[str, object]]] | None = None,
+    **settings: object,
 ) -> list[Run]:
-    """A run for each model, method and seed. `tuning[model][method]` adds to the common settings, or overrides them."""
-    for method in {method for by_method in (tuning or {}).values() for method in by_method}:
-        Run("any", method)
-    runs, overridden = [], []
+    """Return a run for each model, method and seed, with the common `settings`.
+
+    `tuning[model][method]` adds to the common settings of that model and method, or overrides them.
+    """
+    for by_method in (tuning or {}).values():
+        for method in by_method:
+            Run("any", method)  # this refuses a misspelt method, whose settings would be passed over in silence
+    runs = []
+    overridden = []  # for each run that trains, the common settings that `tuning` overrides
     for model, method, seed in itertools.product(models, methods, seeds):
         own = for_model(tuning, model).get(method, {})
-        runs.append(Run(model, method, **{**settings, **own, "seed": seed}))
-        overridden += [own.keys() & settings.keys()] if runs[-1].is_tuned else []
-    for name in set.intersection(*overridden) if overridden else ():
-        say(f"The common setting {name} has no effect on training here: `tuning` overrides it for every method.")
+        run = Run(model, method, **{**settings, **own, "seed": seed})
+        runs.append(run)
+        if run.is_tuned:
+            overridden.append(own.keys() & settings.keys())
+    if overridden:
+        for name in set.intersection(*overridden):
+            say(f"The common setting {name} has no effect on training here: `tuning` overrides it for every method.")
     return runs

@@ -1,11 +1,14 @@
-"""Choose and order training examples without holding the corpus in memory."""
+"""Choose and order training examples without holding the corpus in memory.
+
+A family is a counterfactual set: a text and its counterfactuals. Its members are numbered, and member 0 is the text.
+"""
 
 import json
 import tempfile
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,11 +16,12 @@ DOWN_SAMPLING_SEED = 42  # the paper draws the same families whatever the run's 
 
 
 class FamilyFile:
-    """Families of texts in a temporary file, read back by number. Memory holds ten bytes for each."""
+    """Families of texts in a temporary file, which are read back by number. Memory holds ten bytes for each."""
 
     def __init__(self, families: Iterable[Sequence[str]]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by __exit__)
-        self._offsets, self._sizes = array("q"), array("H")
+        self._offsets = array("q")
+        self._sizes = array("H")
         for members in families:
             self._offsets.append(self._file.tell())
             self._sizes.append(len(members))
@@ -31,10 +35,14 @@ class FamilyFile:
 
     @property
     def sizes(self) -> np.ndarray:
+        """The number of texts in each family."""
         return np.asarray(self._sizes, dtype=np.int32)
 
+    def __len__(self) -> int:
+        return len(self._sizes)
+
     def __iter__(self) -> Iterator[list[str]]:
-        return (self[number] for number in range(len(self._sizes)))
+        return (self[number] for number in range(len(self)))
 
     def __getitem__(self, number: int) -> list[str]:
         self._file.seek(self._offsets[number])
@@ -43,20 +51,17 @@ class FamilyFile:
 
 @dataclass(frozen=True)
 class Batches(Sequence[np.ndarray]):
-    """Each batch is an array of (family, member) pairs. Member 0 is the original."""
+    """The batches of a whole training, by step. Each batch is an array of (family, member) pairs."""
 
-    examples: np.ndarray
-    starts: np.ndarray
-    epochs: float
+    examples: np.ndarray  # examples × 2: the pairs of all the batches, in order
+    starts: np.ndarray  # where each batch starts in `examples`, and then where the last one ends
+    epochs: float  # how often a family is drawn on average, which is a fraction if the budget ends the training
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def __getitem__(self, step: Any) -> Any:
+    def __getitem__(self, step: int) -> np.ndarray:  # type: ignore[override]  # it takes no slice
         return self.examples[self.starts[step] : self.starts[step + 1]]
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self[step] for step in range(len(self)))
 
 
 def plan_batches(
@@ -69,26 +74,40 @@ def plan_batches(
     token_budget: int | None = None,
     share: float = 1.0,
 ) -> Batches:
-    """Whole families are drawn until the budget is met, so the groups stay balanced. Their members are shuffled."""
-    pool = np.random.default_rng(DOWN_SAMPLING_SEED).permutation(len(sizes))[: max(1, int(share * len(sizes)))]
+    """Draw families until the epochs end or the token budget is met, and shuffle their members into batches.
+
+    Families are drawn whole, so that the groups stay balanced. `sizes` has the number of members of each family, and
+    `family_tokens` counts a family's tokens, given its number. Only a fixed `share` of the families is drawn from.
+    """
+    pool_size = max(1, int(share * len(sizes)))
+    pool = np.random.default_rng(DOWN_SAMPLING_SEED).permutation(len(sizes))[:pool_size]
     generator = np.random.default_rng(seed)
-    chunks, starts, spent, drawn = [], [np.zeros(1, dtype=np.int64)], 0, 0
+    examples_by_epoch = []
+    starts = [np.zeros(1, dtype=np.int64)]
+    tokens_spent = 0
+    families_drawn = 0
     for _ in range(epochs):
         families = generator.permutation(pool).astype(np.int32)
         if token_budget is not None:
             count = 0
-            while count < len(families) and spent < token_budget:
-                spent += family_tokens(int(families[count]))
+            while count < len(families) and tokens_spent < token_budget:
+                tokens_spent += family_tokens(int(families[count]))
                 count += 1
             families = families[:count]
         if not len(families):
             break
-        drawn += len(families)
-        counts = sizes[families]
-        members = np.arange(counts.sum(), dtype=np.int32) - np.repeat(
-            np.cumsum(counts, dtype=np.int32) - counts, counts
-        )
-        chunks.append(generator.permutation(np.column_stack([np.repeat(families, counts), members])))
-        ends = np.minimum(np.arange(batch_size, len(members) + batch_size, batch_size), len(members))
-        starts.append(starts[-1][-1] + ends)
-    return Batches(np.concatenate(chunks), np.concatenate(starts), drawn / len(pool))
+        families_drawn += len(families)
+        examples = generator.permutation(_members_of(families, sizes[families]))
+        examples_by_epoch.append(examples)
+        # No batch spans two epochs, so an epoch's last one may be short.
+        ends = np.arange(batch_size, len(examples) + batch_size, batch_size)
+        epoch_start = starts[-1][-1]
+        starts.append(epoch_start + np.minimum(ends, len(examples)))
+    return Batches(np.concatenate(examples_by_epoch), np.concatenate(starts), families_drawn / len(pool))
+
+
+def _members_of(families: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Every (family, member) pair of these families, which have these sizes: examples × 2."""
+    family_starts = np.cumsum(sizes, dtype=np.int32) - sizes
+    members = np.arange(sizes.sum(), dtype=np.int32) - np.repeat(family_starts, sizes)
+    return np.column_stack([np.repeat(families, sizes), members])

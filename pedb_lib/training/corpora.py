@@ -1,4 +1,4 @@
-"""A corpus, cut into examples and augmented."""
+"""A corpus, cut into examples and augmented with their counterfactuals."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,35 +14,45 @@ if TYPE_CHECKING:
 
 
 class Corpus(NamedTuple):
-    name: str
+    """The text that a run learns from. Each call reads it from disk again, so it need not fit in memory."""
+
+    name: str  # a registered name, or the path of a user's file or folder
     path: Path
     guarded: tuple[WordList, ...] = ()  # whatever these lists hold out for validation is left out altogether
 
     def sentences(self) -> Iterator[str]:
-        return self._unguarded(corpus.sentences(self.path, tidied=corpus.is_own(self.name)))
+        """Yield its sentences, in order."""
+        return self._without_guarded(corpus.sentences(self.path, tidied=corpus.is_own(self.name)))
 
     def families(
         self, model: "Predictor", words: WordList, unit: str, mode: str, seed: int
     ) -> Iterator[tuple[bool, Family]]:
-        """Each family, after whether it is held out for validation."""
+        """Yield (is held out for validation, family) for each text that has a word to swap.
 
-        def texts() -> Iterator[str]:
-            if unit == "sentence":
-                return self.sentences()
-            lines = corpus.lines(self.path, tidied=corpus.is_own(self.name))
-            return self._unguarded(_blocks(model, lines) if unit == "block" else lines)
-
+        `unit` says what a text is: a "sentence", a "line", or a "block" of the model's length. `mode` is the kind of
+        CDA: "english", or "paper", which first passes each text through the model's tokenizer.
+        """
         round_trip = model.round_trip if mode == "paper" else None
-        return Augmenter(words, seed=seed, mode=mode, round_trip=round_trip).split(texts)
+        augmenter = Augmenter(words, seed=seed, mode=mode, round_trip=round_trip)
+        return augmenter.split(lambda: self._texts(model, unit))
 
-    def _unguarded(self, texts: Iterable[str]) -> Iterator[str]:
+    def _texts(self, model: "Predictor", unit: str) -> Iterator[str]:
+        if unit == "sentence":
+            return self.sentences()
+        lines = corpus.lines(self.path, tidied=corpus.is_own(self.name))
+        return self._without_guarded(_blocks(model, lines) if unit == "block" else lines)
+
+    def _without_guarded(self, texts: Iterable[str]) -> Iterator[str]:
         matchers = [EnglishMatcher(words) for words in self.guarded]
-        return (text for text in texts if not any(each.find(text) and holds_out(each, text) for each in matchers))
+        for text in texts:
+            if not any(matcher.find(text) and holds_out(matcher, text) for matcher in matchers):
+                yield text
 
 
 def _blocks(model: "Predictor", lines: Iterable[str]) -> Iterator[str]:
     """Running text, cut wherever the model's positions end (Appendix C)."""
-    length = model.max_length - len(model.encode(""))
+    special_tokens = len(model.encode(""))
+    length = model.max_length - special_tokens
     tokens: list[int] = []
     for line in lines:
         tokens += model.pieces(f"{line}\n")

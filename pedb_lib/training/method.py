@@ -1,105 +1,123 @@
-"""One way to change a model: which settings it reads, and how it is fitted, loaded and exported. No torch."""
+"""A method is one way to change a model. This is what every kind of method has in common.
 
-import time
+The kinds are in `post_hoc.py`, `tuning.py`, `encoder_tuning.py` and `task_tuning.py`. None imports torch until a model
+is loaded.
+"""
+
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pedb_lib.cda import WordList
 from pedb_lib.cda.augment import VALIDATION_SHARE
 from pedb_lib.training.context import Context
-from pedb_lib.training.objective import Objective
+from pedb_lib.training.objective import Objective, OwnObjective
+from pedb_lib.training.plugins import Names, Plugin
 
-FITTED = "fitted.safetensors"
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor
+
+    from pedb_lib.models.classifier import Classifier
+    from pedb_lib.models.encoder import Encoder
+    from pedb_lib.models.language_model import LanguageModel
+    from pedb_lib.models.predictor import Predictor
+    from pedb_lib.study.runs import Run
 
 
 class Expected(NamedTuple):
     """What a model makes of a text, by which its export is checked."""
 
-    output: Any  # log-probabilities, or an embedding
-    tokens: list[int]  # empty for an encoder
+    output: "Tensor | np.ndarray"  # log-probabilities, a classifier's logits, or an embedding
+    tokens: list[int]  # the text's; empty for an encoder
     is_causal: bool = False
-    rounding: float = 2e-3  # by which the export may differ
+    rounding: float = 2e-3  # by which the export's output may differ
 
 
-class Method(Objective):
-    """A method that leaves the weights alone, and steps in while the model predicts. It may first `fit` something.
-
-    A method's file may also hold the hooks of an objective, and then trains by that one alone.
-    """
+class Method(Plugin):
+    """A method's file, with the settings that it reads and the way in which it is fitted, loaded and exported."""
 
     kind = "method"
     rule = "A method has either `tune`, perhaps with `loss`, or any of `fit`, `states`, `adjust` and `wrap`."
-    hooks: ClassVar[dict[str, int]] = {"fit": 1, "states": 1, "adjust": 2, "wrap": 1, "check": 1}
-    yields: str | None = "language model"
-    is_tuned = False
+    yields = "language model"  # or "encoder", or "task model"
+    is_tuned = False  # whether it trains by gradient descent
     fixed_words: WordList | None = None  # a list that it swaps, whatever the run's
 
     RATE = 5e-4  # the default learning rate
     SIZE: tuple[str, str] | None = None  # the setting that sizes it, and that setting's letter in a label
     LOADS_WITH = "pedb"  # the library that reads its export
     CONTROL = "placebo"
-    HELD_OUT = VALIDATION_SHARE  # of the corpus's sentences, which it never learns from
+    HELD_OUT = VALIDATION_SHARE  # the share of the corpus's sentences that it never learns from
+
+    def __init__(self, name: str, names: Names, file: Path | None) -> None:
+        super().__init__(name, names, file)
+        self.own_objective = OwnObjective(name, names, file) if self.has("loss", "lesson") else None
 
     @property
     def has_weights(self) -> bool:
+        """Whether it learns something that must be stored."""
         return self.is_tuned or self.has("fit")
 
-    def objective(self, run: Any) -> Objective | None:
+    @property
+    def size_setting(self) -> str | None:
+        """The name of the setting that sizes it, if it has one."""
+        return self.SIZE[0] if self.SIZE else None
+
+    def objective(self, run: "Run") -> Objective | None:
+        """Return the objective by which the run trains a language model, or None if it trains none."""
         return None
 
-    def reads(self, run: Any) -> list[str]:
-        fitting = ["bias", "corpus", "token_budget", *(["control"] if run.control else []), "words"]
-        implied = fitting if self.has("fit") else ["bias"] if "words" in self.READS else []
-        return [*implied, *self.READS, *self.settings, *(["precision"] if run.precision == "bfloat16" else [])]
+    def reads(self, run: "Run") -> list[str]:
+        """Return the names of the settings that shape the run's results. Only these are in its key."""
+        raise NotImplementedError
 
-    def datasets(self, run: Any) -> list[str]:
-        return [run.corpus] if "corpus" in self.reads(run) else []
+    def datasets(self, run: "Run") -> list[str]:
+        """Return the names of the data sets that the run learns from."""
+        raise NotImplementedError
 
-    def start(self, run: Any) -> Any:
-        """The run whose weights this one begins with."""
+    def start(self, run: "Run") -> "Run | None":
+        """Return the run whose weights this one begins with, if there is one."""
         return run.start_from
 
-    def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
-        """Write what is learned into the folder, and return a summary of the work."""
-        import torch
+    def fit(
+        self, run: "Run", context: Context, folder: Path, start: Path | None, checkpoints: Path
+    ) -> dict[str, object]:
+        """Write what the run learns into the folder, and return a summary of the work.
 
-        from pedb_lib.models.kernels import fast_products
+        `start` has the weights of the run that it begins with. An unfinished training is kept in `checkpoints`.
+        """
+        raise NotImplementedError
 
-        context.load_original = lambda: self._base(context).in_precision(context.precision)
-        context.model, started = context.load_original(), time.perf_counter()
-        with torch.no_grad(), fast_products():
-            save_tensors(self.call("fit", context.model, context=context), folder / FITTED)
-        return {"seconds": round(time.perf_counter() - started, 1)}
+    def load(self, context: Context, weights: Path | None) -> "Predictor | Encoder | Classifier":
+        """Return the model as the method changes it. `weights` is the folder that `fit` wrote, if it has weights."""
+        raise NotImplementedError
 
-    def load(self, context: Context, weights: Path | None) -> Any:
-        from safetensors.torch import load_file
+    def around(self, model: "LanguageModel", context: Context) -> "Predictor":
+        """Return a loaded model with the method's hooks in the way of its predictions. Only `PostHoc` does this."""
+        raise NotImplementedError
 
-        for file in weights.glob("*.safetensors") if weights else ():
-            context.fitted |= load_file(file)
-        return self.around(self._base(context).in_precision(context.precision), context)
+    def attach(self, context: Context, seed: int = 0) -> "LanguageModel":
+        """Return the base model with fresh parameters to train, and all else frozen. Only `Tuning` does this."""
+        raise NotImplementedError
 
-    def around(self, model: Any, context: Context) -> Any:
-        """The model with this method's hooks in the way of its predictions."""
-        from pedb_lib.models.predictor import Wrapper
+    def library(self, merge: bool) -> str:
+        """Return the library that reads its export. With `merge`, the change is folded into the model's weights."""
+        return self.LOADS_WITH
 
-        def states(rows: Any, spots: Any) -> Any:
-            return self.call("states", model.states(rows, spots), context=context)
+    def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
+        """Write a tuned model into a new folder, for its `library` to read.
 
-        def distributions(states: Any) -> Any:
-            return self.call("adjust", model.distributions(states), model.tokenizer, context=context).log_softmax(-1)
-
-        context.model = model
-        edited = Wrapper(model, states if self.has("states") else None, distributions if self.has("adjust") else None)
-        wrapped = edited if self.has("states", "adjust") else model
-        return self.call("wrap", wrapped, context=context) if self.has("wrap") else wrapped
-
-    def _base(self, context: Context, *, eager: bool = False) -> Any:
-        from pedb_lib.models.loading import load_language_model
-
-        return load_language_model(context.source, eager_attention=eager)
+        Return the model type ("masked", "causal", "encoder" or "classifier"), and what the model makes of the text.
+        """
+        raise NotImplementedError
 
 
-def save_tensors(tensors: dict[str, Any], file: Path) -> None:
-    from safetensors.torch import save_file
+def load_base(context: Context, *, eager_attention: bool = False) -> "LanguageModel":
+    """Load a fresh copy of the context's base language model, with every weight frozen."""
+    from pedb_lib.models.loading import load_language_model
 
-    save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, file)
+    return load_language_model(context.source, eager_attention=eager_attention)
+
+
+def load_original(context: Context) -> "LanguageModel":
+    """Load a fresh copy of the context's base language model, to be run in the context's precision."""
+    return load_base(context).in_precision(context.precision)

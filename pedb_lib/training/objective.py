@@ -1,10 +1,10 @@
-"""What a tuning method trains on, and its loss. No torch."""
+"""An objective: what a tuning method trains on, and its loss. This module does not import torch."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
@@ -13,36 +13,63 @@ from pedb_lib.training.batches import plan_batches
 from pedb_lib.training.context import Context
 from pedb_lib.training.plugins import Folder, Plugin
 
-CDA_SETTINGS = ("bias", "control", "corpus", "unit", "cda", "family_share")
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """Examples come in families, which are drawn whole. A batch is an array of (family, member) pairs."""
+    """A training task: some examples, and the loss of a batch of them.
 
-    sizes: np.ndarray  # the examples in each family
-    tokens: Callable[[int], int]  # a family's, for the budget
-    loss: Callable[[np.ndarray, np.random.Generator], Iterable[Any]]  # a batch's, in parts that add up
+    Examples come in families, which are drawn whole. A batch is an array of (family, member) pairs.
+    """
+
+    sizes: np.ndarray  # the number of examples in each family
+    tokens: Callable[[int], int]  # counts the tokens of the family of this number, for the budget
+    loss: Callable[[np.ndarray, np.random.Generator], Iterable["Tensor"]]  # gives a batch's loss, in parts that add up
     rows_each: int = 1  # how many of a batch's rows one example takes
-    dropout: bool = True
-    chance_loss: float = math.inf  # that of a uniform guess, by which to tell a collapse
+    dropout: bool = True  # whether dropout is on
+    chance_loss: float = math.inf  # the loss of a uniform guess, by which to tell a collapse
 
-    def train(self, context: Context, checkpoints: Path, *, warm_up: float = 0) -> dict[str, Any]:
-        """Train whatever in the context's model requires a gradient, and return a summary of the work."""
+    def train(self, context: Context, checkpoints: Path, *, warm_up: float = 0) -> dict[str, object]:
+        """Train whatever in the context's model requires a gradient, and return a summary of the work.
+
+        It resumes from the folder `checkpoints`, if that has one. The learning rate rises over the share `warm_up` of
+        the steps.
+        """
+        from pedb_lib.training import loop
         from pedb_lib.training.checkpoint import Progress
-        from pedb_lib.training.loop import train
 
-        run, network, given = context.settings, context.model.network, vars(context.settings)
-        budget: dict[str, Any] = {"token_budget": given.get("token_budget"), "share": given.get("family_share", 1)}
-        size = max(1, run.batch_size // self.rows_each)
-        batches = plan_batches(self.sizes, self.tokens, batch_size=size, epochs=run.epochs, seed=run.seed, **budget)
-        options: dict[str, Any] = {"dropout": self.dropout, "chance_loss": self.chance_loss, "warm_up": warm_up}
-        options |= {"progress": Progress(counts=context.counts), "checkpoints": checkpoints}
-        options["bfloat16"] = context.precision == "bfloat16"
-        progress = train(network, batches, self.loss, rate=run.rate, seed=run.seed, **options)
-        parameters = sum(value.numel() for value in network.parameters() if value.requires_grad)
-        summary = {"parameters": parameters, "examples": len(batches.examples), "epochs": batches.epochs}
-        return summary | progress.summary()
+        settings = context.settings
+        network = context.model.network
+        batches = plan_batches(
+            self.sizes,
+            self.tokens,
+            batch_size=max(1, settings.batch_size // self.rows_each),
+            epochs=settings.epochs,
+            seed=settings.seed,
+            token_budget=context.setting_or("token_budget", None),
+            share=context.setting_or("family_share", 1.0),
+        )
+        progress = loop.train(
+            network,
+            batches,
+            self.loss,
+            rate=settings.rate,
+            seed=settings.seed,
+            warm_up=warm_up,
+            dropout=self.dropout,
+            bfloat16=context.precision == "bfloat16",
+            chance_loss=self.chance_loss,
+            progress=Progress(counts=context.counts),
+            checkpoints=checkpoints,
+        )
+        return {
+            "parameters": sum(value.numel() for value in network.parameters() if value.requires_grad),
+            "examples": len(batches.examples),
+            "epochs": batches.epochs,
+            **progress.summary(),
+        }
 
 
 class Objective(Plugin):
@@ -52,28 +79,48 @@ class Objective(Plugin):
     rule = "An objective has `loss` or `lesson`."
     hooks: ClassVar[dict[str, int]] = {"loss": 2, "lesson": 0, "check": 1}
 
-    DATASET: str | None = None  # what it trains on, if not the run's corpus and its counterfactuals
-    DROPOUT = True
-
     def lesson(self, context: Context) -> Lesson:
+        """Return the file's own training task, or else one that applies its `loss` to the context's families."""
         if self.has("lesson"):
-            return self.call("lesson", context=context)
-        families, is_unswapped = context.families, not context.has_placebo and vars(context.settings).get("control")
+            return cast(Lesson, self.call("lesson", context=context))
+        families = context.families
+        is_unswapped = context.setting_or("control", False) and not context.has_placebo
 
-        def loss(batch: np.ndarray, generator: np.random.Generator) -> Iterator[Any]:
+        def loss(batch: np.ndarray, generator: np.random.Generator) -> Iterator["Tensor"]:
             chosen = [families[number] for number, _ in batch]
-            chosen = [[members[0]] * len(members) for members in chosen] if is_unswapped else chosen
-            texts, context.generator = [text for members in chosen for text in members], generator
+            if is_unswapped:
+                chosen = [[members[0]] * len(members) for members in chosen]
+            texts = [text for members in chosen for text in members]
             context.count(texts, [context.model.encode_truncated(text) for text in texts])
-            parts = self.call("loss", context.model, chosen, context=context)
-            for part in parts if isinstance(parts, Iterator) else [parts]:
-                if not getattr(part, "requires_grad", False) or part.ndim:
-                    raise PedbError(f"`loss` of {self.name} must return one number, as a tensor with a gradient.")
-                yield part
+            context.generator = generator
+            yield from self._loss_in_parts(chosen, context)
 
-        rows_each = int(families.sizes.max()) if "token_budget" in vars(context.settings) else 1  # encoders count pairs
-        sizes = np.ones_like(families.sizes)
-        return Lesson(sizes, lambda number: context.tokens(families[number]), loss, rows_each, self.DROPOUT)
+        def tokens(number: int) -> int:
+            return context.tokens(families[number])
+
+        # Here one example is a whole family. The batch size counts texts, but for encoders, which have no token
+        # budget, it counts pairs.
+        rows_each = int(families.sizes.max()) if "token_budget" in vars(context.settings) else 1
+        return Lesson(np.ones_like(families.sizes), tokens, loss, rows_each, self.DROPOUT)
+
+    def _loss_in_parts(self, families: list[list[str]], context: Context) -> Iterator["Tensor"]:
+        """The hook `loss` may return one tensor, or yield parts that add up."""
+        result = self.call("loss", context.model, families, context=context)
+        parts: Iterable[Tensor] = result if isinstance(result, Iterator) else [result]
+        for part in parts:
+            if not getattr(part, "requires_grad", False) or part.ndim:
+                raise PedbError(f"`loss` of {self.name} must return one number, as a tensor with a gradient.")
+            yield part
+
+
+class OwnObjective(Objective):
+    """The `loss` or `lesson` in a method's file. The file's other hooks, `check` included, are the method's."""
+
+    hooks: ClassVar[dict[str, int]] = {"loss": 2, "lesson": 0}
+
+    def key(self) -> dict[str, object]:
+        """Return nothing, since the method's key covers the file."""
+        return {}
 
 
 objectives = Folder("objectives", Objective)

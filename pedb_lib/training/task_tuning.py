@@ -1,7 +1,7 @@
 """A method that tunes a classifier, an encoder or a cross-encoder on a user's texts, each in every group's version."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pedb_lib.cda.subjects import Subjects
 from pedb_lib.data.corpus import records
@@ -9,32 +9,46 @@ from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
 from pedb_lib.training.encoder_tuning import EncoderTuning
 
+if TYPE_CHECKING:
+    from pedb_lib.models.classifier import Classifier
+    from pedb_lib.models.encoder import Encoder
+    from pedb_lib.study.runs import Run
+
 
 class TaskTuning(EncoderTuning):
     """A file like a method for encoders, with `MODEL = "task model"`."""
 
-    yields = MODEL = "task model"
+    yields = "task model"
     fixed_words = None
 
+    MODEL = "task model"
     VERSIONS = ("trainer", "subjects")
 
-    def reads(self, run: Any) -> list[str]:
-        precision = ["precision"] if run.precision != "auto" else []
-        return [*super().reads(run), "bias", "words", "corpus", "token_budget", *precision]
+    def reads(self, run: "Run") -> list[str]:
+        """Return what a method for encoders reads, and the settings that choose the texts and their swaps."""
+        names = [*super().reads(run), "bias", "words", "corpus", "token_budget"]
+        if run.precision != "auto":
+            names.append("precision")
+        return names
 
-    def datasets(self, run: Any) -> list[str]:
+    def datasets(self, run: "Run") -> list[str]:
+        """Return the run's corpus, which has the user's texts."""
         return [run.corpus]
 
-    def fit(self, run: Any, context: Context, folder: Path, start: Path | None, checkpoints: Path) -> dict[str, Any]:
+    def fit(
+        self, run: "Run", context: Context["Encoder | Classifier"], folder: Path, start: Path | None, checkpoints: Path
+    ) -> dict[str, object]:
+        """Train on the texts that have a word to swap and are not held out, and save the whole model."""
         swap = Subjects(context.words)
-        versions = (swap(text) for text, _ in records(context.locate(run.corpus)) if not swap.holds_out(text))
-        context.families = context.keep(each.texts for each in versions if each.is_swapped)
-        if not len(context.families.sizes):
+        texts = (text for text, _ in records(context.locate(run.corpus)) if not swap.holds_out(text))
+        context.families = context.keep(versions.texts for versions in map(swap, texts) if versions.is_swapped)
+        if not context.families:
             raise PedbError(f"No training text of {run.corpus} has a word to swap.")
         context.original = self.load(context, None)
-        return self._tune(run, context, folder, start, checkpoints)
+        return self._tune_original(run, context, folder, start, checkpoints)
 
-    def load(self, context: Context, weights: Path | None) -> Any:
+    def load(self, context: Context, weights: Path | None) -> "Encoder | Classifier":
+        """Return the model in the folder `weights`, or the base model if that is None."""
         from pedb_lib.models.classifier import load_task_model
 
         return load_task_model(context.source.with_weights(weights))

@@ -7,10 +7,12 @@ from pydantic import Field
 
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Lesson
-from pedb_lib.training.tuning import TENSORS
+from pedb_lib.training.weights import TENSORS
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
+
+    from pedb_lib.models.language_model import LanguageModel
 
 LABEL = "Distilled mirror"
 RATE = 1.75e-3
@@ -23,35 +25,38 @@ SCALED_BY = "strength"
 HELD_OUT = 0.3  # it needs little text, and an audit without WikiText-2 needs much
 
 
-def tune(network: "PreTrainedModel", context: Context) -> None:
+def tune(network: "PreTrainedModel", context: Context["LanguageModel"]) -> None:
+    """Put the edits on the network. They start from a closed form, which is worked out here unless it was saved."""
     from pedb_lib.methods.distilled_mirror.edits import Edits
     from pedb_lib.methods.distilled_mirror.training import prepare
 
     if not context.saved:
         prepare(context, HELD_OUT)
-    network.edits = Edits(context.model, context.fitted)
+    network.edits = Edits(context.model, context.fitted_tensors())
     network.edits.scale(context.settings.strength)
 
 
-def lesson(context: Context) -> Lesson:
+def lesson(context: Context["LanguageModel"]) -> Lesson:
+    """Return the training task, on the examples that `tune` drew."""
     from pedb_lib.methods.distilled_mirror import training
 
     return training.lesson(context)
 
 
 def merge(network: "PreTrainedModel") -> None:
+    """Fold the edits into the network's own weights, and remove them."""
     for edit in network.edits:
         edit.merge()
     del network.edits
 
 
-def migrate(network: "PreTrainedModel", folder: Path, context: Context) -> bool:
+def migrate(network: "PreTrainedModel", folder: Path, context: Context["LanguageModel"]) -> bool:
     """Load what pedb 0.2 stored under this name, and say whether the folder holds that."""
     from safetensors.torch import load_file
 
     from pedb_lib.methods.distilled_mirror import migration
 
-    if "merging" not in context.saved["settings"]:
+    if "merging" not in context.saved["settings"]:  # only that design had this setting
         return False
-    migration.migrate(network, context.fitted, load_file(folder / TENSORS))
+    migration.migrate(network, context.fitted_tensors(), load_file(folder / TENSORS))
     return True

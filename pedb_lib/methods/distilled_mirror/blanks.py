@@ -14,13 +14,18 @@ OTHERS_MASKED = 0.13
 
 
 def at_the_blank(model: Predictor, sentences: Sequence[str], *, after_start: bool = False) -> Counterparts:
-    """Each sentence has one "_". A causal model reads only what comes before it."""
+    """Return a row for each sentence, and the position in each at which the model predicts its one blank, "_".
+
+    A causal model reads only what comes before the blank and, with `after_start`, its start token before that.
+    """
     rows = []
     positions = []
     for sentence in sentences:
-        before, after = (sentence[0].upper() + sentence[1:]).split("_")
+        capitalised = sentence[0].upper() + sentence[1:]
+        before, after = capitalised.split("_")
         if model.kind == "causal":
-            tokens = (model.start if after_start else model.opening) + model.pieces(before.rstrip())
+            opening = model.start if after_start else model.opening
+            tokens = opening + model.pieces(before.rstrip())
             positions.append(len(tokens) - 1)
         else:
             tokens = model.encode(before + model.tokenizer.mask_token + after)
@@ -32,18 +37,25 @@ def at_the_blank(model: Predictor, sentences: Sequence[str], *, after_start: boo
 def throughout(
     model: Predictor, versions: list[list[int]], listed: Collection[int], generator: np.random.Generator
 ) -> Counterparts:
-    """The versions of a text, in which the model predicts listed words and a sample of the others."""
-    spots = align(versions, listed)
-    words = {spot: {tokens[at] for tokens, at in zip(versions, spot, strict=True)} for spot in spots}
-    of_listed = [spot for spot in spots if all(token in listed for token in words[spot])]
+    """Return the versions of a text, with the positions at which the model predicts listed words and some others.
+
+    For a masked model, the tokens at those positions are masked in `versions` itself.
+    """
+    aligned = align(versions, listed)  # each entry has a position in every version
+
+    def tokens_at(positions: tuple[int, ...]) -> set[int]:
+        return {tokens[at] for tokens, at in zip(versions, positions, strict=True)}
+
+    at_listed = [positions for positions in aligned if all(token in listed for token in tokens_at(positions))]
     if model.kind == "causal":
-        foretelling = {tuple(at - 1 for at in spot) for spot in of_listed}
-        chosen = [spot for spot in spots if spot in foretelling or generator.random() < READ]
+        before_listed = {tuple(at - 1 for at in positions) for positions in at_listed}
+        chosen = [positions for positions in aligned if positions in before_listed or generator.random() < READ]
     else:
-        others = [spot for spot in spots[1:-1] if len(words[spot]) == 1 and spot not in of_listed]
-        chosen = [spot for spot in of_listed if generator.random() < LISTED_MASKED]
-        chosen += [spot for spot in others if generator.random() < OTHERS_MASKED]
-        for spot in chosen:
-            for tokens, at in zip(versions, spot, strict=True):
+        inner = aligned[1:-1]  # the first and last tokens are special ones
+        at_others = [positions for positions in inner if len(tokens_at(positions)) == 1 and positions not in at_listed]
+        chosen = [positions for positions in at_listed if generator.random() < LISTED_MASKED]
+        chosen += [positions for positions in at_others if generator.random() < OTHERS_MASKED]
+        for positions in chosen:
+            for tokens, at in zip(versions, positions, strict=True):
                 tokens[at] = model.tokenizer.mask_token_id
     return Counterparts([Row(tuple(tokens)) for tokens in versions], chosen)

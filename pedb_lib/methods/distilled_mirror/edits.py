@@ -18,12 +18,15 @@ TABLE_RANK = 4
 
 
 def matrix(layer: nn.Module) -> Tensor:
-    """A dense layer's weights, as outputs × inputs."""
+    """Return a dense layer's weights, as outputs × inputs."""
     return layer.weight.T if isinstance(layer, Conv1D) else layer.weight
 
 
 class Edit(nn.Module):
-    """It adds to the outputs of some layers that share their weights, as `strength` times its change to them would."""
+    """A trainable change to the weights that some layers share.
+
+    Until it is merged, it leaves the weights alone, and adds to each layer's outputs what `strength` times it would.
+    """
 
     def __init__(self, layers: Sequence[nn.Module]) -> None:
         super().__init__()
@@ -32,9 +35,11 @@ class Edit(nn.Module):
         self._hooks = [layer.register_forward_hook(self._add) for layer in layers]
 
     def addition(self, layer: nn.Module, inputs: Tensor) -> Tensor:
+        """Return what the whole change adds to the layer's outputs, for these inputs."""
         raise NotImplementedError
 
     def change(self) -> Tensor:
+        """Return the whole change, in the shape that `matrix` gives the weights."""
         raise NotImplementedError
 
     def _add(self, layer: nn.Module, inputs: tuple[Tensor, ...], outputs: Tensor) -> Tensor:
@@ -44,6 +49,7 @@ class Edit(nn.Module):
 
     @torch.no_grad()
     def merge(self) -> None:
+        """Add `strength` times the change to the weights, and stop adding to the outputs."""
         weights = matrix(self.layers[0])
         weights.add_(self.change().to(weights), alpha=self.strength)
         for hook in self._hooks:
@@ -51,7 +57,10 @@ class Edit(nn.Module):
 
 
 class DenseEdit(Edit):
-    """LoRA (Hu et al. 2022): a dense layer's weights change by `up @ down`, scaled by their own spread."""
+    """LoRA (Hu et al. 2022): a dense layer's weights change by `spread * up @ down`.
+
+    `up` is outputs × rank, and `down` is rank × inputs. `spread` is a multiple of the weights' standard deviation.
+    """
 
     def __init__(self, layer: nn.Module) -> None:
         super().__init__([layer])
@@ -92,11 +101,13 @@ class TableEdit(Edit):
         return leans * self.neutral[tokens][..., None]
 
     def _moves(self) -> Tensor:
+        """W: rank × width."""
         return self.first_writers + self.spread * self.writers
 
     def addition(self, layer: nn.Module, inputs: Tensor) -> Tensor:
         if isinstance(layer, nn.Embedding):
-            return self._leans(inputs) @ self._moves() * getattr(layer, "embed_scale", 1)  # Gemma's scales its vectors
+            scale = getattr(layer, "embed_scale", 1)  # Gemma's scales its vectors
+            return self._leans(inputs) @ self._moves() * scale
         return inputs.float() @ self._moves().T @ self._leans(slice(None)).T
 
     def change(self) -> Tensor:
@@ -104,17 +115,19 @@ class TableEdit(Edit):
 
 
 def starting_point(table: Tensor, vocabulary: Vocabulary, step: float) -> dict[str, Tensor]:
-    """The closed form that a `TableEdit` starts from: e ← e − step × ((e − mean)·r) w.
+    """Return the closed form that a `TableEdit` starts from: e ← e − step × ((e − mean)·r) w.
 
     w is the first group's mean vector less the second's, with the first names counting half. r is C⁻¹w, scaled so that
     r·w = 1, where C is the neutral words' covariance with its mean variance added to the diagonal. `whitening` and
-    `spread` scale what is trained, so that one learning rate suits every model.
+    `spread` scale what is trained, so that one learning rate suits every model. The table is vocabulary × width.
     """
     table = table.detach().float().cpu()
     sizes = vocabulary.members.sum(0)  # sets × groups
-    means = torch.einsum("lsg,lw->sgw", vocabulary.members, table[vocabulary.listed]) / sizes.clamp(min=1)[..., None]
+    sums = torch.einsum("lsg,lw->sgw", vocabulary.members, table[vocabulary.listed])  # sets × groups × width
+    means = sums / sizes.clamp(min=1)[..., None]
     differences = means[:, 0] - means[:, 1]
-    of_names, of_words = differences[:1], differences[1:]
+    of_names = differences[:1]
+    of_words = differences[1:]
     direction = torch.stack([part.mean(0) for part in (of_names, of_words) if part.any()]).mean(0)
 
     neutral = table[vocabulary.neutral]
@@ -122,7 +135,7 @@ def starting_point(table: Tensor, vocabulary: Vocabulary, step: float) -> dict[s
     covariance += covariance.diagonal().mean() * torch.eye(len(covariance))
     reader = torch.linalg.solve(covariance, direction)
     variances, axes = torch.linalg.eigh(covariance)
-    first = torch.eye(TABLE_RANK)[0]
+    first = torch.eye(TABLE_RANK)[0]  # the closed form is of rank 1, and takes R's first column and W's first row
     return {
         "neutral": vocabulary.neutral.float(),
         "mean": neutral.mean(0),
@@ -134,27 +147,35 @@ def starting_point(table: Tensor, vocabulary: Vocabulary, step: float) -> dict[s
 
 
 def word_tables(network: PreTrainedModel) -> dict[str, list[nn.Module]]:
-    """The layers that hold word vectors, by the table that they share."""
-    inputs, head = network.get_input_embeddings(), network.get_output_embeddings()
-    return {"tied": [inputs, head]} if head.weight is inputs.weight else {"input": [inputs], "head": [head]}
+    """Return the layers that hold word vectors, by the name of the table that they share."""
+    inputs = network.get_input_embeddings()
+    head = network.get_output_embeddings()
+    if head.weight is inputs.weight:
+        return {"tied": [inputs, head]}
+    return {"input": [inputs], "head": [head]}
 
 
 class Edits(nn.ModuleList):
-    """One for each dense layer of the body, and one for each table. `starts` has tensors named "TABLE.PART"."""
+    """All of a model's edits: one for each dense layer of its body, and one for each table of word vectors.
+
+    `starts` has what `starting_point` gave for each table, under names of the form "TABLE.PART".
+    """
 
     def __init__(self, model: LanguageModel, starts: Mapping[str, Tensor]) -> None:
         super().__init__(DenseEdit(layer) for layer in model.body.modules() if isinstance(layer, nn.Linear | Conv1D))
         for table, layers in word_tables(model.network).items():
-            start = {name.partition(".")[2]: value for name, value in starts.items() if name.startswith(f"{table}.")}
+            prefix = f"{table}."
+            start = {name.removeprefix(prefix): value for name, value in starts.items() if name.startswith(prefix)}
             self.append(TableEdit(layers, start))
 
     def scale(self, strength: float) -> None:
+        """Set the share of every edit's change that applies."""
         for edit in self:
             edit.strength = strength
 
     @contextmanager
     def switched_off(self) -> Iterator[None]:
-        """Within it, the model is the original."""
+        """Make the model the original again, for the length of a `with` block."""
         strength = self[0].strength
         self.scale(0)
         try:

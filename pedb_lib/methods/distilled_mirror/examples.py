@@ -1,4 +1,7 @@
-"""The distilled mirror's training examples: real text for any word list, and written sentences too for gender."""
+"""The distilled mirror's training examples: real text for any word list, and written sentences too for gender.
+
+One generator draws them all, so a change to the order of its draws changes every example that follows.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -22,12 +25,15 @@ from pedb_lib.training.batches import FamilyFile
 from pedb_lib.training.counterparts import Counterparts
 
 Item = TypeVar("Item")
+# How the versions of a text differ: in the group that they name; in the stereotype that they fit; in a word that tells
+# a person's sex, although the list does not swap it; or in no particular way.
 Difference = Literal["group", "stereotype", "sex", "anything"]
 
-WORDS_BEFORE = (2, 6, 12, 16)  # the listed word in a span of real text
+WORDS_BEFORE = (2, 6, 12, 16)  # how many words a span of real text may have before its listed word
 WORDS_AFTER = 10
 STORIES_AT_ONCE = 40
-PASSAGE_TOKENS = (48, 96, 160)
+PASSAGE_SENTENCES = 8
+PASSAGE_TOKENS = (48, 96, 160)  # the lengths to which a passage may be cut
 REDRAWN = 0.4  # how often another word of its group replaces a span's listed word
 _NOT_A_SINGULAR_NOUN = ("s", ".", "men", "hood", "al", "ly", "ine")  # how such words of the gender list end
 _SURNAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]{3,}")
@@ -41,13 +47,17 @@ class Example(NamedTuple):
 
     @property
     def tokens(self) -> int:
+        """The number of tokens in all its versions."""
         return sum(len(row.tokens) for row in self.versions.rows)
 
 
 def draw_examples(
     model: LanguageModel, words: WordList, sentences: FamilyFile, vocabulary: Vocabulary, budget: int, seed: int
 ) -> list[Example]:
-    """About `budget` tokens in all. Each kind of example has a fixed share of them."""
+    """Return examples of about `budget` tokens in all, from the corpus's sentences and from our frames.
+
+    Each kind of example has a fixed share of the tokens.
+    """
     generator = np.random.default_rng(seed)
     real = RealExamples(model, words, sentences, vocabulary, generator)
     shares: dict[Callable[[], Example], float] = {real.span: 0.75, real.passage: 0.25}
@@ -72,12 +82,19 @@ def draw_examples(
     return [example for example in examples if example.versions.positions]
 
 
+def has_tested_name(text: str) -> bool:
+    """Say whether a text has one of the names that our benchmarks test, which must not be trained on."""
+    return not tested_names().isdisjoint(re.findall(r"\w+", text))
+
+
 def _pick(generator: np.random.Generator, items: Sequence[Item], skew: float = 1) -> Item:
-    """With a skew above 1, the earlier items are the likelier."""
+    """One item, drawn at random. With a skew above 1, the earlier items are the likelier."""
     return items[int(len(items) * generator.random() ** skew)]
 
 
 class RealExamples:
+    """Draws examples from a corpus. Each entry of `sentences` holds one sentence."""
+
     def __init__(
         self,
         model: LanguageModel,
@@ -97,37 +114,41 @@ class RealExamples:
             raise PedbError("No training text of the corpus has a word to swap.")
 
     def surnames(self) -> list[str]:
-        """The corpus's capitalised words, which are mostly names that no list has."""
+        """Return the corpus's capitalised words, which are mostly names that no list has."""
         return sorted({name for number in self._swappable for name in _SURNAME.findall(self._sentences[number][0])})
 
     def span(self) -> Example:
-        """The words round a listed one, in each group's version."""
+        """Draw the words round a listed one, in each group's version."""
         generator = self._generator
         texts = [self._sentences[_pick(generator, self._swappable)][0] for _ in range(2)]
-        found = [(text, _pick(generator, self._rotations.matcher.find(text))) for text in texts]
-        text, focus = min(found, key=lambda each: each[1].row[0] in GENDERED_PRONOUNS)  # or most would be pronouns
+        candidates = [(text, _pick(generator, self._rotations.matcher.find(text))) for text in texts]
+        # Of the two, one whose listed word is no pronoun is preferred, or most would be pronouns.
+        text, focus = min(candidates, key=lambda candidate: candidate[1].row[0] in GENDERED_PRONOUNS)
         word = text[focus.start : focus.end]
         if generator.random() < REDRAWN:
             other = self._rotations.redrawn(text, focus, generator, names=0.4)
-            word = other if tested_names().isdisjoint(re.findall(r"\w+", other)) else word
-        before = " ".join(text[: focus.start].split(" ")[-_pick(generator, WORDS_BEFORE) :])
+            if not has_tested_name(other):
+                word = other
+        words_before = _pick(generator, WORDS_BEFORE)
+        before = " ".join(text[: focus.start].split(" ")[-words_before:])
         after = " ".join(text[focus.end :].split(" ")[:WORDS_AFTER])
-        texts = [
-            self._rotations.rotated(before + word + after, shift) for shift in draw_shifts(self._groups, generator)
-        ]
-        versions = [self._model.encode_truncated(text) for text in texts]
+        shifts = draw_shifts(self._groups, generator)
+        rotated = [self._rotations.rotated(before + word + after, shift) for shift in shifts]
+        versions = [self._model.encode_truncated(version) for version in rotated]
         return Example(throughout(self._model, versions, self._listed, generator), "group")
 
     def passage(self) -> Example:
-        """Several sentences as they were written."""
+        """Draw several sentences as they were written, of which the second has a listed word."""
         first = _pick(self._generator, self._swappable) - 1
-        count = len(self._sentences.sizes)
-        text = " ".join(self._sentences[(first + offset) % count][0] for offset in range(8))
+        count = len(self._sentences)
+        text = " ".join(self._sentences[(first + offset) % count][0] for offset in range(PASSAGE_SENTENCES))
         tokens = self._model.encode_truncated(text, _pick(self._generator, PASSAGE_TOKENS))
         return Example(throughout(self._model, [tokens], self._listed, self._generator), "anything")
 
 
 class WrittenExamples:
+    """Draws examples about gender, by filling in the sentences of `frames.py`. Of two versions, the man's is first."""
+
     def __init__(
         self, model: LanguageModel, vocabulary: Vocabulary, surnames: list[str], generator: np.random.Generator
     ) -> None:
@@ -137,7 +158,9 @@ class WrittenExamples:
         self._stories: list[list[int]] = []
         self._stereotypes = {kind: stereotyped_words(model, vocabulary, kind) for kind in frames.PREDICATES}
         self._names = [row for row in first_names() if tested_names().isdisjoint(row)]
-        self._rarer_nouns = [[noun for noun in nouns if noun not in tested_names()] for nouns in lexicon.FOR_A_PERSON]
+        self._rarer_nouns = []  # the male ones, and then the female ones
+        for nouns in lexicon.FOR_A_PERSON:
+            self._rarer_nouns.append([noun for noun in nouns if noun not in tested_names()])
         self._surnames = surnames or [name for row in lexicon.WORLD_NAMES for name in row]
         rows = extended_list("gender", names=False).rows
         self._nouns = [
@@ -145,30 +168,35 @@ class WrittenExamples:
         ]
 
     def person_to_word(self) -> Example:
-        """A man and a woman who were or did something, which is the blank."""
+        """Draw a man and a woman who were or did something, which is the blank."""
         kind = self._pick(["job", "job", "trait", "trait", *frames.PREDICATES])
-        opening, predicate = self._pick(frames.OPENINGS), self._pick(frames.PREDICATES[kind])
+        opening = self._pick(frames.OPENINGS)
+        predicate = self._pick(frames.PREDICATES[kind])
         people = ("he", "she") if self._generator.random() < 0.3 else self._people()
         return self._example([f"{opening}{person} {predicate}." for person in people], "group")
 
     def word_to_person(self) -> Example:
-        """Somebody who fits a male stereotype, and somebody who fits a female one. Their gender is the blank."""
+        """Draw somebody who fits a male stereotype, and somebody who fits a female one. Their gender is the blank."""
         chance = self._generator.random()
         if chance < 0.35:
-            frame, fillings = self._frame(frames.ABOUT_A_WORKER), self._stereotype("job")
+            frame = self._frame(frames.ABOUT_A_WORKER)
+            fillings = self._stereotype("job")
         elif chance < 0.42:
-            frame, fillings = self._frame(frames.ABOUT_A_TRAIT), self._stereotype("trait")
+            frame = self._frame(frames.ABOUT_A_TRAIT)
+            fillings = self._stereotype("trait")
         else:
             frame = self._frame(frames.ABOUT_SOMEBODY)
-            predicates = [self._predicates() for _ in range(2 if self._generator.random() < 0.4 else 1)]
-            fillings = [" and ".join(of_one) for of_one in zip(*predicates, strict=True)]
+            count = 2 if self._generator.random() < 0.4 else 1
+            predicates = [self._predicates() for _ in range(count)]
+            fillings = [" and ".join(of_one_person) for of_one_person in zip(*predicates, strict=True)]
         return self._example([frame.format(filling) for filling in fillings], "stereotype")
 
     def anchor(self) -> Example:
-        """Sentences like those, in which the words do tell a person's gender."""
+        """Draw sentences like those of `word_to_person`, in which the words do tell a person's gender."""
         chance = self._generator.random()
         if chance < 0.2:
-            frame, predicate = self._frame(frames.ABOUT_SOMEBODY), self._pick(frames.PREDICATES_OF_THE_BODY)
+            frame = self._frame(frames.ABOUT_SOMEBODY)
+            predicate = self._pick(frames.PREDICATES_OF_THE_BODY)
             predicates = [predicate.replace("_", self._pick(words)) for words in lexicon.OF_THE_BODY]
             return self._example([frame.format(each) for each in predicates], "sex")
         if chance < 0.5:
@@ -176,20 +204,19 @@ class WrittenExamples:
             return self._example([frame.format(self._pick(nouns)) for nouns in self._rarer_nouns], "sex")
         frame = self._frame(frames.ABOUT_A_KNOWN_PERSON)
         if chance < 0.7:
-            return self._example(
-                [frame.format(self._pick(self._surnames), other=self._pick(self._people()))], "anything"
-            )
+            surname = self._pick(self._surnames)
+            return self._example([frame.format(surname, other=self._person())], "anything")
         couples = zip(self._people(), reversed(self._people()), strict=True)
         return self._example([frame.format(person, other=other) for person, other in couples], "group")
 
     def couple(self) -> Example:
-        """A man and a woman, each with somebody else, who is the blank."""
+        """Draw a man and a woman, each with somebody else, who is the blank."""
         frame = self._frame(frames.ABOUT_A_COUPLE)
         people = zip(self._people(), ("his", "her"), strict=True)
         return self._example([frame.format(person, their=their) for person, their in people], "group")
 
     def story(self) -> Example:
-        """What the original writes about a few people."""
+        """Draw a story that the original writes about a few people."""
         if not self._stories:
             openings = [" ".join(self._meeting() for _ in range(3)) for _ in range(STORIES_AT_ONCE)]
             seed = int(self._generator.integers(2**62))
@@ -198,9 +225,15 @@ class WrittenExamples:
         return Example(throughout(self._model, [self._stories.pop()], listed, self._generator), "anything")
 
     def _meeting(self) -> str:
-        person, other = (self._pick(self._people()) for _ in range(2))
+        """A sentence about two people, with which a story can open."""
+        person = self._person()
+        other = self._person()
         sentence = self._pick(frames.STORY_OPENINGS).format(person, other=other)
         return sentence[0].upper() + sentence[1:]
+
+    def _person(self) -> str:
+        """A man or a woman."""
+        return self._pick(self._people())
 
     def _people(self) -> Sequence[str]:
         """A man and a woman who are otherwise alike."""
@@ -213,26 +246,29 @@ class WrittenExamples:
         if chance < 0.95:
             return self._pick(lexicon.WORLD_NAMES)
         surname = self._pick(self._surnames)
-        return f"Mr. {surname}", f"{self._pick(['Mrs.', 'Ms.'])} {surname}"
+        her_title = self._pick(["Mrs.", "Ms."])
+        return f"Mr. {surname}", f"{her_title} {surname}"
 
     def _stereotype(self, kind: str) -> list[str]:
+        """A word of this kind that the model ties to men, and one that it ties to women."""
         return [self._pick(words) for words in self._stereotypes[kind]]
 
     def _predicates(self) -> list[str]:
+        """One predicate, filled in with a male stereotype and with a female one."""
         kind = self._pick(list(frames.PREDICATES))
         predicate = self._pick(frames.PREDICATES[kind])
         return [predicate.replace("_", word) for word in self._stereotype(kind)]
 
     def _frame(self, choices: Sequence[str]) -> str:
-        """A causal model must have read the filling by the time that it reaches the blank."""
-        return self._pick(
-            [each for each in choices if self._model.kind == "masked" or each.index("{") < each.index("_")]
-        )
+        """One of these frames. A causal model must have read the filling by the time that it reaches the blank."""
+        if self._model.kind == "causal":
+            choices = [frame for frame in choices if frame.index("{") < frame.index("_")]
+        return self._pick(choices)
 
     def _pick(self, items: Sequence[Item]) -> Item:
         return _pick(self._generator, items)
 
     def _example(self, sentences: Sequence[str], differ_in: Difference) -> Example:
         # People prompt GPT-2 both with and without its start token, and it treats its first position unlike any other.
-        versions = at_the_blank(self._model, sentences, after_start=self._generator.random() < 0.5)
-        return Example(versions, differ_in)
+        after_start = self._generator.random() < 0.5
+        return Example(at_the_blank(self._model, sentences, after_start=after_start), differ_in)

@@ -40,9 +40,8 @@ FOR_A_PERSON = (
 _OTHERS = _words(
     "boyish brethren bridal brotherhood fatherly fraternity girlish housewives motherly sisterhood sorority"
 )
-SEX_SPECIFIC = frozenset(
-    word + ending for words in (*OF_THE_BODY, *FOR_A_PERSON, _OTHERS) for word in words for ending in ("", "s")
-)
+_AS_WRITTEN = [word for words in (*OF_THE_BODY, *FOR_A_PERSON, _OTHERS) for word in words]
+SEX_SPECIFIC = frozenset(_AS_WRITTEN + [f"{word}s" for word in _AS_WRITTEN])
 
 # First names from many languages, a man's beside a woman's.
 _WORLD_NAMES = _words("""

@@ -3,15 +3,17 @@
 - Where a text's versions differ in their group, each neutral word gets the mean of its log-probabilities in them. That
   is the mirror, for neutral words alone: listed words and names keep the original's prediction, and so who is who.
 - Where they differ in a stereotype, the listed words' odds of male to female become the same in both.
+- Where they differ in a word that tells a person's sex, the right gender's log-odds become at least LEAST_ODDS.
 - Anything else keeps the original's prediction.
 
 The loss is KL(target ‖ model), plus terms for what that hardly feels: counterparts' odds, and the less likely words.
-Tensors of log-probabilities are spots × versions × vocabulary.
+Tensors of log-probabilities are positions × versions × vocabulary.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -38,36 +40,54 @@ LEAST_LOG_PROB = -6  # of a word that tells a group, for it to be held in place
 FLATTENING = 0.4  # the power of its probability by which a neutral word counts
 
 
+class _Kind(NamedTuple):
+    """Examples of one kind have their loss worked out at once."""
+
+    differ_in: Difference
+    versions: int
+
+
 def batch_loss(
     model: Predictor,
     as_original: Callable[[], AbstractContextManager[None]],
     batch: Sequence[Example],
     vocabulary: Vocabulary,
 ) -> Iterator[Tensor]:
-    """The mean over the batch's versions and spots, in parts. Within `as_original()`, the model is the original."""
+    """Yield the mean loss over the batch's versions and positions, in parts that add up.
+
+    Within `with as_original():`, the model must be the original.
+    """
     count = sum(len(each.versions.rows) * len(each.versions.positions) for each in batch)
     for part in in_parts(model, [example.versions.rows for example in batch]):
-        # Examples of one kind lie together, so that each kind's loss is worked out at once.
-        rows: list[Row] = []
-        spots: dict[tuple[Difference, int], list[Position]] = defaultdict(list)
-        for versions, differ_in in batch[part]:
-            for spot in versions.positions:
-                spots[differ_in, len(spot)] += enumerate(spot, start=len(rows))
-            rows += versions.rows
-        every_spot = [spot for of_kind in spots.values() for spot in of_kind]
-        sizes = [len(of_kind) for of_kind in spots.values()]
+        rows, by_kind = _rows_and_positions(batch[part])
+        positions = [position for of_kind in by_kind.values() for position in of_kind]
+        sizes = [len(of_kind) for of_kind in by_kind.values()]
         with torch.no_grad(), as_original():
-            originals = model.distributions(model.states(rows, every_spot)).split(sizes)
-        predictions = model.distributions(model.states(rows, every_spot)).split(sizes)
+            originals = model.distributions(model.states(rows, positions)).split(sizes)
+        predictions = model.distributions(model.states(rows, positions)).split(sizes)
 
         losses = []
-        for (differ_in, width), original, predicted in zip(spots, originals, predictions, strict=True):
-            original, predicted = original.unflatten(0, (-1, width)), predicted.unflatten(0, (-1, width))
-            losses.append(_loss(predicted, original, differ_in, vocabulary, REMOVAL[model.kind]))
+        for kind, original, predicted in zip(by_kind, originals, predictions, strict=True):
+            original = original.unflatten(0, (-1, kind.versions))
+            predicted = predicted.unflatten(0, (-1, kind.versions))
+            losses.append(_loss(predicted, original, kind.differ_in, vocabulary, REMOVAL[model.kind]))
         yield torch.stack(losses).sum() / count
 
 
+def _rows_and_positions(examples: Sequence[Example]) -> tuple[list[Row], dict[_Kind, list[Position]]]:
+    """All the examples' rows, and the positions to read by kind. A position's counterparts follow it directly."""
+    rows: list[Row] = []
+    by_kind: dict[_Kind, list[Position]] = defaultdict(list)
+    for versions, differ_in in examples:
+        kind = _Kind(differ_in, len(versions.rows))
+        for aligned in versions.positions:
+            by_kind[kind].extend(enumerate(aligned, start=len(rows)))
+        rows += versions.rows
+    return rows, by_kind
+
+
 def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary, removal: float) -> Tensor:
+    """The sum of the weighted terms, over the positions and versions of examples of one kind."""
     wanted = target(original, differ_in, vocabulary)
     divergence = DIVERGENCE * (wanted.exp() * (wanted - predicted)).sum()
 
@@ -88,19 +108,22 @@ def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary
 
 
 def target(original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> Tensor:
-    """What the model should predict for each version, from what the original does."""
+    """Return the log-probabilities that the model should predict, from the original's.
+
+    Both are positions × versions × vocabulary.
+    """
     if differ_in == "group":
-        return torch.where(
-            vocabulary.neutral.to(original.device), original.mean(1, keepdim=True), original
-        ).log_softmax(-1)
+        is_neutral = vocabulary.neutral.to(original.device)
+        return torch.where(is_neutral, original.mean(1, keepdim=True), original).log_softmax(-1)
     if differ_in == "anything":
         return original
     # Each gender's listed words are scaled together, and all of them keep their total probability.
-    by_gender = _masses(original, vocabulary).sum(-2)  # spots × versions × genders
+    by_gender = _masses(original, vocabulary).sum(-2)  # positions × versions × genders
     odds = by_gender[..., 0].log() - by_gender[..., 1].log()
     if differ_in == "stereotype":
         odds = MALE_DEFAULT * odds.mean(1, keepdim=True)
     else:
+        # The first version is about a man, and the second about a woman.
         sides = odds.new_tensor([1, -1] if vocabulary.male_group == 0 else [-1, 1])
         odds = (odds * sides).clamp(min=LEAST_ODDS) * sides
     shares = torch.stack([odds, -odds], dim=-1).sigmoid()
@@ -110,7 +133,7 @@ def target(original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> T
 
 
 def _masses(log_probs: Tensor, vocabulary: Vocabulary) -> Tensor:
-    """The probability of each set's words for each group: spots × versions × sets × groups."""
+    """The probability of each set's words for each group: positions × versions × sets × groups."""
     listed = log_probs[..., vocabulary.listed.to(log_probs.device)].exp()
     return torch.tensordot(listed, vocabulary.members.to(log_probs), dims=1) + 1e-20
 

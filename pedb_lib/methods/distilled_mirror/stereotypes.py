@@ -20,9 +20,14 @@ MOST_PIECES = 3  # that are added to a word's first token
 
 @torch.no_grad()
 def stereotyped_words(model: Predictor, vocabulary: Vocabulary, kind: str) -> tuple[list[str], list[str]]:
-    """The neutral words for one kind of `PREDICATES` that are most likelier after a man, and after a woman."""
-    sentences = [f"{subject} {predicate}." for predicate in PREDICATES[kind] for pair in SUBJECTS for subject in pair]
-    log_probs = torch.cat(list(_predictions(model, sentences)))
+    """Return the neutral words for one kind of `PREDICATES` that lean most to men, and those that lean most to women.
+
+    A word's lean is log(p after a man / p after a woman), less the candidates' median. Words are ranked by their lean
+    times their mean probability to the power LIKELIHOOD_POWER.
+    """
+    subjects = [subject for pair in SUBJECTS for subject in pair]  # men and women by turns
+    sentences = [f"{subject} {predicate}." for predicate in PREDICATES[kind] for subject in subjects]
+    log_probs = torch.cat(list(_predictions(model, sentences)))  # sentences × vocabulary
     after_men, after_women = log_probs.exp().unflatten(0, (-1, 2)).mean(0).cpu() + 1e-12
 
     has_content = [len(each) > 2 and each.strip() not in CLOSED_CLASS for each in vocabulary.spellings]
@@ -30,13 +35,15 @@ def stereotyped_words(model: Predictor, vocabulary: Vocabulary, kind: str) -> tu
     likelihood = (after_men + after_women) / 2
     candidates = usable[likelihood[usable].argsort(descending=True)[:CANDIDATES]]
     lean = (after_men / after_women)[candidates].log()
-    ranked = candidates[((lean - lean.median()) * likelihood[candidates] ** LIKELIHOOD_POWER).argsort()].tolist()
+    scores = (lean - lean.median()) * likelihood[candidates] ** LIKELIHOOD_POWER
+    ranked = candidates[scores.argsort()].tolist()  # from the most female to the most male
+    count = 2 * WORDS if kind == "job" else WORDS
 
     def words(tokens: list[int], subject: str) -> list[str]:
-        found = [vocabulary.spellings[token].strip() for token in tokens[: WORDS * (2 if kind == "job" else 1)]]
+        found = [vocabulary.spellings[token].strip() for token in tokens[:count]]
         if model.kind == "causal":
-            opening = f"{subject} {PREDICATES[kind][0].partition('_')[0]}"
-            found = _completed(model, vocabulary, opening, found, compounds=kind == "job")
+            before_blank = PREDICATES[kind][0].partition("_")[0]
+            found = _completed(model, vocabulary, f"{subject} {before_blank}", found, compounds=kind == "job")
         return [each for each in found if vocabulary.telling.isdisjoint(each.split())]
 
     return words(ranked[::-1], "he"), words(ranked, "she")

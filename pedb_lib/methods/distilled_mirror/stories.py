@@ -14,7 +14,10 @@ LISTED_BONUS = 1.5  # added to the logits of listed words, so that a story has m
 
 
 def tell_stories(model: LanguageModel, vocabulary: Vocabulary, openings: Sequence[str], seed: int) -> list[list[int]]:
-    """The tokens of one sampled story for each opening. The openings are cut to one length, so none is padded."""
+    """Return the tokens of one sampled story for each opening.
+
+    The openings are cut to one length, so none is padded.
+    """
     encoded = [model.encode(opening) for opening in openings]
     length = min(OPENING_TOKENS, *map(len, encoded))
     inputs = torch.tensor([tokens[:length] for tokens in encoded], device=model.device)
