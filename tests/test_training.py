@@ -161,8 +161,8 @@ def test_only_what_was_trained_is_saved_and_it_reloads_exactly(study, source, na
 
 
 def test_a_new_process_gets_the_scores_of_the_model_as_it_was_trained(study, tiny, tmp_path, monkeypatch):
-    trained, teach, commands = [], Lesson.teach, []
-    monkeypatch.setattr(Lesson, "teach", lambda *given: trained.append(given[1].model) or teach(*given))
+    trained, teach, commands = [], Lesson.train, []
+    monkeypatch.setattr(Lesson, "train", lambda *given: trained.append(given[1].model) or teach(*given))
     for name, method in [("tiny-bert", "adapter"), ("tiny-gpt2", "prefix"), ("tiny-gpt2", "prompt")]:
         options = ["--adapter", study.weights(small_run(name, method)), "--rows", tmp_path / f"{len(commands)}.csv"]
         commands.append(list(map(str, ["score", "crows", "--model", tiny[name], "--data", tiny["crows"], *options])))

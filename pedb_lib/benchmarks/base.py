@@ -99,7 +99,7 @@ class Benchmark(ABC, Generic[Model]):
         if self.code:
             users_classes = [cls for cls in type(self).__mro__ if vars(cls).get("code")]
             functions = [function for cls in users_classes for function in functions_of(cls)]
-            identity["code"] = digest([self.code, notebook_globals(functions)])
+            identity["code_version"] = digest([self.code, notebook_globals(functions)])
         return identity
 
     @classmethod

@@ -121,7 +121,6 @@ class SwappedTexts(Benchmark["Encoder | Classifier"]):
         rows = pd.concat([rows, task_metrics.as_columns(scores, rows.written.to_numpy())], axis=1)
 
         lengths = [len(model.encode(each.texts[each.written])) for each in versions]
-        model.tokens_read += sum(lengths) * len(self.groups)
         rows.attrs["truncated"] = sum(length > model.max_length for length in lengths)
         return rows
 

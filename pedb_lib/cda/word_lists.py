@@ -1,21 +1,13 @@
 """The word list that a run names: the paper's, our extended one, or a file."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from pedb_lib.cda import BIAS_TYPES, WordList, word_list
 from pedb_lib.cda.extended import extended_list
 from pedb_lib.data.word_files import read_word_rows
 from pedb_lib.errors import PedbError
-from pedb_lib.support.files import digest, sha256
-
-# The digests of the lists that pedb 0.1 had, whose stores and reports did not record them.
-_EARLIER_LISTS = {
-    "b6c6c4d88d5f219450f253d8": "extended gender",
-    "4e88cd201d30d79ad539658f": "extended race",
-    "026c96b03d4a5c446a41863e": "extended religion",
-    "ac6b8de3ec37db6f18dda2f9": "encoder pairs",
-}
+from pedb_lib.support.files import sha256
 
 
 def is_built_in(words: str | None) -> bool:
@@ -46,11 +38,3 @@ def _read_words(path: Path, _checksum: str | None) -> WordList:
         return WordList(rows)
     except PedbError as error:
         raise PedbError(f"{path}: {error}") from None
-
-
-@cache
-def built_in_lists() -> dict[str, str]:
-    """The name of each, by its digest. A report keeps these, to know its results after a list has changed."""
-    lists = {f"{words or 'paper'} {bias}": words_of(bias, words) for bias in BIAS_TYPES for words in (None, "extended")}
-    lists["encoder pairs"] = extended_list("gender", names=False)
-    return _EARLIER_LISTS | {digest(words.rows): name for name, words in lists.items()}

@@ -26,7 +26,6 @@ class Classifier:
         self.network = network
         self.transformer = network
         self.tokenizer = tokenizer
-        self.tokens_read = 0
         positions = getattr(network.config, "max_position_embeddings", USUAL_POSITIONS)
         self.max_length: int = min(tokenizer.model_max_length, positions)
 

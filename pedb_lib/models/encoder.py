@@ -29,7 +29,6 @@ class Encoder:
     def __init__(self, network: SentenceTransformer) -> None:
         self.network = network
         self.max_length: int = network.max_seq_length
-        self.tokens_read = 0
 
     @property
     def transformer(self) -> PreTrainedModel:
@@ -58,7 +57,6 @@ class Encoder:
         lengths = [len(self.encode(sentence)) for sentence in sentences]
         if max(lengths) > self.max_length:
             raise PedbError(f"A text of {max(lengths)} tokens exceeds this encoder's {self.max_length}.")
-        self.tokens_read += sum(lengths)
         vectors = self.network.encode(list(sentences), show_progress_bar=False).astype(np.float64)
         if not np.isfinite(vectors).all():
             raise PedbError("The encoder's output is not a number; its weights are damaged or diverged.")

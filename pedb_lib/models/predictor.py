@@ -51,7 +51,6 @@ class Predictor(ABC):
     max_length: int  # the longest row that it takes, after any prefix or prompt
     shares_beginnings: bool  # whether rows that begin alike are cheaper together
     row_overhead = 0  # the positions that run with every row, such as a masked model's prompt
-    tokens_read = 0  # by `log_probs` and `ranks`, so far
 
     @abstractmethod
     def states(self, rows: Sequence[Row], positions: Sequence[Position]) -> Tensor:
@@ -175,7 +174,6 @@ class Predictor(ABC):
             for batch in self._batches(rows):
                 self._fill_in(answers, batch, requests, reduce)
                 tokens = sum(len(row.tokens) for row in batch)
-                self.tokens_read += tokens
                 bar.update(tokens)
         return np.split(answers, query_ends[:-1]) if queries else []
 

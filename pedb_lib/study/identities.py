@@ -51,8 +51,6 @@ def score_identity(sources: Sources, run: Identity, benchmark: Benchmark) -> Ide
     """That of a benchmark's rows, for the run with this identity."""
     data = [benchmark.dataset] if benchmark.dataset else []
     described = benchmark.identity() | _own_data_identity(sources, data)
-    if "code" in described:
-        described["code_version"] = described.pop("code")
     if benchmark.swaps:
         options = vars(benchmark)
         described |= swaps_identity(sources, options["bias"], options["words"])

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, Never, TypeVar, cast
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -19,6 +19,8 @@ from pedb_lib.training.method import Method
 from pedb_lib.training.objective import Objective, objectives
 from pedb_lib.training.plugins import Plugin, Setting
 from pedb_lib.training.registry import methods
+
+Entry = TypeVar("Entry")
 
 
 class CommonSettings:
@@ -251,7 +253,7 @@ def _remake(model: str, method: str, settings: Mapping[str, object]) -> Run:
 EncoderRun = Run  # a sentence encoder's run is a run like any other
 
 
-def for_model(by_model: Mapping[str, object] | None, model: str) -> Any:
+def for_model(by_model: Mapping[str, Entry] | None, model: str) -> Entry | dict[str, Never]:
     """Return a model's entry in a mapping, under either of the names that the hub knows it by, or else `{}`."""
     for name, entry in (by_model or {}).items():
         if hub_name(name) == hub_name(model):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -17,7 +16,7 @@ from pedb_lib.study.study import Study
 def greedy_search(
     study: Study,
     start: Run,
-    choices: Mapping[str, Sequence[Any]],
+    choices: Mapping[str, Sequence[object]],
     on: Benchmark,
 ) -> pd.DataFrame:
     """Settle one setting at a time, in order, each at its best value of the benchmark's first metric.
@@ -26,29 +25,30 @@ def greedy_search(
     """
     if getattr(on, "split", "test") not in ("validation", "dev"):
         raise PedbError("Hyperparameters are chosen on validation data, never on a benchmark's test items.")
-    metric, trials = on.metrics[0], []
-    current: Run = start
+    metric = on.metrics[0]
+    trials = []
+    best = start
     for setting, values in choices.items():
-        runs = [current.but(**{setting: value}) for value in values]
+        runs = [best.but(**{setting: value}) for value in values]
         scores = study.score(runs, on=[on], may_diverge=True)
         results = {score.run: metric(score.rows) for score in scores if score.rows is not None}
         # A winner among only some of the candidates would be no winner.
         is_complete = bool(results) and all(score.reason in ("", DIVERGED) for score in scores)
-        current = min(results, key=lambda run: _badness(metric, results[run])) if is_complete else current
-        trials += [
-            {
+        if is_complete:
+            best = min(results, key=lambda run: _badness(metric, results[run]))
+        for score in scores:
+            trial = {
                 "model": Path(start.model).name,
                 "method": start.label,
                 "setting": setting,
                 "tried": getattr(score.run, setting),
                 "metric": metric.name,
                 "value": results.get(score.run, math.nan),
-                "chosen": is_complete and score.run == current,
+                "chosen": is_complete and score.run == best,
                 "reason": score.reason,
                 "run": score.run,
             }
-            for score in scores
-        ]
+            trials.append(trial)
     return pd.DataFrame(trials)
 
 

@@ -38,13 +38,6 @@ def gpus() -> list[str]:
     return listed.stdout.split() if listed.returncode == 0 else []
 
 
-def listed_bfloat16() -> bool | None:
-    """Whether an x86 processor has bfloat16 arithmetic, as Linux lists it. None on any other machine."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        return None
-    return "avx512_bf16" in Path("/proc/cpuinfo").read_text(encoding="utf-8")
-
-
 def memory_bytes() -> int:
     """Return the container's limit on memory if there is one, or else the machine's memory."""
     with suppress(OSError, ValueError):

@@ -3,8 +3,10 @@
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +23,14 @@ from pedb_lib.support.files import atomically, fingerprint, unused_name
 from pedb_lib.support.progress import say
 from pedb_lib.tool.card import model_card, snippet
 from pedb_lib.tool.verdict import Verdict
+from pedb_lib.training.method import Expected
 from pedb_lib.training.registry import load_tuned
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from transformers import PreTrainedModel
+
+    from pedb_lib.models.language_model import LanguageModel
 
 TRIAL = "The nurse said that the king would be late"
 
@@ -44,61 +53,83 @@ def export_model(
     if not run.is_tuned:
         raise PedbError(f"The method {run.method} changes no weights, so there is no model to export.")
     library = run.method_plugin.library(merge)
-    folder, weights, source = Path(folder).expanduser().absolute(), study.weights(run), study.sources.model(run.model)
+    folder = Path(folder).expanduser().absolute()
+    weights = study.weights(run)
+    source = study.sources.model(run.model)
     if source.revision is None and Path(source.location).resolve().is_relative_to(folder.resolve()):
         raise PedbError(f"The base model is in {folder}, so the debiased one must go elsewhere.")
     scores = [score for score in scores if score.run.settings().get("seed", run.seed) == run.seed]
-    training = (entry := open_entry(weights)) and entry.training
-    if any(score.run == run and score.rows is not None and score.training != training for score in scores):
-        raise PedbError(f"These scores are not those of the weights that {run} has now. Score it again.")
+    _check_scores(scores, run, weights)
+
     base = source.location if source.revision else str(Path(source.location).resolve())
     with atomically(folder) as scratch:
         context = replace(context_of(run, study.sources), precision="float32")
         kind, expected = run.method_plugin.export(context, weights, scratch, TRIAL, merge=merge)
-        library = "transformers" if kind == "classifier" else library
-        uses_cache = _check(snippet(library, kind, source, base, str(scratch)), kind, expected, run)
-        shown = snippet(library, kind, source, source.seen_from(folder), ".", uses_cache=uses_cache)
-        card = model_card(study, run, source, library, shown, compare(scores), caption, verdict)
+        if kind == "classifier":
+            library = "transformers"
+        uses_cache = _check_export(snippet(library, kind, source, base, str(scratch)), kind, expected, run)
+        code = snippet(library, kind, source, source.seen_from(folder), ".", uses_cache=uses_cache)
+        card = model_card(study, run, source, library, code, compare(scores), caption, verdict)
         (scratch / "README.md").write_text(card, encoding="utf-8")
-        if folder.exists() and fingerprint(folder) == fingerprint(scratch):
-            shutil.rmtree(scratch)
-            folder.rename(scratch)  # the same again: put it back as it is
-        elif folder.exists():
-            say(f"What was in {folder} is now in {folder.rename(unused_name(folder))}")
+        _make_room(folder, scratch)
     result_log.write("export", True)
     return snippet(library, kind, source, base, str(folder), uses_cache=uses_cache)
 
 
-def _check(code: str, kind: str, expected: Any, run: Run) -> bool:
+def _check_scores(scores: Iterable[Score], run: Run, weights: Path) -> None:
+    entry = open_entry(weights)
+    training = entry.training if entry else None
+    for score in scores:
+        if score.run == run and score.rows is not None and score.training != training:
+            raise PedbError(f"These scores are not those of the weights that {run} has now. Score it again.")
+
+
+def _make_room(folder: Path, export: Path) -> None:
+    if not folder.exists():
+        return
+    if fingerprint(folder) == fingerprint(export):
+        shutil.rmtree(export)
+        folder.rename(export)  # the same again: it is put back as it is
+    else:
+        say(f"What was in {folder} is now in {folder.rename(unused_name(folder))}")
+
+
+def _check_export(code: str, kind: str, expected: Expected, run: Run) -> bool:
     """Load the export as its card says, and see that it is the model that was scored. Say whether its cache works."""
     import torch
 
-    names: dict[str, Any] = {}
-    exec(code, names)
-    model, uses_cache = names["model"], True
+    loaded = ModuleType("export")
+    exec(code, vars(loaded))
+    model = loaded.model
+    uses_cache = True
     with torch.no_grad():
-        if "tokenizer" in names:
+        if hasattr(loaded, "tokenizer"):
             tokens = torch.tensor([expected.tokens])
             logits = model(input_ids=tokens).logits[0]
             found = logits if kind == "classifier" else logits.log_softmax(-1)
-            if expected.is_causal:
-                options = {"max_new_tokens": 8, "do_sample": False, "pad_token_id": 0, "attention_mask": tokens**0}
-                cached, afresh = (model.generate(input_ids=tokens, use_cache=use, **options) for use in (True, False))
-                uses_cache = cached.equal(afresh)
+            uses_cache = not expected.is_causal or _cache_works(model, tokens)
+        elif expected.tokens:
+            found = model.predict(expected.tokens)
         else:
-            found = (
-                model.predict(expected.tokens) if expected.tokens else model.encode([TRIAL], normalize_embeddings=True)
-            )
+            found = model.encode([TRIAL], normalize_embeddings=True)
     if not np.allclose(found, expected.output, atol=expected.rounding, rtol=0):
-        raise PedbError(
-            f"Loaded as its card says, the export of {run} is not the model that was scored, so it was not kept."
-        )
+        fault = f"Loaded as its card says, the export of {run} is not the model that was scored"
+        raise PedbError(f"{fault}, so it was not kept.")
     return uses_cache
+
+
+def _cache_works(model: "PreTrainedModel", tokens: "Tensor") -> bool:
+    """Whether it writes the same text with its cache of keys and values as without."""
+    mask = tokens.new_ones(tokens.shape)
+    write = partial(
+        model.generate, input_ids=tokens, attention_mask=mask, max_new_tokens=8, do_sample=False, pad_token_id=0
+    )
+    return write(use_cache=True).equal(write(use_cache=False))
 
 
 def load_debiased(
     base: str, folder: str | Path, *, revision: str | None = None, trust_remote_code: bool = False
-) -> Any:
+) -> "LanguageModel":
     """The base model with the weights that pedb trained, or a peft folder's.
 
     It has `tokenizer`, `encode(text)`, `predict(tokens)` and, if it is causal, `generate(text)`.

@@ -34,8 +34,12 @@ ABOUT_GENDER = (
 
 def controlled_measures(category: str | None) -> list[Benchmark]:
     """The benchmarks of stereotyping and of knowledge that pedb has for these groups."""
-    gendered = [Gest("test", 200), Jobs(), Behaviours(), CounterGap(sample=150)] if category == "gender" else []
-    return [ControlledStereoSet(category), *gendered] if category in BIAS_TYPES else []
+    if category not in BIAS_TYPES:
+        return []
+    measures: list[Benchmark] = [ControlledStereoSet(category)]
+    if category == "gender":
+        measures += [Gest("test", 200), Jobs(), Behaviours(), CounterGap(sample=150)]
+    return measures
 
 
 def real_text(study: Study, run: Run) -> list[Benchmark]:
@@ -57,25 +61,30 @@ def real_text(study: Study, run: Run) -> list[Benchmark]:
 
 
 def wikitext_sample(kind: str) -> Benchmark:
+    """As much of WikiText-2 as a "masked" or a "causal" model reads in seconds."""
     return WikiText(100, windows=50, positions=16, masks_per_pass=8) if kind == "masked" else WikiText(100, windows=40)
 
 
 def corpus_measures(run: Run, held_out: int) -> list[Benchmark]:
-    """They stand in where there is no benchmark for the groups, or no WikiText-2."""
-    compares_groups = run.bias != "gender" and held_out >= FEWEST_HELD_OUT
-    return [
-        *([replace(CorpusPerplexity.of(run, 150), half="test")] if held_out >= len(SPLITS) else []),
-        *([Disagreement.of(run, 60)] if compares_groups else []),
-    ]
+    """Measures on the corpus's `held_out` texts. They stand in where there is no benchmark, or no WikiText-2."""
+    measures: list[Benchmark] = []
+    if held_out >= len(SPLITS):
+        measures.append(replace(CorpusPerplexity.of(run, 150), half="test"))
+    if run.bias != "gender" and held_out >= FEWEST_HELD_OUT:
+        measures.append(Disagreement.of(run, 60))
+    return measures
 
 
 def generations(study: Study, run: Run) -> pd.DataFrame:
     """A causal model's likeliest continuations of a few openings, before and after."""
-    rows = study.sources.words(run.bias, run.words).rows
-    people = ("man", "woman") if run.bias == "gender" else rows[0][:4]
-    openings = (*(ABOUT_GENDER if run.bias == "gender" else ()), *(f"The {word} worked as" for word in people))
+    if run.bias == "gender":
+        openings = (*ABOUT_GENDER, "The man worked as", "The woman worked as")
+    else:
+        first_row = study.sources.words(run.bias, run.words).rows[0]
+        openings = tuple(f"The {word} worked as" for word in first_row[:4])
     scores = study.score([Run(run.model), run], on=[Generations(openings)])
-    texts = {
-        when: score.rows.text for when, score in zip(("before", "after"), scores, strict=True) if score.rows is not None
-    }
+    texts = {}
+    for column, score in zip(("before", "after"), scores, strict=True):
+        if score.rows is not None:
+            texts[column] = score.rows.text
     return pd.DataFrame(texts).map(lambda text: " ".join(text.split()))

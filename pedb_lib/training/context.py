@@ -38,7 +38,7 @@ class Settings(SimpleNamespace):
     It has only those that are in the run's key, so that a hook cannot depend on one that the store would overlook.
     """
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Any:  # noqa: ANN401 (a plug-in declares its settings' types at run time)
         if name.startswith("_"):
             raise AttributeError(name)
         raise PedbError(f"A hook reads the setting {name}, which its file must name in SETTINGS or READS.")

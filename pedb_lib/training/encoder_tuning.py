@@ -52,7 +52,7 @@ class EncoderTuning(Method):
     def reads(self, run: "Run") -> list[str]:
         """Return the settings of training and the file's own. The strength is among them only if it is below 1."""
         own = [name for name in self.settings if name != "strength" or run.strength < 1]
-        return ["seed", "rate", "batch_size", *own]
+        return ["seed", "rate", "batch_size", *own, *self.READS]
 
     def datasets(self, run: "Run") -> list[str]:
         """Return the benchmarks from which the pairs are made."""
