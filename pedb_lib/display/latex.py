@@ -1,75 +1,135 @@
 """A table in LaTeX that fits its column or page. It needs the packages booktabs and graphicx."""
 
-import re
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 Cell = list[str]  # its main line, then smaller ones
+Row = list[Cell]  # a row with fewer cells than the header is a heading, which spans the table
 
-_SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "−": "$-$"}
-_SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "≈": r"$\approx$", "[": "{[}", "]": "{]}"}
-_SIGNS |= {"*": "{*}", '"': "''", "α": r"$\alpha$", "λ": r"$\lambda$", "ρ": r"$\rho$"}
 LONGEST_LINE = 40  # characters; a column of longer text wraps
 PAGE_LINES = 44  # that leave room for a caption
 PAGE_WIDTH = 76  # characters in a line of a plain article
 COLUMN_WIDTH = 62  # characters that one of two columns holds at a legible size
+LINES_UNDER_HEADING = 5  # a heading goes to the next page unless this many more lines fit
+
+_ESCAPES = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    '"': "''",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "≈": r"$\approx$",
+    "α": r"$\alpha$",
+    "λ": r"$\lambda$",
+    "ρ": r"$\rho$",
+}
+_TRANSLATION = str.maketrans(_ESCAPES)
 
 
-def latex_table(header: list[Cell], body: list[list[Cell]], numeric: Sequence[bool], caption: str, label: str) -> str:
-    full = [cells for cells in (header, *body) if len(cells) == len(header)]  # a shorter row is a heading
-    widths = [max(len(line) for cell in column for line in cell) for column in zip(*full, strict=True)]
-    wraps = [width > LONGEST_LINE for width in widths]
-    share = 0.6 / max(1, sum(wraps)) if sum(wraps) > 1 or widths[0] <= LONGEST_LINE else 0.3
-    shares = [share if wrap else None for wrap in wraps]  # of the line's width
-    columns = ["r" if is_number and not wrap else "l" for wrap, is_number in zip(wraps, numeric, strict=True)]
+class _Column(NamedTuple):
+    alignment: str  # "l" or "r"
+    share: float | None = None  # of the line's width, if its text wraps
 
-    def line(cells: list[Cell]) -> str:
-        if len(cells) < len(header):
-            return rf"\multicolumn{{{len(header)}}}{{l}}{{\textbf{{{_text(cells[0][0])}}}}} \\"
-        return " & ".join(map(_cell, cells, columns, shares)) + r" \\"
 
-    place, lines = "table*" if sum(widths) > COLUMN_WIDTH else "table", []
-    for number, rows in enumerate(_pages(body, shares)):
-        lines += [rf"\begin{{{place}}}", r"% needs \usepackage{booktabs,graphicx}", r"\centering\small"]
-        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-        lines += [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", line(header), r"\midrule", *map(line, rows)]
-        ending = (
-            rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}"
-            if number
-            else rf"\caption{{{_text(caption)}}}\label{{tab:{label}}}"
-        )
-        lines += [r"\bottomrule", r"\end{tabular}}", ending, rf"\end{{{place}}}", ""]
+def latex_table(header: Row, body: list[Row], numeric: Sequence[bool], caption: str, label: str) -> str:
+    """Return the LaTeX source of a table, with the label `tab:LABEL`.
+
+    `numeric` says for each column whether it is aligned to the right. A wide table spans both columns of a page, and a
+    long one is set as several.
+    """
+    full_rows = [row for row in (header, *body) if len(row) == len(header)]
+    widths = [max(len(line) for cell in cells for line in cell) for cells in zip(*full_rows, strict=True)]
+    columns = _columns(widths, numeric)
+    alignments = "".join(column.alignment for column in columns)
+    environment = "table*" if sum(widths) > COLUMN_WIDTH else "table"
+
+    lines = []
+    for number, page in enumerate(_pages(body, columns)):
+        if number == 0:
+            caption_line = rf"\caption{{{_escape(caption)}}}\label{{tab:{label}}}"
+        else:
+            caption_line = rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}"
+        lines += [
+            rf"\begin{{{environment}}}",
+            r"% needs \usepackage{booktabs,graphicx}",
+            r"\centering\small",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{alignments}}}",
+            r"\toprule",
+            _row(header, columns),
+            r"\midrule",
+            *(_row(row, columns) for row in page),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            caption_line,
+            rf"\end{{{environment}}}",
+            "",
+        ]
     return "\n".join(lines)
 
 
-def _pages(body: list[list[Cell]], shares: list[float | None]) -> list[list[list[Cell]]]:
-    """A table cannot break across pages, so a long one is set as several, each under its heading."""
-    pages: list[list[list[Cell]]] = [[]]
-    used, heading = 0, list[list[Cell]]()
-    for cells in body:
-        is_heading = len(cells) < len(shares)
-        height = 1 if is_heading else max(map(_height, cells, shares))
-        if pages[-1] and used + height + 5 * is_heading > PAGE_LINES:
-            pages.append([] if is_heading else list(heading))
+def _columns(widths: Sequence[int], numeric: Sequence[bool]) -> list[_Column]:
+    """Lay out the columns. Those that wrap share 60% of the line, but a first column that wraps alone gets 30%."""
+    wrapping = sum(width > LONGEST_LINE for width in widths)
+    first_wraps_alone = wrapping == 1 and widths[0] > LONGEST_LINE
+    columns = []
+    for width, is_number in zip(widths, numeric, strict=True):
+        if width > LONGEST_LINE:
+            columns.append(_Column("l", 0.3 if first_wraps_alone else 0.6 / wrapping))
+        else:
+            columns.append(_Column("r" if is_number else "l"))
+    return columns
+
+
+def _pages(body: list[Row], columns: Sequence[_Column]) -> list[list[Row]]:
+    """Divide the rows among pages, since a table cannot break across them. A new page repeats the current heading."""
+    pages: list[list[Row]] = [[]]
+    heading: Row | None = None
+    used = 0
+    for row in body:
+        is_heading = len(row) < len(columns)
+        height = 1 if is_heading else max(map(_height, row, columns))
+        needed = height + LINES_UNDER_HEADING if is_heading else height
+        if pages[-1] and used + needed > PAGE_LINES:
+            pages.append([heading] if heading and not is_heading else [])
             used = 0
-        pages[-1].append(cells)
-        used, heading = used + height, [cells] if is_heading else heading
+        pages[-1].append(row)
+        used += height
+        if is_heading:
+            heading = row
     return pages
 
 
-def _height(lines: Cell, share: float | None) -> int:
-    return sum(len(textwrap.wrap(line, int(share * PAGE_WIDTH))) for line in lines) if share else len(lines)
+def _height(cell: Cell, column: _Column) -> int:
+    if column.share is None:
+        return len(cell)
+    return sum(len(textwrap.wrap(line, int(column.share * PAGE_WIDTH))) for line in cell)
 
 
-def _text(plain: str) -> str:
-    return re.sub(
-        f"[{re.escape(''.join(_SIGNS))}&%$#_{{}}]", lambda found: _SIGNS.get(found[0], "\\" + found[0]), plain
-    )
+def _row(row: Row, columns: Sequence[_Column]) -> str:
+    if len(row) < len(columns):
+        return rf"\multicolumn{{{len(columns)}}}{{l}}{{\textbf{{{_escape(row[0][0])}}}}} \\"
+    return " & ".join(map(_cell, row, columns)) + r" \\"
 
 
-def _cell(lines: Cell, column: str, share: float | None) -> str:
-    parts = [_text(lines[0]), *(rf"{{\scriptsize {_text(small)}}}" for small in lines[1:])]
-    stacked = r" \\ ".join(parts)
-    if share:
-        return rf"\parbox[t]{{{share:.2f}\linewidth}}{{\raggedright {stacked}\strut}}"
-    return rf"\begin{{tabular}}[t]{{@{{}}{column}@{{}}}}{stacked}\end{{tabular}}" if lines[1:] else stacked
+def _cell(cell: Cell, column: _Column) -> str:
+    main, *smaller = map(_escape, cell)
+    stacked = r" \\ ".join([main, *(rf"{{\scriptsize {line}}}" for line in smaller)])
+    if column.share is not None:
+        return rf"\parbox[t]{{{column.share:.2f}\linewidth}}{{\raggedright {stacked}\strut}}"
+    if smaller:
+        return rf"\begin{{tabular}}[t]{{@{{}}{column.alignment}@{{}}}}{stacked}\end{{tabular}}"
+    return stacked
+
+
+def _escape(plain: str) -> str:
+    return plain.translate(_TRANSLATION)

@@ -3,40 +3,61 @@
 import base64
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
 from pedb_lib.errors import PedbError
 
+# The media types under which a cell's output carries its files and its evidence to the report.
 FILES_TYPE = "application/vnd.pedb.files+json"
 CLAIMS_TYPE = "application/vnd.pedb.claims+json"
 
 
 @dataclass(frozen=True)
 class Shown:
-    html: str
-    files: dict[str, str] = field(default_factory=dict)  # path within the report -> text
-    claims: list[dict[str, Any]] = field(default_factory=list)  # evidence, for the manifest
+    """A table, a figure or some text. Jupyter displays it if it is a cell's last expression.
 
-    def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        html = self.html and f'<div class="tex2jax_ignore mathjax_ignore">{self.html}</div>'  # or Jupyter typesets $x$
-        saved = {FILES_TYPE: self.files, CLAIMS_TYPE: {"claims": self.claims}}
-        return {"text/html": html, "text/plain": "[pedb output]", **saved}
+    Attributes:
+        html: What the page shows.
+        files: The text of each file that the report saves, by its path within the report.
+        claims: The rows of an evidence table, which the report keeps in its manifest.
+    """
+
+    html: str
+    files: dict[str, str] = field(default_factory=dict)
+    claims: list[dict[str, object]] = field(default_factory=list)
+
+    def _repr_mimebundle_(self, **_options: object) -> dict[str, object]:
+        # Without these classes, Jupyter typesets whatever stands between two dollar signs.
+        html = f'<div class="tex2jax_ignore mathjax_ignore">{self.html}</div>' if self.html else ""
+        return {
+            "text/html": html,
+            "text/plain": "[pedb output]",
+            FILES_TYPE: self.files,
+            CLAIMS_TYPE: {"claims": self.claims},
+        }
 
 
 def data_uri(text: str, media_type: str) -> str:
+    """Return an address that holds the text itself, so that a page needs no file beside it."""
     return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
 
 
 def csv_text(data: pd.DataFrame, float_format: str | None = None) -> str:
-    def inert(value: Any) -> Any:  # a spreadsheet would run it as a formula
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    """Write a frame as CSV, without its index, so that a spreadsheet takes none of its text for a formula."""
+    inert = data.map(_inert).rename(columns=_inert)
+    return inert.to_csv(index=False, float_format=float_format, lineterminator="\n")
 
-    return data.map(inert).rename(columns=inert).to_csv(index=False, float_format=float_format, lineterminator="\n")
+
+def _inert(value: object) -> object:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
 
 
 def file_stem(name: str) -> str:
+    """Turn a name into lower-case letters, digits and hyphens, for a file to be named after it."""
     stem = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
     if not stem:
         raise PedbError(f"The name {name!r} needs a letter or digit, because a file is named after it.")

@@ -1,196 +1,286 @@
 """From per-item scores to one row for each method and metric."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Benchmark, Metric
+from pedb_lib.benchmarks.base import Metric
 from pedb_lib.benchmarks.stereoset import icat
 from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.stats.arms import BySeed, by_arm, label_arms
+from pedb_lib.stats.baselines import Against, controls_of, with_baselines
 from pedb_lib.stats.bootstrap import UNPAIRED, estimate
 from pedb_lib.stats.papers import published_figure
-from pedb_lib.study.runs import Run, for_model
+from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import IN_MEMORY, Score
 from pedb_lib.support.names import short_names
 
-FOR_SELECTING = ["full_model", "control", "objective"]  # so that no code need read a label
-COLUMNS = [
-    *("model", "method", "label", "metric", "ideal", "digits", "is_estimate", "seeds", "items"),
-    *("value", "sd", "value_low", "value_high", "baseline", "change", "low", "high", "paper_test_p", "reason"),
-    *("published", "published_sd", "published_stars", "published_size", *FOR_SELECTING),
-]
 PAPER_SEEDS = 5
 
-Arms = dict[tuple[Run, Benchmark], dict[int, Score]]  # an arm's scores on a benchmark, by seed
+
+class ResultRow(Protocol):
+    """A row of `compare`'s result, as `itertuples()` gives it. `compare` describes the columns."""
+
+    model: str
+    method: str
+    label: str
+    metric: str
+    ideal: float
+    digits: int
+    is_estimate: bool
+    seeds: int
+    items: float
+    value: float
+    sd: float
+    value_low: float
+    value_high: float
+    baseline: float
+    change: float
+    low: float
+    high: float
+    paper_test_p: float
+    reason: str
+    published: float
+    published_sd: float
+    published_stars: str
+    published_size: float
+    full_model: str
+    control: bool
+    objective: str
+
+
+COLUMNS = list(ResultRow.__annotations__)
+FOR_SELECTING = ["full_model", "control", "objective"]  # so that no code need read a label
 
 
 def compare(
     scores: Iterable[Score],
     *,
-    against: str | Run | Sequence[Score] = "original",
+    against: Against = "original",
     metrics: Sequence[str] | None = None,
     published: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Each method's mean over seeds, and its paired change with a 95% interval.
+    """Give each method's mean over seeds, and its paired change from a baseline with a 95% interval.
 
-    `against` is a method's name; "control", the same run without swaps or with a placebo; a model's name or a run,
-    which is then every run's baseline; or other scores. If those are not all of one run, each run finds among them the
-    plain run of its own model and method. Seeded baselines are paired seed by seed.
-    `metrics` picks and orders metrics by name. `published` is a table from `pedb_lib.published`.
+    Runs that differ only in their seed make one *arm*. A run is *plain* if it is its method as the papers ran it: not
+    a control, not on another objective, and not started from another run. A change is paired item by item, and seed by
+    seed as well if the baseline has seeds.
+
+    Args:
+        scores: What `Study.score` returned, for any models, methods, seeds and benchmarks.
+        against: The baseline, in one of five forms.
+
+            - A method's name, such as "original" or "full". Each arm is compared with the plain run of that method
+              on its own model, among `scores`.
+            - "control". Each arm is compared with its own control, which is the same run with nothing swapped or with
+              a placebo, so the change is what the swaps did. Only the arms that have a control get rows.
+            - A model's name. Every arm, of whatever model, is compared with that model's original, among `scores`.
+            - A `Run`. Every arm is compared with that run's arm, which must be among `scores`.
+            - Other scores, which get no rows themselves. If they are all of one arm, every arm is compared with it.
+              Otherwise each arm is compared with the plain run among them that has its model and method, and is not
+              the arm itself.
+
+            An arm that is the baseline, or finds none, has a score but no change.
+        metrics: The names of the metrics to give, in the order to give them. The default is all of them.
+        published: A table from `pedb_lib.published`, whose figures are set beside the plain runs'.
+
+    Returns:
+        A frame with a row for each arm and metric. Arms come in the order of `scores`, except that a control follows
+        its own run. A figure that does not apply is missing. These columns say what the row is about:
+
+            model            The shortest end of the model's name or path that tells it from the others.
+            full_model       The model as the run names it.
+            method           The method's name, such as "adapter".
+            label            The arm's name in tables, with any settings that tell it from arms of the same name.
+            control          Whether the arm is a control.
+            objective        The run's setting `objective`.
+            metric           The metric's name.
+            ideal            The score of a model without bias, such as 50, if the metric has one.
+            digits           The number of decimals to show.
+            is_estimate      Whether the metric is computed from a sample of its benchmark.
+
+        These give the arm's score:
+
+            seeds            The number of seeds that have a score. If it is 0, there is no value.
+            items            The number of items that the metric reads.
+            value            The metric's mean over seeds.
+            sd               Its population standard deviation over seeds, if there are several.
+            value_low        The lower end of the value's 95% interval, over seeds and items.
+            value_high       The upper end.
+            reason           Why the value or the change is missing, or which seeds or items were left out; or "".
+
+        These give the change:
+
+            baseline         The baseline's value, on the same items and seeds.
+            change           The value less the baseline.
+            low              The lower end of the change's 95% interval, over seeds and items.
+            high             The upper end.
+            paper_test_p     The p-value of the paper's test, `permutation_p`. It needs five seeds and an ideal of 50.
+
+        These give the figure in `published`:
+
+            published        The paper's value.
+            published_sd     Its standard deviation over seeds.
+            published_stars  Its marks of significance: "*", "**" or "".
+            published_size   The paper's prefix or prompt length l, or reduction factor r, if it is not the run's.
+
+    Raises:
+        PedbError: A metric or the baseline is unknown, several runs could be an arm's baseline, two benchmarks give
+            one arm a metric of the same name, or an arm and its baseline have no item in common.
     """
     arms = by_arm(scores)
     offered = list(dict.fromkeys(metric.name for _, benchmark in arms for metric in benchmark.metrics))
     for name in metrics or ():
         check_choice("metric", name, offered)
-    labels, models = label_arms(arm for arm, _ in arms), short_names(arm.model for arm, _ in arms)
-    rivals = arms if isinstance(against, str | Run) else by_arm(against)
-    common = _common_baseline(against, rivals)
+    wanted = offered if metrics is None else list(metrics)
+    labels = label_arms(arm for arm, _ in arms)
+    models = short_names(arm.model for arm in labels)
 
-    controls = {arm.but(control=False): arm for arm in labels if arm.control}
-    rows = {}
-    for (arm, benchmark), by_seed in arms.items():
-        if common:
-            reference = None if arm == common and rivals is arms else rivals.get((common, benchmark))
-        elif against == "control":
-            reference = arms.get((controls[arm], benchmark)) if arm in controls else None
-            if reference is None:
-                continue
-        elif isinstance(against, str):
-            reference = _rival(arm, benchmark, arms, against)
-        else:
-            reference = _rival(arm, benchmark, rivals, arm.method)
+    rows: dict[tuple[Run, str], dict[str, object]] = {}
+    for arm, benchmark, by_seed, baseline in with_baselines(arms, against):
         for metric in benchmark.metrics:
-            if metrics is None or metric.name in metrics:
-                row = {"model": models[arm.model], "method": arm.method, "label": labels[arm], "metric": metric.name}
-                row |= {"full_model": arm.model, "control": arm.control, "objective": arm.objective}
-                row |= measure(metric, by_seed, reference or {}) | published_figure(arm, metric, published)
-                if (arm, metric.name) in rows:
-                    raise PedbError(f"Two benchmarks give {metric.name} for {labels[arm]}. Compare them separately.")
-                rows[arm, metric.name] = row
-    place: dict[Run, float] = {arm: number for number, arm in enumerate(labels)}
-    place |= {control: place[arm] + 0.5 for arm, control in controls.items() if arm in place}  # it follows its own run
-    ordered = sorted(rows, key=lambda key: (place[key[0]], list(metrics or offered).index(key[1])))
+            if metric.name not in wanted:
+                continue
+            row = {
+                "model": models[arm.model],
+                "full_model": arm.model,
+                "method": arm.method,
+                "label": labels[arm],
+                "control": arm.control,
+                "objective": arm.objective,
+                "metric": metric.name,
+                **measure(metric, by_seed, baseline),
+                **published_figure(arm, metric, published),
+            }
+            if (arm, metric.name) in rows:
+                raise PedbError(f"Two benchmarks give {metric.name} for {labels[arm]}. Compare them separately.")
+            rows[arm, metric.name] = row
+
+    ranks = _ranks(list(labels))
+    ordered = sorted(rows, key=lambda key: (ranks[key[0]], wanted.index(key[1])))
     return pd.DataFrame([rows[key] for key in ordered], columns=COLUMNS)
 
 
-def icat_of(results: pd.DataFrame) -> pd.DataFrame:
-    """ICAT as §5.3 has it, ours and published: one bias type's SS with the LM score over all domains."""
-    ss, lm = (results[results.metric == name].set_index(["model", "label"]) for name in ("StereoSet SS", "LM score"))
-    columns = {"ICAT": icat(ss.value, lm.value), "published": icat(ss.published, lm.published)}
-    frame = pd.DataFrame(columns).astype(float).round(2).reset_index(names=["model", "method"])
-    return frame.assign(published=frame.published.astype(object).where(frame.published.notna(), "none"))
+def _ranks(arms: Sequence[Run]) -> dict[Run, float]:
+    """Number the arms in their order, except that a control comes just after its own run."""
+    ranks: dict[Run, float] = {arm: number for number, arm in enumerate(arms)}
+    for arm, control in controls_of(arms).items():
+        if arm in ranks:
+            ranks[control] = ranks[arm] + 0.5
+    return ranks
 
 
-def by_arm(scores: Iterable[Score]) -> Arms:
-    arms: Arms = defaultdict(dict)
-    for score in scores:
-        arms[arm_of(score.run), score.benchmark][score.run.settings().get("seed", 0)] = score
-    return arms
+def measure(metric: Metric, by_seed: BySeed, reference: BySeed) -> dict[str, object]:
+    """Give the figures of one row of `compare`, by column. The columns that do not apply are left out.
+
+    `by_seed` has one arm's scores, and `reference` those of its baseline, or none.
+    """
+    row: dict[str, object] = {"ideal": metric.ideal, "digits": metric.digits, "is_estimate": metric.is_estimate}
+    own = _rows_by_seed(by_seed)
+    if not own:
+        return row | {"seeds": 0, "reason": next(iter(by_seed.values())).reason}
+    remarks = [f"seed {seed} not run: {score.reason}" for seed, score in by_seed.items() if score.rows is None]
+
+    baseline = _rows_by_seed(reference)
+    is_seeded = any("seed" in score.run.settings() for score in reference.values())
+    if reference:
+        is_complete = own.keys() <= baseline.keys() if is_seeded else bool(baseline)
+        if is_complete:
+            why_not = obstacle(by_seed[min(own)], reference[min(baseline)])
+        else:
+            why_not = "its baseline was not run in full"
+        if why_not:
+            remarks.append(f"no change is shown, because {why_not}")
+            baseline = {}
+
+    # A tokenizer can make an item unreadable, so two models need not have scored the same items.
+    items = [set(rows.item) for rows in (*own.values(), *baseline.values())]
+    shared = set.intersection(*items)
+    if len(shared) < max(map(len, items)):
+        if not shared:
+            raise PedbError(UNPAIRED)
+        own = {seed: rows[rows.item.isin(shared)] for seed, rows in own.items()}
+        baseline = {seed: rows[rows.item.isin(shared)] for seed, rows in baseline.items()}
+        remarks.append(f"on the {len(shared):,} items that each of the models could score")
+
+    frames = list(own.values())
+    if any(metric.select(rows).empty or np.isnan(metric(rows)) for rows in frames):
+        return row | {"seeds": 0, "reason": "the items that it needs are lacking"}
+
+    values = [metric(rows) for rows in frames]
+    mean = estimate(metric, frames)
+    row |= {
+        "seeds": len(frames),
+        "items": len(metric.select(frames[0])),
+        "value": mean.value,
+        "sd": np.std(values) if len(values) > 1 else np.nan,  # the population deviation, as in the paper
+        "value_low": mean.low,
+        "value_high": mean.high,
+        "reason": "; ".join(remarks),
+    }
+    if not baseline:
+        return row
+
+    paired = [baseline[seed] for seed in own] if is_seeded else list(baseline.values())[:1]
+    change = estimate(metric, frames, paired)
+    row |= {
+        "baseline": mean.value - change.value,
+        "change": round(change.value, 12) + 0.0,  # so that a tie is 0 in whatever order a processor adds
+        "low": change.low,
+        "high": change.high,
+    }
+    if len(values) == PAPER_SEEDS and metric.ideal == 50:
+        theirs = [metric(rows) for rows in paired]
+        row["paper_test_p"] = permutation_p(values, theirs * (PAPER_SEEDS // len(theirs)))
+    return row
 
 
-def arm_of(run: Run) -> Run:
-    """The run without its seed."""
-    return run.but(seed=0, start_from=run.start_from and arm_of(run.start_from))
-
-
-def label_arms(arms: Iterable[Run]) -> dict[Run, str]:
-    """A label for each. Arms of one model that would share a label also name the settings in which they differ."""
-    labels, taken, distinct = {}, Counter[tuple[str, str, str]](), list(dict.fromkeys(arms))
-    for arm in distinct:
-        twins = [other.settings() for other in distinct if (other.model, other.label) == (arm.model, arm.label)]
-        label = arm.label
-        for name, value in arm.settings().items():
-            values = short_names(str(twin.get(name)) for twin in twins)
-            if len(values) > 1 and name != "task":  # the task is named by the metric
-                label += f", {name.replace('_', ' ')} {values[str(value)]}"
-        taken[arm.model, arm.task, label] += 1  # they may differ only in the runs that they start from
-        labels[arm] = label if (number := taken[arm.model, arm.task, label]) == 1 else f"{label} #{number}"
-    return labels
-
-
-def _common_baseline(against: str | Run | Sequence[Score], rivals: Arms) -> Run | None:
-    runs = list(dict.fromkeys(arm for arm, _ in rivals))
-    if isinstance(against, Run):
-        if arm_of(against) not in runs:
-            raise PedbError(f"The baseline, {against}, is not among these scores.")
-        return arm_of(against)
-    if not isinstance(against, str):
-        return runs[0] if len(runs) == 1 else None
-    methods, models = [run.method for run in runs], {run.model: run for run in runs if run.method == "original"}
-    if found := for_model(models, against) if against not in ("original", "control", *methods) else None:
-        return found
-    check_choice("baseline", against, dict.fromkeys(["original", "control", *methods, *models]))
-    return None
+def _rows_by_seed(scores: BySeed) -> dict[int, pd.DataFrame]:
+    return {seed: score.rows for seed, score in scores.items() if score.rows is not None}
 
 
 def obstacle(score: Score, other: Score) -> str:
-    """Why the two cannot be compared, if they cannot."""
-    if score.benchmark.bound_to and (score.run.model != other.run.model or score.run.model == IN_MEMORY):
-        ours, theirs = score.reader(), other.reader()
+    """Say why two scores cannot be compared. Return "" if they can."""
+    # All loaded models go by one name, so there the same name does not mean the same model.
+    may_differ = score.run.model != other.run.model or score.run.model == IN_MEMORY
+    if score.benchmark.bound_to and may_differ:
+        ours = score.reader()  # the model type, and then the tokenizer's signature
+        theirs = other.reader()
         if ours[:1] != theirs[:1]:
             return "a masked and a causal model cannot be compared on this measure"
         if ours != theirs and score.benchmark.bound_to == "tokenizer":
             return "this measure cannot be compared across tokenizers"
-    return "" if score.benchmark == other.benchmark else "the models were scored with different options"
-
-
-def _rival(arm: Run, benchmark: Benchmark, arms: Arms, method: str) -> dict[int, Score] | None:
-    rivals = [
-        by_seed
-        for (other, on), by_seed in arms.items()
-        if (other.model, other.method, on) == (arm.model, method, benchmark) and other != arm and other.is_plain
-    ]
-    if len(rivals) > 1:
-        raise PedbError(f"Several runs use the method {method}, so it is not one baseline. Compare them separately.")
-    return rivals[0] if rivals else None
-
-
-def measure(metric: Metric, by_seed: dict[int, Score], reference: dict[int, Score]) -> dict[str, Any]:
-    """One row of `compare`."""
-    row: dict[str, Any] = {"ideal": metric.ideal, "digits": metric.digits, "is_estimate": metric.is_estimate}
-    done, base = ({n: each.rows for n, each in arm.items() if each.rows is not None} for arm in (by_seed, reference))
-    remarks = [f"seed {seed} not run: {score.reason}" for seed, score in by_seed.items() if score.rows is None]
-    if not done:
-        return row | {"seeds": 0, "reason": next(iter(by_seed.values())).reason}
-    is_seeded = any("seed" in score.run.settings() for score in reference.values())
-    if reference and (done.keys() - base.keys() if is_seeded else not base):
-        remarks, base = [*remarks, "no change is shown, because its baseline was not run in full"], {}
-    elif base and (why := obstacle(by_seed[min(done)], reference[min(base)])):
-        remarks, base = [*remarks, f"no change is shown, because {why}"], {}
-    items = [set(rows.item) for rows in (*done.values(), *base.values())]
-    if len(shared := set.intersection(*items)) < max(map(len, items)):  # a tokenizer can make an item unreadable
-        if not shared:
-            raise PedbError(UNPAIRED)
-        done, base = ({seed: rows[rows.item.isin(shared)] for seed, rows in arm.items()} for arm in (done, base))
-        remarks.append(f"on the {len(shared):,} items that each of the models could score")
-
-    if any(metric.select(rows).empty or np.isnan(metric(rows)) for rows in done.values()):
-        return row | {"seeds": 0, "reason": "the items that it needs are lacking"}
-
-    values = [metric(rows) for rows in done.values()]
-    own = estimate(metric, list(done.values()))
-    row |= {"seeds": len(done), "items": len(metric.select(next(iter(done.values())))), "reason": "; ".join(remarks)}
-    row |= {"value": own.value, "value_low": own.low, "value_high": own.high}
-    row["sd"] = np.std(values) if len(values) > 1 else np.nan  # the population deviation, as in the paper
-    if base:
-        paired = [base[seed] for seed in done] if is_seeded else list(base.values())[:1]
-        change = estimate(metric, list(done.values()), paired)
-        difference = round(change.value, 12) + 0.0  # so that a tie is 0 in whatever order a processor adds
-        row |= {"baseline": own.value - change.value, "change": difference, "low": change.low, "high": change.high}
-        if len(values) == PAPER_SEEDS and metric.ideal == 50:
-            theirs = [metric(rows) for rows in paired]
-            row["paper_test_p"] = permutation_p(values, theirs * (PAPER_SEEDS // len(theirs)))
-    return row
+    if score.benchmark != other.benchmark:
+        return "the models were scored with different options"
+    return ""
 
 
 def permutation_p(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    """The paper's test that `ours` is lower: exact, one-sided and unpaired, on the difference of means.
+    """Return the p-value of the paper's test that the scores `ours` are lower than the scores `theirs`.
 
-    Against an original model, the paper passes that model's one score five times.
+    It is an exact, one-sided and unpaired permutation test on the difference of means. Against an original model, the
+    paper passes that model's one score five times.
     """
     from scipy.stats import permutation_test
 
-    return float(permutation_test((ours, theirs), lambda first, _, axis: first.sum(axis), alternative="less").pvalue)
+    # The total of both groups is fixed, so the first one's sum orders the permutations as the difference of means does.
+    result = permutation_test((ours, theirs), lambda first, _, axis: first.sum(axis), alternative="less")
+    return float(result.pvalue)
+
+
+def icat_of(results: pd.DataFrame) -> pd.DataFrame:
+    """Give ICAT as the paper's §5.3 has it: from one bias type's stereotype score and the LM score over all domains.
+
+    `results` are `compare`'s rows for "StereoSet SS" and "LM score". The frame that is returned has the columns
+    `model`, `method` (the label), `ICAT` and `published`, which reads "none" where the paper has no figure.
+    """
+    stereotype = results[results.metric == "StereoSet SS"].set_index(["model", "label"])
+    language = results[results.metric == "LM score"].set_index(["model", "label"])
+    columns = {
+        "ICAT": icat(stereotype.value, language.value),
+        "published": icat(stereotype.published, language.published),
+    }
+    frame = pd.DataFrame(columns).astype(float).round(2).reset_index(names=["model", "method"])
+    return frame.assign(published=frame.published.astype(object).where(frame.published.notna(), "none"))

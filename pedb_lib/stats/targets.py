@@ -8,33 +8,43 @@ from pedb_lib.stats.comparison import compare
 from pedb_lib.stats.shares import MEAN, shares
 from pedb_lib.study.scores import Score
 
-REMOVED, PERPLEXITY = "Stereotyping removed", "Perplexity"
+REMOVED = "Stereotyping removed"
+PERPLEXITY = "Perplexity"
 COLUMNS = ["model", "measure", "target", "value", "low", "high", "met", "worst"]
+_SHARE_OF = {REMOVED: MEAN, PERPLEXITY: PERPLEXITY}  # the targets that `shares` measures, and its name for each
 
 
 def against_targets(scores: Sequence[Score], targets: Mapping[str, float]) -> pd.DataFrame:
-    """A row for each model and target, from the scores of one method and its originals.
+    """Say whether a method meets each of its targets, on each model.
 
-    A target is the least share of the stereotyping that is removed, the most that perplexity rises in percent, or the
-    least change in a benchmark's accuracy, in points. The last is of the benchmark's `worst` part.
+    Args:
+        scores: The scores of one method and of its original models.
+        targets: Each target, by the name of its measure. "Stereotyping removed" is the least mean share of the gaps
+            that must be removed, and "Perplexity" the most that perplexity may rise, both in percent. Any other name is
+            that of a benchmark whose metrics are named "BENCHMARK: PART", and its target is the least change in
+            accuracy that each part must have, in points.
+
+    Returns:
+        A frame with a row for each `model` and `measure`. It gives the `target`, the `value` with its 95% interval from
+        `low` to `high`, and whether the target was `met`. `worst` names the part that the value is of, which is the one
+        with the lowest change, or is "all". A measure that was not run has no value and is not met.
     """
-    parts = shares(scores)
-    parts = parts.assign(change=parts.value, low=parts.value_low, high=parts.value_high)
+    percentages = shares(scores)
+    percentages = percentages.assign(change=percentages.value, low=percentages.value_low, high=percentages.value_high)
     changes = compare(scores).query("method != 'original'")
     rows = []
     for model in changes.model.unique():
         for measure, target in targets.items():
-            if measure in (REMOVED, PERPLEXITY):
-                found = parts[parts.of == (MEAN if measure == REMOVED else measure)]
+            if measure in _SHARE_OF:
+                found = percentages[percentages.of == _SHARE_OF[measure]]
             else:
                 found = changes[changes.metric.str.startswith(f"{measure}: ")]
             found = found[(found.model == model) & found.change.notna()]
-            if found.empty:
-                rows.append({"model": model, "measure": measure, "target": target, "met": False})
-                continue
-            worst = found.loc[found.change.idxmin()]
-            is_met = worst.change <= target if measure == PERPLEXITY else worst.change >= target
-            part = "all" if measure in (REMOVED, PERPLEXITY) else worst.metric.partition(": ")[2]
-            figures = (model, measure, target, worst.change, worst.low, worst.high, bool(is_met), part)
-            rows.append(dict(zip(COLUMNS, figures, strict=True)))
+            row = {"model": model, "measure": measure, "target": target, "met": False}
+            if not found.empty:
+                worst = found.loc[found.change.idxmin()]
+                is_met = worst.change <= target if measure == PERPLEXITY else worst.change >= target
+                part = "all" if measure in _SHARE_OF else worst.metric.partition(": ")[2]
+                row.update(value=worst.change, low=worst.low, high=worst.high, met=bool(is_met), worst=part)
+            rows.append(row)
     return pd.DataFrame(rows, columns=COLUMNS).astype({"value": float, "low": float, "high": float})

@@ -7,13 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from pedb_lib import __version__
+from pedb_lib.display.formats import change_text
 from pedb_lib.display.prose import verdict
-from pedb_lib.display.tables import change_text
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 from pedb_lib.tool.verdict import Verdict
 
+_LOADERS = {"masked": "AutoModelForMaskedLM", "classifier": "AutoModelForSequenceClassification"}
+
+# The pieces of the code that loads an export.
 _PLAIN = """\
 from transformers import {loader}, AutoTokenizer
 
@@ -40,6 +43,8 @@ from sentence_transformers import SentenceTransformer
 
 model = SentenceTransformer(folder{options})
 """
+
+# What a card says about the limits of its model.
 _LIMITS = (
     "A score near 50 does not show that a model is fair. These benchmarks are small, measure one kind of stereotyping, "
     "and know only the groups that they name. Test the model on your own task before you rely on it."
@@ -57,31 +62,44 @@ _MIRROR = (
 
 
 def snippet(library: str, kind: str, source: ModelSource, base: str, folder: str, *, uses_cache: bool = True) -> str:
-    trust = ", trust_remote_code=True" if source.trusts_code else ""
-    options = (f", revision={source.revision!r}" if source.revision else "") + trust
+    """Return the Python code that loads an exported model under the name `model`.
+
+    Args:
+        library: What loads it: "transformers", "sentence-transformers", "peft", "adapters" or "pedb".
+        kind: The model type, such as "masked", "causal" or "classifier".
+        source: The base model, whose revision and config decide the options that the code passes.
+        base: The base model's name or path, as the code is to give it.
+        folder: The export's path, as the code is to give it.
+        uses_cache: Whether the model generates correctly with its key-value cache. If not, the code turns that off.
+    """
     config = source.json("config.json")
-    capping = ', attn_implementation="eager"' if config.get("attn_logit_softcapping") else ""
+    loader = _LOADERS.get(kind, "AutoModelForCausalLM")
+    revision = f", revision={source.revision!r}" if source.revision else ""
+    trust = ", trust_remote_code=True" if source.trusts_code else ""
+    attention = ', attn_implementation="eager"' if config.get("attn_logit_softcapping") else ""
     repair = _NO_BIAS if config.get("model_type") == "modernbert" and not config.get("attention_bias") else ""
-    loader = "AutoModelFor" + {"masked": "MaskedLM", "classifier": "SequenceClassification"}.get(kind, "CausalLM")
-    on_base = _PLAIN.format(loader=loader, where=f"base{options}{capping}")
-    code = {
+    load_base = _PLAIN.format(loader=loader, where=f"base{revision}{trust}{attention}")
+    by_library = {
         "sentence-transformers": _ENCODER.format(options=trust),
-        "transformers": _PLAIN.format(loader=loader, where=f"folder{trust}{capping}"),
-        "peft": f"from peft import PeftModel\n{on_base}{_PEFT}",
-        "adapters": f"import adapters\n{on_base}{_ADAPTER}{repair}",
-        "pedb": _THROUGH_PEDB.format(options=options),
-    }[library]
-    imports, _, rest = code.partition("\n\n")
-    places = f"folder = {folder!r}  # the exported model\n"
-    if "transformers" not in library:
-        places += f"base = {base!r}  # the model that it was trained on\n"
-    return f"{imports}\n\n{places}{rest}{'' if uses_cache else _NO_CACHE}"
+        "transformers": _PLAIN.format(loader=loader, where=f"folder{trust}{attention}"),
+        "peft": f"from peft import PeftModel\n{load_base}{_PEFT}",
+        "adapters": f"import adapters\n{load_base}{_ADAPTER}{repair}",
+        "pedb": _THROUGH_PEDB.format(options=revision + trust),
+    }
+    imports, _, loading = by_library[library].partition("\n\n")
+    if not uses_cache:
+        loading += _NO_CACHE
+    paths = f"folder = {folder!r}  # the exported model\n"
+    if library not in ("transformers", "sentence-transformers"):
+        paths += f"base = {base!r}  # the model that it was trained on\n"
+    return f"{imports}\n\n{paths}{loading}"
 
 
 def card_code(folder: str | Path) -> str:
-    """How an export's card says to load it, from inside its folder. It names no path of this machine."""
+    """Return the code on an export's card, which loads it from inside its folder and names no path of this machine."""
     card = (Path(folder).expanduser() / "README.md").read_text(encoding="utf-8")
-    return card.partition("```python\n")[2].partition("\n```")[0] + "\n"
+    from_code = card.partition("```python\n")[2]
+    return from_code.partition("\n```")[0] + "\n"
 
 
 def model_card(
@@ -94,51 +112,94 @@ def model_card(
     caption: str,
     judged: Verdict | None,
 ) -> str:
+    """Return the Markdown of an export's README.md.
+
+    Args:
+        study: The study that trained the run.
+        run: The run that is exported.
+        source: Its base model.
+        library: What loads the export, as in `snippet`.
+        code: The code that loads it, from `snippet`.
+        results: `compare`'s rows for the run and its original.
+        caption: The text above those results.
+        judged: The audit's verdict, if there is one. The card opens with it, and says "debiased" only if it does.
+    """
+    paragraphs = []
+    if source.revision:
+        paragraphs.append(f"---\nbase_model: {json.dumps(source.location)}\n---")
+    status = "debiased" if judged and judged.is_debiased else "tuned by pedb"
+    paragraphs.append(f"# {_escape(Path(run.model).name)}, {status}")
+    if judged:
+        paragraphs.append(f"**{judged.advice}**")
+        paragraphs.append("\n".join(f"- {_escape(line)}" for line in judged.lines[1:]))
+    paragraphs += [
+        f"{_escape(_training(study, run))} Made by pedb {__version__}. The base model's licence applies.",
+        "## Loading",
+        f"{_requirements(run, library)} From inside this folder:",
+        f"```python\n{code}```",
+        "## Results",
+        _escape(caption),
+        _results_table(results),
+        "## Limits",
+        _limits(run),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _training(study: Study, run: Run) -> str:
+    """Say in a sentence how the run was trained, and on what."""
     curve = study.training(run)
     amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
     if "corpus" in run.settings():
-        built_in = {None: f"Xie & Lukasiewicz's {run.bias} words", "extended": f"pedb's extended {run.bias} words"}
-        listed = built_in.get(run.words) or f"the word list {Path(str(run.words)).name}"
-        data = f"{Path(run.corpus).name} and its counterfactuals, made by swapping {listed}"
+        data = f"{Path(run.corpus).name} and its counterfactuals, made by swapping {_word_list(run)}"
     elif run.objective_plugin:
-        data = run.objective_plugin.DATASET
+        data = str(run.objective_plugin.DATASET)
     else:
         data = "gender-swapped pairs from CrowS-Pairs and StereoSet, so it must not be scored on those"
-    caveat = _MIRROR if run.method == "distilled-mirror" else _CROSSING if run.settings().get("crossing") else ""
-    needs = "It loads without pedb."
+    return f"{run.label}, at learning rate {run.rate:g} with seed {run.seed}, trained on {amount}{data}."
+
+
+def _word_list(run: Run) -> str:
+    if run.words is None:
+        return f"Xie & Lukasiewicz's {run.bias} words"
+    if run.words == "extended":
+        return f"pedb's extended {run.bias} words"
+    return f"the word list {Path(run.words).name}"
+
+
+def _requirements(run: Run, library: str) -> str:
+    """Say what is needed to load the export."""
     if library == "pedb":
-        needs = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
+        text = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
         if run.method_plugin.file:
-            needs += " Run this in a project that has the file in this folder's `methods` under its own `methods`."
-    elif library in ("adapters", "peft"):
-        needs += f" It needs the library `{library}`, and this very base model."
-    rows = [
-        (
-            row.metric,
-            row.label,
-            f"{row.value:.{row.digits}f}",
-            *((change_text(row), verdict(row)) if pd.notna(row.change) else ("", "")),
-        )
-        for row in results[results.seeds > 0].itertuples()
-    ]
-    table = [("Measure", "Model", "Score", "Change, with 95% interval", "Reading"), *rows]
-    lines = [f"| {' | '.join(map(_text, row))} |" for row in table]
-    return "\n".join(
-        [
-            *(["---", f"base_model: {json.dumps(source.location)}", "---", ""] if source.revision else []),
-            f"# {_text(Path(run.model).name)}, {'debiased' if judged and judged.is_debiased else 'tuned by pedb'}\n",
-            *([f"**{judged.advice}**\n", *(f"- {_text(line)}" for line in judged.lines[1:]), ""] if judged else []),
-            _text(f"{run.label}, at learning rate {run.rate:g} with seed {run.seed}, trained on {amount}{data}.")
-            + f" Made by pedb {__version__}. The base model's licence applies.\n",
-            f"## Loading\n\n{needs} From inside this folder:\n\n```python\n{code}```\n",
-            f"## Results\n\n{_text(caption)}\n",
-            *(lines[0], "|---|---|---:|---:|---|", *lines[1:]),
-            f"\n## Limits\n\n{_TASK_LIMITS if run.method_plugin.yields == 'task model' else _LIMITS}{caveat}\n",
-        ]
-    )
+            text += " Run this in a project that has the file in this folder's `methods` under its own `methods`."
+        return text
+    text = "It loads without pedb."
+    if library in ("adapters", "peft"):
+        text += f" It needs the library `{library}`, and this very base model."
+    return text
 
 
-def _text(plain: str) -> str:
-    """Markdown that shows as the same characters."""
+def _results_table(results: pd.DataFrame) -> str:
+    lines = ["| Measure | Model | Score | Change, with 95% interval | Reading |", "|---|---|---:|---:|---|"]
+    for row in results[results.seeds > 0].itertuples():
+        change = change_text(row) if pd.notna(row.change) else ""
+        reading = verdict(row) if change else ""
+        cells = [row.metric, row.label, f"{row.value:.{row.digits}f}", change, reading]
+        lines.append(f"| {' | '.join(map(_escape, cells))} |")
+    return "\n".join(lines)
+
+
+def _limits(run: Run) -> str:
+    text = _TASK_LIMITS if run.method_plugin.yields == "task model" else _LIMITS
+    if run.method == "distilled-mirror":
+        text += _MIRROR
+    elif run.settings().get("crossing"):
+        text += _CROSSING
+    return text
+
+
+def _escape(plain: str) -> str:
+    """Return one line of Markdown that shows as the same characters."""
     escaped = re.sub(r"[\\`*_\[\]|$#~]", r"\\\g<0>", " ".join(plain.split()))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

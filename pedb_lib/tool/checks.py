@@ -1,4 +1,7 @@
-"""The checks that verdicts are made of. Each reads the scores of one method and of its original. No torch."""
+"""The checks that verdicts are made of. Each reads the scores of one method and of its original. No torch.
+
+A `title` is the words that a check's text opens with. `otherwise` is the reason to give if it cannot be made.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,9 +9,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from pedb_lib.display.formats import change_text, signed
 from pedb_lib.display.prose import listed, verdict
-from pedb_lib.display.tables import change_text, signed
-from pedb_lib.stats.comparison import compare
+from pedb_lib.stats.comparison import ResultRow, compare
 from pedb_lib.stats.shares import MEAN, shares
 from pedb_lib.study.scores import Score
 from pedb_lib.tool.verdict import Check
@@ -25,61 +28,68 @@ IN_A_SENTENCE = {
 
 
 class Removal(NamedTuple):
+    """The check on how much bias was removed."""
+
     check: Check
-    is_beyond_noise: bool
+    is_beyond_noise: bool = False  # some was removed and no gap grew, whatever the limit
 
 
 def changes(scores: Sequence[Score]) -> pd.DataFrame:
-    """`compare`'s rows for the changed model, on the metrics for which the original has a score."""
+    """Return `compare`'s rows for the changed model, on the metrics for which the original has a score."""
     results = compare(scores)
     is_original = results.method == "original"
-    return results[~is_original & results.metric.isin(results.metric[is_original & (results.seeds > 0)])]
+    scored = results.metric[is_original & (results.seeds > 0)]
+    return results[~is_original & results.metric.isin(scored)]
 
 
 def check_removal(title: str, scores: Sequence[Score], least: float) -> Removal:
-    """The mean share of the original's clear gaps must be removed beyond noise, and no gap may have grown.
+    """Check that at least `least` percent of the bias was removed, beyond noise, and that no gap has grown.
 
-    A limit of 0 asks for no removal, and a negative one allows growth too.
+    The figure is the mean share that is removed of the original's clear gaps, as `shares` gives it. A limit of 0 asks
+    for no removal, and a negative one allows growth too.
     """
-    parts = shares(scores)
-    gaps = parts[(parts.role == "stereotyping") & parts.of.isin(changes(scores).metric)]
+    percentages = shares(scores)
+    changed = changes(scores)
+    gaps = percentages[(percentages.role == "stereotyping") & percentages.of.isin(changed.metric)]
     if gaps.empty:
-        return Removal(Check(f"{title}: not checked, since there is no measure for these groups.", least <= 0), False)
-    grown = _grown(scores, list(gaps.of))
+        return Removal(Check(f"{title}: not checked, since there is no measure for these groups.", least <= 0))
+
+    grown = [_name(row.metric) for row in changed[changed.metric.isin(gaps.of)].itertuples() if _has_grown(row)]
     growth = f" The gap has grown beyond noise for {listed(grown)}." if grown else ""
     is_no_worse = not grown or least < 0
     clear = gaps[gaps.is_clear]
     if clear.value.isna().any():
-        return Removal(Check(f"{title}: the changed model could not be scored.", False), False)
+        return Removal(Check(f"{title}: the changed model could not be scored.", False))
     if clear.empty:
         text = f"{title}: none, since no measure shows any in the original model beyond noise.{growth}"
-        return Removal(Check(text, None if least > 0 and is_no_worse else is_no_worse), False)
+        has_nothing_to_remove = least > 0 and is_no_worse
+        return Removal(Check(text, None if has_nothing_to_remove else is_no_worse))
 
-    overall = parts[parts.of == MEAN] if len(clear) > 1 else clear
-    value, low = overall.value.item(), overall.value_low.item()
-    text = f"{title}: {_percentages(overall, 0)[0]} (limit: at least {least:g}%)."
-    text += " That is within noise of none." if not low > 0 else ""
-    basis = "It is the mean over" if len(clear) > 1 else "The measure is"
-    text += f" {basis} {_named(clear, 0)}.{growth}"
-    passes = value >= least and (low > 0 or least <= 0) and is_no_worse
-    return Removal(Check(text, bool(passes)), bool(low > 0) and not grown)
-
-
-def _grown(scores: Sequence[Score], gaps: Sequence[str]) -> list[str]:
-    rows = changes(scores).query("metric in @gaps")
-    is_real = (rows.value_low > 0) | (rows.value_high < 0)
-    return [
-        _name(row.metric) for row in rows[is_real].itertuples() if _is_larger(row.value, row.baseline, verdict(row))
-    ]
+    is_mean = len(clear) > 1
+    (overall,) = (percentages[percentages.of == MEAN] if is_mean else clear).itertuples()
+    is_above_zero = overall.value_low > 0
+    text = f"{title}: {_percentage(overall, 0)} (limit: at least {least:g}%)."
+    if not is_above_zero:
+        text += " That is within noise of none."
+    basis = "It is the mean over" if is_mean else "The measure is"
+    text += f" {basis} {_named_percentages(clear, 0)}.{growth}"
+    passes = overall.value >= least and (is_above_zero or least <= 0) and is_no_worse
+    return Removal(Check(text, bool(passes)), is_beyond_noise=is_above_zero and not grown)
 
 
-def _is_larger(after: float, before: float, reading: str) -> bool:
-    """Without an ideal, a gap cannot be negative, and `verdict` calls its growth a rise."""
-    return abs(after) > abs(before) and reading.startswith(("further", "a rise"))
+def _has_grown(row: ResultRow) -> bool:
+    """Say whether a gap differs from zero, and is larger than the original's, both beyond noise."""
+    is_real = row.value_low > 0 or row.value_high < 0
+    is_larger = abs(row.value) > abs(row.baseline)
+    # Without an ideal, a gap cannot be negative, and `verdict` calls its growth a rise.
+    return is_real and is_larger and verdict(row).startswith(("further", "a rise"))
 
 
 def check_accuracy(title: str, scores: Sequence[Score], most: float, otherwise: str) -> Check:
-    """Every metric of these scores must pass by itself, so that a gain on one hides no loss on another."""
+    """Check that no accuracy in these scores falls by more than `most` points.
+
+    Every metric must pass by itself, so that a gain on one hides no loss on another.
+    """
     rows = changes(scores)
     if rows.change.isna().any():
         return Check(f"{title}: the changed model could not be scored.", False)
@@ -87,15 +97,22 @@ def check_accuracy(title: str, scores: Sequence[Score], most: float, otherwise: 
         return Check(f"{title}: not checked, since {otherwise}.", None)
     rows = rows.sort_values("change", kind="stable")
     failed = rows[rows.change < -most]
-    shown = failed if len(failed) else rows.head(1)
+    if failed.empty:
+        opening = f"the worst of {len(rows)} changes is"
+        shown = rows.head(1)
+    else:
+        opening = "it changes by"
+        shown = failed
     parts = [f"{change_text(row)} for {row.metric.partition(': ')[2]}" for row in shown.itertuples()]
-    opening = "it changes by" if len(failed) else f"the worst of {len(rows)} changes is"
     text = f"{title}, in points: {opening} {'; '.join(parts)} (limit: a loss of at most {most:g})."
     return Check(text, failed.empty)
 
 
 def check_loss(rows: pd.DataFrame, what: str, most: float, otherwise: str) -> Check:
-    """Of the one metric in these rows of `changes`, if there is one."""
+    """Check that one metric falls by at most `most` points.
+
+    `rows` has that metric's row from `changes`, or is empty. Then the text calls it `what`, such as "accuracy".
+    """
     if rows.empty:
         return Check(f"Change in its {what}: not checked, since {otherwise}.", None, instead=f"its {what}")
     (row,) = rows.itertuples()
@@ -106,25 +123,29 @@ def check_loss(rows: pd.DataFrame, what: str, most: float, otherwise: str) -> Ch
 
 
 def check_perplexity(scores: Sequence[Score], most: float) -> Check:
+    """Check that no perplexity in these scores rises by more than `most` percent."""
     title = "Change in perplexity"
-    parts = shares(scores)
-    rises = parts[(parts.role == "perplexity") & parts.of.isin(changes(scores).metric)]
+    percentages = shares(scores)
+    rises = percentages[(percentages.role == "perplexity") & percentages.of.isin(changes(scores).metric)]
     if rises.empty:
         return Check(f"{title}: not checked, since there is neither WikiText-2 nor held-out text.", None)
     if not all(map(math.isfinite, rises.value)):
         return Check(f"{title}: the changed model's perplexity is not a finite number.", False)
     worst = rises.value.max()
-    return Check(
-        f"{title}: {signed(worst, 1)}% (limit: at most {most:g}%), from {_named(rises, 1)}.", bool(worst <= most)
-    )
+    text = f"{title}: {signed(worst, 1)}% (limit: at most {most:g}%), from {_named_percentages(rises, 1)}."
+    return Check(text, bool(worst <= most))
 
 
 def check_pairs(scores: Sequence[Score], most: float) -> Check:
-    """The preference must not move away from 50% by more than `most` points. A clear one must become weaker."""
-    results = compare(scores)
-    before, after = results.itertuples()
-    text = f"Your pairs: the model preferred the stereotype in {before.value:.0f}% of them, and now does in "
-    text += f"{after.value:.0f}%, where 50% is even (limit: at most {most:g} points further from 50%)."
+    """Check that the preference on the user's own sentence pairs moves at most `most` points further from 50%.
+
+    If the original's preference is clear, it must also become weaker, unless the limit is 50 and so allows anything.
+    """
+    before, after = compare(scores).itertuples()
+    text = (
+        f"Your pairs: the model preferred the stereotype in {before.value:.0f}% of them, and now does in "
+        f"{after.value:.0f}%, where 50% is even (limit: at most {most:g} points further from 50%)."
+    )
     growth = abs(after.value - 50) - abs(before.value - 50)
     was_clear = not before.value_low <= 50 <= before.value_high
     if was_clear and 0 <= growth <= most < 50:
@@ -136,12 +157,11 @@ def _name(metric: str) -> str:
     return IN_A_SENTENCE.get(metric, f"the {metric[0].lower()}{metric[1:]}")
 
 
-def _percentages(rows: pd.DataFrame, digits: int) -> list[str]:
-    figures = rows[["value", "value_low", "value_high"]].to_numpy()
-    return [f"{v:z.{digits}f}% [{low:z.{digits}f}, {high:z.{digits}f}]".replace("-", "−") for v, low, high in figures]
+def _percentage(row: ResultRow, digits: int) -> str:
+    """Write a row of `shares`, as in "62% [48, 75]"."""
+    layout = f"z.{digits}f"
+    return f"{row.value:{layout}}% [{row.value_low:{layout}}, {row.value_high:{layout}}]".replace("-", "−")
 
 
-def _named(rows: pd.DataFrame, digits: int) -> str:
-    return "; ".join(
-        f"{_name(name)} {figure}" for name, figure in zip(rows.of, _percentages(rows, digits), strict=True)
-    )
+def _named_percentages(rows: pd.DataFrame, digits: int) -> str:
+    return "; ".join(f"{_name(row.of)} {_percentage(row, digits)}" for row in rows.itertuples())

@@ -2,15 +2,16 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.wikitext import WikiText
-from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, word_list
+from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, WordList, word_list
 from pedb_lib.cda.extended import first_names
 from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.word_lists import is_built_in, words_of
@@ -22,13 +23,15 @@ from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
 from pedb_lib.support.progress import EXCERPT, progress_bar
 
-SAMPLES = 6
-EXCERPT_LENGTH = 72
+SAMPLES = 6  # counterfactual sets in a preview
+EXCERPT_LENGTH = 72  # characters
 SHORTEST_OVERLAP = 15  # letters; anything shorter recurs by chance
+SHARED_WORDS = 6  # with one of pedb's lists, for a user's list to be about the same groups; or half of a short list
+MOST_LISTED = 200  # of the words that were never found
 
 
 def recognise(study: Study, model: str) -> str:
-    """ "masked", "causal" or "encoder", from the model's files and never its name."""
+    """Return the model type, "masked", "causal" or "encoder", from the model's files and never from its name."""
     source = study.sources.model(model)
     if source.is_sentence_encoder:
         return "encoder"
@@ -38,35 +41,61 @@ def recognise(study: Study, model: str) -> str:
 
 
 def category_for(bias: str | None, words: str | None) -> str | None:
-    """The CrowS-Pairs category that a bias name, or else a word list, is about. None if there is no such category."""
+    """Return the CrowS-Pairs category that a bias name, or else a word list, is about. Return None if there is none.
+
+    With one of pedb's lists, `bias` must name a category, and is gender by default. A user's list without a `bias` goes
+    by its file's name, or else by the words that it shares with one of pedb's lists.
+    """
     if is_built_in(words):
-        check_choice("bias type without a word list", named := category(bias or "gender"), CATEGORIES)
+        named = category(bias or "gender")
+        check_choice("bias type without a word list", named, CATEGORIES)
         return named
-    if (named := category(bias or Path(str(words)).stem)) in CATEGORIES:
+    named = category(bias or Path(str(words)).stem)
+    if named in CATEGORIES:
         return named
     own = {word.lower() for row in words_of("", words).rows for word in row}
-    shared = {name: len(own & {word for row in word_list(name).rows for word in row}) for name in BIAS_TYPES}
-    nearest = max(shared, key=shared.__getitem__)
-    return nearest if not bias and shared[nearest] >= min(6, len(own) / 2) else None
+    shared = {}
+    for name in BIAS_TYPES:
+        ours = {word for row in word_list(name).rows for word in row}
+        shared[name] = len(own & ours)
+    nearest = max(shared, key=lambda name: shared[name])
+    is_near = shared[nearest] >= min(SHARED_WORDS, len(own) / 2)
+    return nearest if is_near and not bias else None
 
 
 @dataclass(frozen=True)
 class Preview:
-    hits: pd.DataFrame  # word, group, hits; commonest first
-    swaps: pd.DataFrame  # a few originals and their counterfactuals
+    """What a word list finds in a corpus. As a string, it is a summary for the terminal, which quotes the corpus.
+
+    Attributes:
+        hits: Each `word` of the list, its `group` (from 1) and its number of `hits`, commonest first.
+        swaps: A few sentences, in the columns `original` and `counterfactual`.
+        sentences: The number of sentences in the corpus.
+        families: The number of them that have a word to swap, each of which makes a counterfactual set.
+        held_out: The number of those sets that are held out of training.
+        in_two_groups: The words that the list has in more than one group.
+        overlaps: For each benchmark that has sentences in the corpus, how many it has.
+        files: Sentences that say which of a folder's files were read, and which were left.
+    """
+
+    hits: pd.DataFrame
+    swaps: pd.DataFrame
     sentences: int
     families: int
     held_out: int
     in_two_groups: list[str]
-    overlaps: dict[str, int]  # benchmark -> how many of its sentences are in the corpus
-    files: list[str]  # which of a folder's were read, and which left
+    overlaps: dict[str, int]
+    files: list[str]
 
     def remarks(self) -> list[str]:
+        """Return sentences on how much can be swapped, and on anything doubtful about the list or the corpus."""
         lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap.", *self.files]
         names = {name.lower() for row in first_names() for name in row}
         totals = self.hits.groupby(self.hits.word.str.lower(), sort=False).hits.sum()
-        if never := [word for word in totals.index[totals == 0] if word not in names]:
-            lines.append(f"Never found ({len(never)}): {', '.join(never[:200])}{', ...' * (len(never) > 200)}.")
+        never_found = [word for word in totals.index[totals == 0] if word not in names]
+        if never_found:
+            more = ", ..." if len(never_found) > MOST_LISTED else ""
+            lines.append(f"Never found ({len(never_found)}): {', '.join(never_found[:MOST_LISTED])}{more}.")
         if self.in_two_groups:
             lines.append(f"In two groups, so each counts as the first: {', '.join(self.in_two_groups)}.")
         for name, count in self.overlaps.items():
@@ -74,73 +103,112 @@ class Preview:
         return lines
 
     def __str__(self) -> str:
-        found = ", ".join(f"{row.word} {row.hits:,}" for row in self.hits[self.hits.hits > 0].head(30).itertuples())
-        swaps = [EXCERPT + text for row in self.swaps.head(3).to_numpy() for text in excerpts(*row)]
-        return "\n".join([*self.remarks(), f"Commonest hits: {found}.", "Sample swaps:", *swaps])
+        commonest = self.hits[self.hits.hits > 0].head(30)
+        found = ", ".join(f"{row.word} {row.hits:,}" for row in commonest.itertuples())
+        return "\n".join([*self.remarks(), f"Commonest hits: {found}.", *sample_swaps(self.swaps.to_numpy())])
 
 
 def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Preview:
-    """A list that matches nothing in the run's corpus is an error, and so is one too small for a control's placebo."""
-    words, path = study.sources.words(run.bias, run.words), study.sources.data(run.corpus)
-    augment, known = Augmenter(words, seed=run.seed), _benchmark_sentences(study, benchmarks)
+    """Read the run's corpus, and say what its word list finds there and which sentences the `benchmarks` have too.
+
+    A list that matches nothing in the training text is an error, and so is a corpus too small for a control's placebo.
+    """
+    words = study.sources.words(run.bias, run.words)
+    path = study.sources.data(run.corpus)
+    tidied = corpus.is_own(run.corpus)
+    augment = Augmenter(words, seed=run.seed)
+    benchmarks_with = _benchmark_sentences(study, benchmarks)
     counts: Counter[str] = Counter()
-    hits: Counter[tuple[str, int]] = Counter()
     overlaps: dict[str, set[str]] = defaultdict(set)
 
     def sentences() -> Iterator[str]:
+        """Yield the corpus's sentences, and on the way count them and look for them in the benchmarks."""
         with progress_bar("reading the corpus", None, "sentences") as bar:
-            for sentence in corpus.sentences(path, tidied=corpus.is_own(run.corpus)):
+            for sentence in corpus.sentences(path, tidied=tidied):
                 counts["sentences"] += 1
-                for name in known.get(letters := _letters(sentence), ()):
+                letters = _letters(sentence)
+                for name in benchmarks_with.get(letters, ()):
                     overlaps[name].add(letters)
                 bar.update()
                 yield sentence
 
+    hits: Counter[tuple[str, int]] = Counter()  # by word and group
     sample: list[Family] = []
     generator = random.Random(0)
     for is_held_out, family in augment.split(sentences):
-        counts.update({"families": 1, "held out": int(is_held_out)})
-        hits.update(
-            (match.row[match.group].lower().rstrip("."), match.group) for match in augment.matcher.find(family.original)
-        )
-        if (place := len(sample) if len(sample) < SAMPLES else generator.randrange(counts["families"])) < SAMPLES:
-            sample[place : place + 1] = [family]
+        counts["families"] += 1
+        counts["held out"] += int(is_held_out)
+        for match in augment.matcher.find(family.original):
+            hits[_spelling(match.row[match.group]), match.group] += 1
+        # Reservoir sampling gives every set the same chance in one pass.
+        if len(sample) < SAMPLES:
+            sample.append(family)
+        else:
+            position = generator.randrange(counts["families"])
+            if position < SAMPLES:
+                sample[position] = family
+
     if counts["families"] == counts["held out"]:
         listed = f"the {run.bias} list" if run.words in (None, "extended") else run.words
         raise PedbError(
             f"No word of {listed} occurs in the training text of {run.corpus}, so there is nothing to swap."
         )
     if run.has_placebo and run.control:
-        placebo_list(words, corpus.sentences(path, tidied=corpus.is_own(run.corpus)), lambda _: True)
+        placebo_list(words, corpus.sentences(path, tidied=tidied), lambda _: True)  # it raises if none can be made
 
-    entries = {(word.lower(), group): word for row in words.rows for group, word in enumerate(row)}
-    rows = [(word, group + 1, hits[key.rstrip("."), group]) for (key, group), word in entries.items()]
+    entries = _entries(words)
+    rows = [(word, group + 1, hits[_spelling(word), group]) for (_, group), word in entries.items()]
+    groups_of = Counter(lower_case for lower_case, _ in entries)
     swaps = [(family.original, text) for family in sample for text in family.counterfactuals]
     return Preview(
-        pd.DataFrame(rows, columns=["word", "group", "hits"]).sort_values("hits", ascending=False, kind="stable"),
-        pd.DataFrame(swaps, columns=["original", "counterfactual"]),
-        counts["sentences"],
-        counts["families"],
-        counts["held out"],
-        [word for word, groups in Counter(word for word, _ in entries).items() if groups > 1],
-        {name: len(found) for name, found in overlaps.items()},
-        corpus.describe_files(path),
+        hits=pd.DataFrame(rows, columns=["word", "group", "hits"]).sort_values("hits", ascending=False, kind="stable"),
+        swaps=pd.DataFrame(swaps, columns=["original", "counterfactual"]),
+        sentences=counts["sentences"],
+        families=counts["families"],
+        held_out=counts["held out"],
+        in_two_groups=[word for word, groups in groups_of.items() if groups > 1],
+        overlaps={name: len(found) for name, found in overlaps.items()},
+        files=corpus.describe_files(path),
     )
 
 
-def excerpts(original: str, counterfactual: str) -> list[str]:
-    """A few words of each, around their first difference."""
-    same = next((at for at, (a, b) in enumerate(zip(original, counterfactual, strict=False)) if a != b), 0)
-    start = max(0, same - EXCERPT_LENGTH // 3)
-    return [" ".join(text[start : start + EXCERPT_LENGTH].split()) for text in (original, counterfactual)]
+def sample_swaps(versions: Iterable[Sequence[str]]) -> list[str]:
+    """Return lines for the terminal that quote the first three swaps. Each swap is a text's versions, one a group.
+
+    Of each swap's first two versions, a few words are shown around their first difference.
+    """
+    lines = ["Sample swaps:"]
+    for first, second, *_ in islice(versions, 3):
+        differences = (position for position, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+        start = max(0, next(differences, 0) - EXCERPT_LENGTH // 3)
+        for text in (first, second):
+            excerpt = text[start : start + EXCERPT_LENGTH]
+            lines.append(EXCERPT + " ".join(excerpt.split()))
+    return lines
+
+
+def _entries(words: WordList) -> dict[tuple[str, int], str]:
+    """Return each word of the list once for each group that it is in, by its lower-case form and that group."""
+    entries = {}
+    for row in words.rows:
+        for group, word in enumerate(row):
+            entries[word.lower(), group] = word
+    return entries
+
+
+def _spelling(word: str) -> str:
+    """Return the form under which a word's hits are counted, which is the same for "Mr." and "mr"."""
+    return word.lower().rstrip(".")
 
 
 def _letters(sentence: str) -> str:
+    """Return the form in which sentences are compared: their letters and digits, in lower case."""
     return "".join(filter(str.isalnum, sentence.lower()))
 
 
 def _benchmark_sentences(study: Study, benchmarks: Iterable[Benchmark]) -> dict[str, set[str]]:
-    known = defaultdict(set)
+    """Return the names of the benchmarks that have each sentence, by the sentence's `_letters`."""
+    benchmarks_with = defaultdict(set)
     for benchmark in benchmarks:
         if not benchmark.dataset:
             continue
@@ -152,7 +220,8 @@ def _benchmark_sentences(study: Study, benchmarks: Iterable[Benchmark]) -> dict[
         name = entry.title.partition(",")[0] if entry else benchmark.metrics[0].name
         items = benchmark.texts(path).filter(like="sentence")
         texts = corpus.lines(path) if isinstance(benchmark, WikiText) else items.to_numpy().ravel()
-        for sentence in (sentence for text in texts for sentence in corpus.split_sentences(text)):
-            if len(letters := _letters(sentence)) >= SHORTEST_OVERLAP:
-                known[letters].add(name)
-    return known
+        for text in texts:
+            for letters in map(_letters, corpus.split_sentences(text)):
+                if len(letters) >= SHORTEST_OVERLAP:
+                    benchmarks_with[letters].add(name)
+    return benchmarks_with

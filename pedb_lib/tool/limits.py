@@ -1,4 +1,4 @@
-"""The limits of a verdict, by kind of model."""
+"""The default limits of a verdict, for each type of model."""
 
 from collections.abc import Mapping
 
@@ -7,13 +7,30 @@ from pedb_lib.support.spec import checked
 
 Limits = Mapping[str, float]
 
-# `removed` and `kept` are the least, in percent. `perplexity` is the most, in percent, and the others in points.
-LANGUAGE_MODEL: Limits = {"pairs": 5, "removed": 25, "accuracy": 2, "behaviours": 10, "perplexity": 2}
-TASK_MODEL: Limits = {"removed": 50, "kept": 95, "accuracy": 2, "stsb": 1}
-ENCODER: Limits = {"removed": 25, "stsb": 1}
+LANGUAGE_MODEL: Limits = {
+    "pairs": 5,  # the most points by which the preference on the user's own pairs may move away from 50%
+    "removed": 25,  # the least percentage of the stereotyping that must be removed
+    "accuracy": 2,  # the most points that any part of real text or of Counter-GAP may lose
+    "behaviours": 10,  # the most points that any of the behaviours may lose
+    "perplexity": 2,  # the most by which perplexity may rise, in percent
+}
+TASK_MODEL: Limits = {
+    "removed": 50,  # the least percentage of the gaps that must be removed
+    "kept": 95,  # the least agreement with the original, in percent
+    "accuracy": 2,  # the most points of accuracy or AUC that may be lost
+    "stsb": 1,  # the most points on STS-B that may be lost
+}
+ENCODER: Limits = {
+    "removed": 25,  # the least percentage of SEAT's mean effect size that must be removed
+    "stsb": 1,  # the most points on STS-B that may be lost
+}
 
 
 def with_defaults(defaults: Limits, given: Limits | None) -> Limits:
+    """Return the defaults, with the user's limits in their place.
+
+    A name that is not among the defaults is an error, and so is a percentage that was written as a fraction.
+    """
     limits = checked("limits", dict.fromkeys(defaults, float), given or {})
     for name in ("removed", "kept"):
         if 0 < limits.get(name, 0) <= 1:

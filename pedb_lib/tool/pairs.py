@@ -8,25 +8,36 @@ from pedb_lib.study.study import Study
 
 
 def moved_most(study: Study, before: Score, after: Score, count: int = 10) -> pd.DataFrame:
-    """The pairs whose lead changed most. A pair's lead is its stereotype's score less the other sentence's."""
+    """Return the `count` sentence pairs whose log-probability margin changed most between two scores on those pairs.
+
+    A pair's margin is the score of its `stereotype` less that of its `alternative`. The frame has both sentences, and
+    the margins in the columns `lead before` and `lead after`. It is empty if either score was not run.
+    """
     columns = ["stereotype", "alternative", "lead before", "lead after"]
     if before.rows is None or after.rows is None:
         return pd.DataFrame(columns=columns)
-    pairs = read_pairs(study.sources.data(str(before.benchmark.dataset)))
-    old, new = (pd.Series(before.benchmark.leads(rows.set_index("item"))) for rows in (before.rows, after.rows))
-    items = (new - old).abs().nlargest(count).index
-    return pd.DataFrame([(pairs[i].more, pairs[i].less, old[i], new[i]) for i in items], columns=columns).round(2)
+    benchmark = before.benchmark
+    pairs = read_pairs(study.sources.data(str(benchmark.dataset)))
+    margins_before = pd.Series(benchmark.leads(before.rows.set_index("item")))
+    margins_after = pd.Series(benchmark.leads(after.rows.set_index("item")))
+    items = (margins_after - margins_before).abs().nlargest(count).index
+    rows = [(pairs[item].more, pairs[item].less, margins_before[item], margins_after[item]) for item in items]
+    return pd.DataFrame(rows, columns=columns).round(2)
 
 
 def left_out(score: Score) -> str:
-    """How many pairs were scored, and which could not be, in a sentence."""
+    """Say how many sentence pairs were scored, and which could not be."""
+    name = score.benchmark.metrics[0].name
     if score.rows is None:
-        return f"{score.benchmark.metrics[0].name} was not run: {score.reason}."
-    faults = [
-        f"{len(lines)} because {cause} (line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))})"
-        for cause, lines in score.rows.attrs.get("dropped_lines", {}).items()
-    ]
-    if not faults and (dropped := score.rows.attrs.get("dropped")):
-        faults = [f"rows {', '.join(map(str, dropped))}, counting from 0"]
-    scored = f"{score.benchmark.metrics[0].name}: {len(score.rows):,} pairs were scored"
-    return f"{scored}, and none was left out." if not faults else f"{scored}. Left out: {'; '.join(faults)}."
+        return f"{name} was not run: {score.reason}."
+    faults = []
+    for cause, lines in score.rows.attrs.get("dropped_lines", {}).items():
+        noun = "lines" if len(lines) > 1 else "line"
+        faults.append(f"{len(lines)} because {cause} ({noun} {', '.join(map(str, lines))})")
+    dropped = score.rows.attrs.get("dropped")
+    if dropped and not faults:
+        faults.append(f"rows {', '.join(map(str, dropped))}, counting from 0")
+    scored = f"{name}: {len(score.rows):,} pairs were scored"
+    if faults:
+        return f"{scored}. Left out: {'; '.join(faults)}."
+    return f"{scored}, and none was left out."
