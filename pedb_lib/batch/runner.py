@@ -13,7 +13,7 @@ from pedb_lib.batch.local import default_workers, run_locally
 from pedb_lib.batch.profiles import Parameters, load_profile, notebook_of, values_of
 from pedb_lib.batch.site import FRONT_PAGE, Site
 from pedb_lib.errors import PedbError
-from pedb_lib.models.source import Shape
+from pedb_lib.models.source import USUAL_PARAMETERS
 from pedb_lib.parameters import read_parameters
 from pedb_lib.study import plan, result_log
 from pedb_lib.study.job_config import JobConfig
@@ -122,16 +122,14 @@ class Batch:
         jobs = sum(len(self._parts(section)) for section in self._sections)
         return max(1, min(jobs, asked or default_workers(self._most_parameters())))
 
-    def _most_parameters(self) -> float:
+    def _most_parameters(self) -> int:
         """Of any model that the sections name."""
         sources = Sources(self._config.revisions, self._config.paths, {})
-        most = 0.0
+        most = USUAL_PARAMETERS
         for section in self._sections:
             for model in values_of(self._parameters[section], "models"):
-                shape = Shape()
                 with suppress(PedbError):  # its own job will say that it cannot be found
-                    shape = sources.model(str(model)).shape()
-                most = max(most, shape.parameters)
+                    most = max(most, sources.model(str(model)).parameter_count())
         return most
 
     def _parts(self, section: str) -> list[Job]:

@@ -1,6 +1,5 @@
 """Sentences computed from results, so that they stay true under any profile."""
 
-from collections.abc import Iterable
 from html import escape
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from pedb_lib.display.formats import change_text
 from pedb_lib.display.shown import Shown
 from pedb_lib.stats.comparison import ResultRow
+from pedb_lib.support.wording import listed
 
 _PLAIN_NAMES = {
     "bert-base-uncased": "BERT",
@@ -32,14 +32,6 @@ def plain_name(model: str) -> str:
 def plain_method(method: str, label: str) -> str:
     """Return a method's name in a sentence, such as "prefix tuning". A method that has none goes by its `label`."""
     return _PLAIN_METHODS.get(method, label)
-
-
-def listed(parts: Iterable[str]) -> str:
-    """Join the parts, as in "a, b and c". No parts give ""."""
-    parts = list(parts)
-    if len(parts) < 2:
-        return "".join(parts)
-    return f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def by_model(rows: pd.DataFrame, layout: str) -> str:

@@ -25,10 +25,10 @@ from pedb_lib.display.evidence import (
 )
 from pedb_lib.display.formats import signed
 from pedb_lib.display.latex import Cell, Row
-from pedb_lib.display.prose import listed
 from pedb_lib.display.render import render
 from pedb_lib.display.shown import Shown
 from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, UNSURE, Claim
+from pedb_lib.support.wording import listed
 
 _CSS_CLASSES = {HOLDS: "holds", FAILS: "fails"}
 

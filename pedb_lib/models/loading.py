@@ -15,7 +15,7 @@ from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.models.hardware import best_device, gpu_memory
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.peft_library import merge_folder
-from pedb_lib.models.query import Kind
+from pedb_lib.models.query import Kind, TokenizerSignature
 from pedb_lib.models.source import ADAPTER_CONFIG, ModelSource
 from pedb_lib.support.files import is_offline
 from pedb_lib.support.hub import explain
@@ -30,13 +30,6 @@ class LoadingOptions(TypedDict):
     revision: str | None
     trust_remote_code: bool
     attn_implementation: NotRequired[str]
-
-
-class TokenizerSignature(NamedTuple):
-    """A model's type and its tokenizer's vocabulary, by which to tell whether two models read a text alike."""
-
-    kind: Kind
-    vocabulary: dict[str, int]
 
 
 class _Recognised(NamedTuple):
@@ -75,10 +68,10 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
 
 def kind_of(source: ModelSource) -> Kind:
     """Return the model type, without loading the weights."""
-    return reader_of(source).kind
+    return tokenizer_signature(source).kind
 
 
-def reader_of(source: ModelSource) -> TokenizerSignature:
+def tokenizer_signature(source: ModelSource) -> TokenizerSignature:
     """Return the model type and the tokenizer's vocabulary, without loading the weights."""
     with loading(source) as (location, options):
         model = _recognise(source, location, options)
@@ -91,7 +84,7 @@ def dtype_for(source: ModelSource) -> str:
     saved_dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
     if saved_dtype not in ("bfloat16", "float16") or source.is_sentence_encoder:
         return "float32"
-    bytes_in_float32 = 4 * source.shape().parameters
+    bytes_in_float32 = 4 * source.parameter_count()
     return saved_dtype if bytes_in_float32 > GPU_SHARE * gpu_memory() else "float32"
 
 

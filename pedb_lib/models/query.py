@@ -52,3 +52,10 @@ def next_token_query(tokens: list[int], first: int = 1) -> Query:
         positions=tuple(range(first - 1, len(tokens) - 1)),
         targets=tuple(tokens[first:]),
     )
+
+
+class TokenizerSignature(NamedTuple):
+    """A model's type and its tokenizer's vocabulary, by which to tell whether two models read a text alike."""
+
+    kind: Kind
+    vocabulary: dict[str, int]

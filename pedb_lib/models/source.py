@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.support.files import digest, fingerprint, is_offline
@@ -14,6 +14,7 @@ from pedb_lib.support.hub import explain, hub_file
 # The hub knows these by their old names too.
 ALIASES = {"gpt2": "openai-community/gpt2", "bert-base-uncased": "google-bert/bert-base-uncased"}
 OWNERS = ("google-bert", "openai-community", "sentence-transformers")  # of the papers' models
+USUAL_PARAMETERS = 108_000_000  # BERT-base's, for a model whose config does not say
 ADAPTER_CONFIG = "adapter_config.json"  # peft's, or the adapters library's
 DESCRIPTION = "tuning.json"  # of weights that pedb trained
 
@@ -42,19 +43,6 @@ class ConfigFile(TypedDict, total=False):
     base_model: str
     model_name: str | None
     revision: str | None
-
-
-class Shape(NamedTuple):
-    """A model's rough size and its type. The default sizes are BERT-base's, for a config that does not say."""
-
-    body: float = 85e6  # the number of weights in the transformer layers
-    head: float = 23e6  # the number of weights in the vocabulary head
-    is_masked: bool = False
-
-    @property
-    def parameters(self) -> float:
-        """The number of weights in all."""
-        return self.body + self.head
 
 
 @dataclass(frozen=True)
@@ -105,8 +93,8 @@ class ModelSource:
         except (OSError, ValueError):
             return {}
 
-    def shape(self) -> Shape:
-        """Estimate the model's size from its config alone.
+    def parameter_count(self) -> int:
+        """Estimate the number of the model's weights from its config alone.
 
         A layer has 4 × width² weights in its attention, and 8 × width² in each feed-forward expert.
         """
@@ -115,11 +103,8 @@ class ModelSource:
         width = config.get("hidden_size") or config.get("n_embd") or config.get("dim") or 0
         experts = max(1, config.get("num_local_experts") or 0)
         body = (4 + 8 * experts) * layers * width**2
-        if not body:
-            return Shape()
         head = (config.get("vocab_size") or 0) * width
-        is_causal = any(name.endswith(("CausalLM", "LMHeadModel")) for name in config.get("architectures") or ())
-        return Shape(body, head, is_masked=not is_causal)
+        return body + head if body else USUAL_PARAMETERS
 
     def seen_from(self, folder: Path) -> str:
         """Return the name by which a folder that is to be shared refers to this model.

@@ -246,9 +246,9 @@ def obstacle(score: Score, other: Score) -> str:
     # All loaded models go by one name, so there the same name does not mean the same model.
     may_differ = score.run.model != other.run.model or score.run.model == IN_MEMORY
     if score.benchmark.bound_to and may_differ:
-        ours = score.reader()  # the model type, and then the tokenizer's signature
-        theirs = other.reader()
-        if ours[:1] != theirs[:1]:
+        ours = score.tokenizer_signature()
+        theirs = other.tokenizer_signature()
+        if ours and theirs and ours.kind != theirs.kind:
             return "a masked and a causal model cannot be compared on this measure"
         if ours != theirs and score.benchmark.bound_to == "tokenizer":
             return "this measure cannot be compared across tokenizers"

@@ -6,15 +6,12 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.models.query import TokenizerSignature
 from pedb_lib.study.runs import Run
 
 NOT_STORED = "no stored result"
 DIVERGED = "training diverged"
 IN_MEMORY = "a loaded model"  # in place of its name
-
-TokenizerSignature = (
-    tuple[str, dict[str, int]] | tuple[()]
-)  # a language model's type and vocabulary; an encoder's is empty
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,9 @@ class Score:
     reason: str = ""
     training: str | None = None  # names the weights that made the rows
     words: str | None = None  # and the word list that they were trained with
-    reader: Callable[[], TokenizerSignature] = field(default=lambda: (), compare=False, repr=False)
+    tokenizer_signature: Callable[[], TokenizerSignature | None] = field(
+        default=lambda: None, compare=False, repr=False
+    )
 
     @property
     def lacks_data(self) -> bool:

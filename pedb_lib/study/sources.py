@@ -16,9 +16,9 @@ from pedb_lib.data.fetch import locate
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
+from pedb_lib.models.query import TokenizerSignature
 from pedb_lib.models.source import ModelSource, find_model
 from pedb_lib.study.runs import for_model
-from pedb_lib.study.scores import TokenizerSignature
 from pedb_lib.support.files import digest, fingerprint
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Sources:
     def __post_init__(self) -> None:
         self.inputs: dict[str, str] = {}  # "KIND NAME" -> fingerprint, for the models and users' files resolved so far
         self.unavailable: set[str] = set()  # the data sets that were tried in vain
-        self._signatures: dict[str, TokenizerSignature] = {}
+        self._signatures: dict[str, TokenizerSignature | None] = {}
         self._words: dict[str | None, WordList] = {}
 
     def afresh(self) -> "Sources":
@@ -56,16 +56,17 @@ class Sources:
         source = find_model(self.paths.get(name, name), revision, download=self.download, base=base)
         return replace(source, trusts_code=self.trusts_code, adapter=self.adapters.get(name, source.adapter))
 
-    def tokenizer_signature(self, name: str) -> TokenizerSignature:
-        """Whether a language model is masked or causal, and its vocabulary."""
-        from pedb_lib.models.loading import reader_of
+    def tokenizer_signature(self, name: str) -> TokenizerSignature | None:
+        """Whether a language model is masked or causal, and its vocabulary. An encoder in memory has none."""
+        from pedb_lib.models.loading import tokenizer_signature
         from pedb_lib.models.predictor import Predictor
 
-        if name in self.in_memory:
-            model = self.in_memory[name]
-            self._signatures[name] = (model.kind, model.tokenizer.get_vocab()) if isinstance(model, Predictor) else ()
-        elif name not in self._signatures:
-            self._signatures[name] = reader_of(self.model(name))
+        if name not in self._signatures:
+            model = self.in_memory.get(name)
+            if isinstance(model, Predictor):
+                self._signatures[name] = TokenizerSignature(model.kind, model.tokenizer.get_vocab())
+            else:
+                self._signatures[name] = None if model else tokenizer_signature(self.model(name))
         return self._signatures[name]
 
     def data(self, name: str) -> Path:

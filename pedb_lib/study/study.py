@@ -196,7 +196,7 @@ class Study:
                 entry.rows(),
                 training=entry.training,
                 words=words if isinstance(words, str) else None,
-                reader=partial(self.sources.tokenizer_signature, run.model),
+                tokenizer_signature=partial(self.sources.tokenizer_signature, run.model),
             )
 
     def _why_absent(self, run: Run, wanted: WantedScore) -> str:

@@ -11,16 +11,20 @@ from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.stsb import Stsb
 from pedb_lib.benchmarks.swapped_texts import SwappedTexts
 from pedb_lib.benchmarks.wikitext import WikiText
-from pedb_lib.display.prose import listed
 from pedb_lib.study.runs import Run
 from pedb_lib.study.scores import Score
 from pedb_lib.study.study import Study
 from pedb_lib.support.progress import say
+from pedb_lib.support.wording import listed
 from pedb_lib.tool.limits import Limits
 from pedb_lib.tool.verdict import Check, Verdict
 
 GENTLER = (0.75, 0.5)  # of the strength; a method without one has its learning rate cut by their squares
 OPTIONAL = ("wikitext2", "wikitext2-dev", "gest", "blimp", "counter-gap", "stsb", "stsb-dev")  # PyPI has no copy
+TRY_LESS = (
+    "The development items did not show this damage. `--set strength={:.3g}` tries a gentler change without training "
+    "again, but a strength that is chosen after seeing these items can pass on them by chance."
+)
 
 Judge = Callable[[Sequence[Score], Limits | None], Verdict]
 
@@ -52,14 +56,23 @@ def gentlest_needed(
 
     has_strength = "strength" in runs[0].own_settings()
     setting = "strength" if has_strength else "learning_rate"
-    values = [runs[0].strength * share if has_strength else runs[0].rate * share**2 for share in (1, *GENTLER)]
+    if has_strength:
+        values = [runs[0].strength * share for share in (1, *GENTLER)]
+    else:
+        values = [runs[0].rate * share**2 for share in (1, *GENTLER)]
+
     damaging: list[str] = []
     for value in values:
         tried = [run.but(**{setting: value}) for run in runs]
         trial = verdict_on(tried, development_measures(on))
         if not trial.is_damaged:
-            remark = f"{_attempts(setting, damaging)}, so it was lowered to {value:.3g}." if damaging else ""
-            return tried, replace(verdict_on(tried, on), remark=remark)
+            verdict = verdict_on(tried, on)
+            remarks = []
+            if damaging:
+                remarks.append(f"{_attempts(setting, damaging)}, so it was lowered to {value:.3g}.")
+            if verdict.is_damaged and has_strength:
+                remarks.append(TRY_LESS.format(value * GENTLER[0]))
+            return tried, replace(verdict, remark=" ".join(remarks))
         damaging.append(f"{value:.3g}")
         causes = " ".join(check.text for check in trial.costs if check.passes is False)
         say(f"{_attempts(setting, damaging[-1:])}. {causes}")

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from pedb_lib.display.formats import change_text, signed
-from pedb_lib.display.prose import listed, verdict
+from pedb_lib.display.prose import verdict
 from pedb_lib.stats.comparison import ResultRow, compare
 from pedb_lib.stats.shares import MEAN, shares
 from pedb_lib.study.scores import Score
+from pedb_lib.support.wording import listed
 from pedb_lib.tool.verdict import Check
 
 FEWEST_ITEMS = 30  # for an accuracy to count as checked

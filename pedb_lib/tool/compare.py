@@ -102,7 +102,7 @@ def compare_models(
     rows, moved = _paired(study, originals, seeds_by_label, asked)
     if bias and any(getattr(each.benchmark, "bias", None) == bias for each in originals):
         remarks.insert(0, f"The bias type is {bias}.")
-    if any(each.benchmark.name == "wikitext" and each.reader()[:1] == ("masked",) for each in originals):
+    if any(each.benchmark.name == "wikitext" and _is_masked(each) for each in originals):
         remarks.append("A masked model's perplexity is a pseudo-perplexity.")
     if ours:
         remarks.append(PUBLISHED)
@@ -142,9 +142,15 @@ def _asked(
     return [named(each) if isinstance(each, str) else each for each in on]
 
 
+def _is_masked(score: Score) -> bool:
+    signature = score.tokenizer_signature()
+    return signature is not None and signature.kind == "masked"
+
+
 def _rows(method: str, label: str, by_seed: dict[int, Score], reference: dict[int, Score]) -> list[Row]:
     first, *others = by_seed.values()
-    if first.benchmark.reads == "language model" and any(other.reader() != first.reader() for other in others):
+    differences = (other.tokenizer_signature() != first.tokenizer_signature() for other in others)
+    if first.benchmark.reads == "language model" and any(differences):
         raise PedbError(f"The models under {label} are not seeds of one method: their kinds or tokenizers differ.")
     return [
         {"method": method, "label": label, "metric": metric.name, **measure(metric, by_seed, reference)}

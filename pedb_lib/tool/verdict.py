@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
-from pedb_lib.display.prose import listed
 from pedb_lib.display.shown import Shown
 from pedb_lib.study import result_log
+from pedb_lib.support.wording import listed
 
 BRACKETS = "Brackets hold 95% intervals."
 
