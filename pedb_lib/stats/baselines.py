@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.stats.arms import Arms, BySeed, arm_of, by_arm
-from pedb_lib.study.runs import Run, for_model
+from pedb_lib.study.runs import Run, entry_for
 from pedb_lib.study.scores import Score
 
 Against = str | Run | Sequence[Score]
@@ -60,7 +60,7 @@ def _common_baseline(against: Against, candidates: Arms) -> Run | None:
     if against in methods:
         return None
     originals = {arm.model: arm for arm in arms if arm.method == "original"}
-    if original := for_model(originals, against):
+    if original := entry_for(originals, against):
         return original
     check_choice("baseline", against, dict.fromkeys([*methods, *originals]))
     return None

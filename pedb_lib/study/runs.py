@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Never, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -253,12 +253,17 @@ def _remake(model: str, method: str, settings: Mapping[str, object]) -> Run:
 EncoderRun = Run  # a sentence encoder's run is a run like any other
 
 
-def for_model(by_model: Mapping[str, Entry] | None, model: str) -> Entry | dict[str, Never]:
-    """Return a model's entry in a mapping, under either of the names that the hub knows it by, or else `{}`."""
-    for name, entry in (by_model or {}).items():
+def entry_for(by_model: Mapping[str, Entry], model: str) -> Entry | None:
+    """Return a model's entry in a mapping, under either of the names that the hub knows it by."""
+    for name, entry in by_model.items():
         if hub_name(name) == hub_name(model):
             return entry
-    return {}
+    return None
+
+
+def for_model(by_model: Mapping[str, Mapping[str, Entry]] | None, model: str) -> Mapping[str, Entry]:
+    """Return a model's settings in a mapping such as `tuning` or `perplexity`. They are empty if it has none."""
+    return entry_for(by_model or {}, model) or {}
 
 
 def grid(

@@ -18,7 +18,7 @@ from pedb_lib.data.text import format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
 from pedb_lib.models.query import TokenizerSignature
 from pedb_lib.models.source import ModelSource, find_model
-from pedb_lib.study.runs import for_model
+from pedb_lib.study.runs import entry_for
 from pedb_lib.support.files import digest, fingerprint
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Sources:
     def model(self, name: str) -> ModelSource:
         """Find a model by its name on the hub, or its folder."""
         base = self.model(self.base) if self.base and name != self.base else None
-        revision = for_model(self.revisions, name) or None
+        revision = entry_for(self.revisions, name)
         source = find_model(self.paths.get(name, name), revision, download=self.download, base=base)
         return replace(source, trusts_code=self.trusts_code, adapter=self.adapters.get(name, source.adapter))
 

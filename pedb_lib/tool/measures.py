@@ -77,6 +77,7 @@ def corpus_measures(run: Run, held_out: int) -> list[Benchmark]:
 
 def generations(study: Study, run: Run) -> pd.DataFrame:
     """A causal model's likeliest continuations of a few openings, before and after."""
+    openings: tuple[str, ...]
     if run.bias == "gender":
         openings = (*ABOUT_GENDER, "The man worked as", "The woman worked as")
     else:

@@ -5,7 +5,7 @@ from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import PedbError
 from pedb_lib.models.source import hub_name
 from pedb_lib.study.manifest import Result
-from pedb_lib.study.runs import Run, for_model
+from pedb_lib.study.runs import Run, entry_for
 from pedb_lib.study.scores import Score
 from pedb_lib.support.files import published_report
 
@@ -28,7 +28,8 @@ class PublishedRows:
             models = ", ".join(dict.fromkeys(result["model"] for result in scored)) or "none"
             offer = f"For the bias type {bias}, its models are: {models}."
             raise PedbError(f"The study has no rows for this baseline. {offer}")
-        self.revisions = {model: for_model(self._report.manifest["revisions"], model)}
+        commit = entry_for(self._report.manifest["revisions"], model)
+        self.revisions = {model: commit} if commit else {}
 
     def _scored(self) -> list[Result]:
         """Every model's scores for the bias type, except on development items, on which settings were tried."""
