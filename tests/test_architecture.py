@@ -13,12 +13,14 @@ ROOMS += ["display", "batch", "tool"]
 
 
 def imports():
-    """What each module of the library imports from it, at any depth of its code."""
+    """What each module of the library imports from it, at any depth of its code, other than for annotations."""
     paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in (ROOT / "pedb_lib").rglob("*.py")}
     modules = {name.removesuffix(".__init__"): path for name, path in paths.items()}
     found = {name: set() for name in modules}
     for name, path in modules.items():
-        for node in ast.walk(ast.parse(path.read_text())):
+        statements = ast.parse(path.read_text()).body
+        executed = [each for each in statements if not ast.unparse(each).startswith("if TYPE_CHECKING")]
+        for node in ast.walk(ast.Module(executed, [])):
             if isinstance(node, ast.ImportFrom) and node.module in modules:
                 found[name] |= {
                     whole if (whole := f"{node.module}.{each.name}") in modules else node.module for each in node.names
@@ -47,4 +49,7 @@ def test_the_adapters_library_is_used_in_one_file():
 def test_no_section_of_the_study_imports_the_tool(section):
     cells = json.loads((ROOT / f"notebooks/{section}.ipynb").read_text())["cells"]
     code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-    assert "pedb_lib" in code and not re.search(r"\b(audit|tool|compare_models|load_debiased)\b", code)
+    imported = " ".join(
+        ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)
+    )
+    assert "pedb_lib" in imported and not re.search(r"\b(audit|tool|compare_models|load_debiased)\b", imported)

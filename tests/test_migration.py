@@ -1,18 +1,23 @@
-"""What release 91d05ae stored for its distilled mirror must open. Its code comes from git's history."""
+"""What release 91d05ae stored must open, and the programs in its docs must run. Its code comes from git's history."""
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
-from conftest import REAL, ROOT, real_data, real_model, unavailable
+from conftest import REAL, ROOT, files, real_data, real_model, unavailable
 from test_families import build
 
-from pedb_lib import Behaviours, Report, Run, Score, load_debiased
+import pedb_lib
+from pedb_lib import Behaviours, Report, Run, Score, Study, load_debiased
 from pedb_lib.audit import judge
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
+from pedb_lib.study.keys import key_of
+from pedb_lib.study.store import Store, open_entry
 
 RELEASE = "91d05ae"
 TRAIN = """
@@ -27,13 +32,17 @@ for name, given in settings.items():
     export_model(study, run, f"{name}-export", [])
     shutil.copytree(study.weights(run), f"{name}-weights")
 """
+ASK = """
+run = Run("tiny-gpt2", "prompt", words="extended", precision="fastest", token_budget=300, length=4)
+study.score([Run("tiny-gpt2"), run], on=[ControlledStereoSet()])
+"""
 
 
 @pytest.fixture(scope="module")
 def code(tmp_path_factory):
     home = tmp_path_factory.mktemp("release")
-    files = ["pedb_lib", "notebooks", "reports/manifest.json", "reports/scores"]
-    archive = subprocess.run(["git", "archive", RELEASE, *files], cwd=ROOT, capture_output=True)
+    paths = ["pedb_lib", "notebooks", "reports/manifest.json", "reports/scores", "docs"]
+    archive = subprocess.run(["git", "archive", RELEASE, *paths], cwd=ROOT, capture_output=True)
     if archive.returncode:
         unavailable(f"git's history does not reach {RELEASE}")
     subprocess.run(["tar", "x"], input=archive.stdout, cwd=home, check=True)
@@ -65,6 +74,40 @@ def test_its_report_opens_with_every_score_of_that_method(code):
     found = report.results().query("method == 'distilled-mirror' and metric == 'Controlled gap'")
     assert found.seed.nunique() == 5 and "lean_weight" in found
     assert report.items(found.key.iloc[0]).eval("lead - swapped_lead").mean() == pytest.approx(found.value.iloc[0])
+
+
+def test_every_result_of_its_report_is_found_under_a_key_of_its_own(code):
+    store = Store(code / "reports/scores")
+    keys = [key for key, result in Report(code / "reports").manifest["results"].items() if "reason" not in result]
+    entries = [open_entry(store.root / "tables" / key) for key in keys]
+    assert len({key_of(entry.identity) for entry in entries}) == len(entries) > 1200
+    assert all(store.find("tables", entry.identity).path == entry.path for entry in entries)
+
+
+def test_what_it_stored_is_taken_for_done(code, tiny, tmp_path):
+    script = f"import json, sys\nfrom pedb_lib import *\nstudy = Study('store', paths=json.loads(sys.argv[1]))\n{ASK}"
+    command = [sys.executable, "-c", script, json.dumps(tiny, default=str)]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(code)}, check=True)
+    before = files(tmp_path, "store/*/*/record.json")
+    names = {name: getattr(pedb_lib, name) for name in pedb_lib.__all__}
+    exec(ASK, names | {"study": Study(tmp_path / "store", paths=tiny)})
+    assert files(tmp_path, "store/*/*/record.json") == before and len(before) == 4
+
+
+def test_the_programs_in_its_docs_run(code, tiny, tmp_path, monkeypatch):
+    """Those of extending.md are today's too, and have their own tests."""
+    monkeypatch.chdir(tmp_path)
+    paths = tiny | {"google-bert/bert-base-uncased": tiny["tiny-bert"], "gpt2": tiny["tiny-gpt2"]}
+    monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": paths}, default=str))
+    for seed in (1, 2):
+        folder = shutil.copytree(tiny["tiny-gpt2"], tmp_path / f"runs/seed{seed}")
+        (folder / "seed").write_text(str(seed))
+    scope = {name: getattr(pedb_lib, name) for name in pedb_lib.__all__}
+    for page in ("library", "mirror", "consistency", "profiles", "compare"):
+        for program in re.findall(r"```python\n(.*?)```", (code / f"docs/{page}.md").read_text(), re.DOTALL):
+            shorter = re.sub(r"\d+_000", "300", program)
+            exec(shorter.replace("distilbert/distilgpt2", str(tiny["tiny-gpt2"])), scope)
+    assert len(scope["scores"]) == 6 and scope["comparison"].results.label.tolist() == ["Baseline", "Mine", "Theirs"]
 
 
 @pytest.mark.real

@@ -1,4 +1,4 @@
-"""Our objective: a text and its counterfactuals should get the same predictions. See docs/consistency.md."""
+"""Our objective: a text and its counterfactuals should get the same predictions. See docs/protocol.md."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated

@@ -1,6 +1,7 @@
-"""The versions of the code that several methods share. Each is part of the key of every result that it shapes.
+"""The versions of the code that several methods share. Each is in the record of every result that it shapes.
 
-Raise one when the same settings would give another result. A benchmark or a method's file holds its own version.
+Raise one when the same settings would give another result, and those that were stored become stale. A benchmark or a
+method's file holds its own version.
 """
 
 VERSIONS = {
