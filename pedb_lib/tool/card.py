@@ -56,8 +56,8 @@ _TASK_LIMITS = (
 _CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
 _MIRROR = (
     " The stereotypes are weaker, and not gone. Those that hang on a capitalised word, such as a name or a place, were "
-    "left alone. The model was trained and tested in English only, and not in a chat template. It can get a couple "
-    "wrong that the original got right, so read some of its outputs beside the original's."
+    "left alone. The model was trained and tested in English only, and not in a chat template. Where the original was "
+    "nearly undecided about a person's gender, it can now be wrong, so read some of its outputs beside the original's."
 )
 
 
