@@ -65,7 +65,7 @@ def audited(tiny, tmp_path_factory):
 def test_the_preview_and_the_time_come_before_the_training(audited):
     home, done = audited
     assert done.stdout == f"{home / 'out/index.html'}\n"
-    assert re.search(r"Commonest hits: .*Sample swaps:.*This will take about.*: training", done.stderr, re.DOTALL)
+    assert re.search(r"Commonest hits: .*Sample swaps:.*This will take a.*: training", done.stderr, re.DOTALL)
 
 
 def test_the_report_is_whole_and_users_text_stays_text(audited):
@@ -198,8 +198,10 @@ def test_an_export_keeps_whatever_was_in_its_place(study, tmp_path):
     run, folder = Run("tiny-bert", "adapter", **SMALL), tmp_path / "out/model"
     folder.mkdir(parents=True)
     (folder / "mine.txt").write_text("mine")
-    for _ in range(2):
-        export_model(study, run, folder, [])
+    export_model(study, run, folder, [])
+    (folder / "README.md").chmod(0o600)
+    export_model(study, run, folder, [])
+    assert (folder / "README.md").stat().st_mode & 0o777 == 0o600  # the same export again leaves it untouched
     assert sorted(path.name for path in folder.parent.iterdir()) == ["model", "model-earlier-1"]
     assert (folder.parent / "model-earlier-1/mine.txt").read_text() == "mine"
 

@@ -27,7 +27,7 @@ from pedb_lib import (
     weighted_mean,
 )
 from pedb_lib.batch.profiles import load_profile
-from pedb_lib.benchmarks.base import our_benchmarks
+from pedb_lib.benchmarks.base import benchmark_class, our_benchmarks
 from pedb_lib.training.registry import methods
 
 TUNE = "def tune(network): network.requires_grad_(True)\n"
@@ -197,7 +197,8 @@ def test_every_benchmark_works_from_the_command(project, on_tiny, cli, name):
     result = cli("score", name, "--model", model, "--json", *options.get(name, []))
     column = {"completions": "probability", "generations": "text"}.get(name)
     figures = [row[column] for row in result["rows"]] if column else result["metrics"].values()
-    assert result["n"] > 1 and any(figures)
+    assert result["n"] > 1 and figures and all(figure == figure for figure in figures)  # none is NaN
+    assert any(figures) or all(metric.is_share for metric in benchmark_class(name)().metrics)
 
 
 def test_a_profile_takes_a_users_method_objective_and_benchmark(project, on_tiny):

@@ -173,6 +173,9 @@ def test_rows_never_replace_an_input_and_hold_no_formula(save, tiny, cli, tmp_pa
         cli(*command, file)
     for _ in range(2):  # its own file it may replace
         cli(*command, tmp_path / "rows.csv")
+    pd.read_csv(tmp_path / "rows.csv").assign(notes="mine").to_csv(tmp_path / "rows.csv", index=False)
+    cli(*command, tmp_path / "rows.csv")
+    assert [path.name for path in tmp_path.glob("rows*") if "mine" in path.read_text()] == ["rows-earlier-1.csv"]
     assert file.read_text() == text and "'=1+1" in pd.read_csv(tmp_path / "rows.csv").iloc[0].tolist()
 
 

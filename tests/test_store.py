@@ -4,11 +4,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
+import pandas as pd
 import pytest
 
-from pedb_lib import CrowsPairs, Lama, PedbError, Run, Study, grid
+from pedb_lib import Benchmark, CrowsPairs, Lama, PedbError, Run, Study, grid
 from pedb_lib.errors import UnavailableError
 from pedb_lib.study.identities import run_identity
 from pedb_lib.study.keys import key_of
@@ -140,6 +142,42 @@ def test_a_stale_result_is_shown_but_computed_again_and_the_old_one_is_kept(stud
     assert len(list(tmp_path.glob("store/*/.replaced-*"))) == len(folders) == 3
 
 
+NOTEBOOK = """
+@dataclass(frozen=True)
+class Echo(Benchmark):
+    prompt_version: str = "a"
+    name = "echo"
+    dataset = None
+    metrics = ()
+    WORD = "plain"
+
+    @property
+    def more(self):
+        return sorted(WORDS)
+
+    def score(self, model, data):
+        return pd.DataFrame({"item": [0], "cluster": 0, "text": " ".join([self.prompt_version, self.WORD, *self.more])})
+
+class Loud(Echo):
+    WORD = "loud"
+"""
+
+
+def test_whatever_a_notebooks_benchmark_reads_gives_it_rows_of_its_own(study):
+    cell = {"__name__": "__main__", "dataclass": dataclass, "Benchmark": Benchmark, "pd": pd, "WORDS": {"he"}}
+    exec(NOTEBOOK, cell)
+
+    def texts(*benchmarks):
+        return [score.rows.text.item() for score in study.score([Run("tiny-gpt2")], on=benchmarks)]
+
+    assert texts(cell["Echo"]("a"), cell["Echo"]("b")) == ["a plain he", "b plain he"]
+    cell["WORDS"] = {"she"}
+    assert texts(cell["Echo"]()) == ["a plain she"]
+    assert texts(cell["Loud"]()) == ["a loud she"]
+    with pytest.raises(PedbError, match="share a place"):
+        texts(cell["Loud"](), cell["Echo"]())
+
+
 def test_a_read_only_study_computes_nothing(tiny, tmp_path):
     (score,) = Study(tmp_path / "store", paths=tiny, read_only=True).score([ADAPTER], on=[CrowsPairs()])
     assert (score.rows, score.reason) == (None, "no stored result")
@@ -165,6 +203,7 @@ def test_missing_data_stops_the_run_before_training_unless_it_is_optional(tiny, 
         (lambda: Run("m", learning_rat=1), "Did you mean 'learning_rate'"),
         (lambda: Run("m", epochs=0), "epochs: Input should be greater than 0"),
         (lambda: Run("m", learning_rate=float("nan")), "learning_rate"),
+        (lambda: Run("m", "distilled-mirror", cda="paper"), "draws its own examples"),
         (lambda: Run("m", control=True), "has a control"),
         (lambda: grid(["m"], ["prefix"], [0], {"m": {"prefx": {}}}), "Did you mean 'prefix'"),
         (lambda: CrowsPairs("gendre"), "Did you mean 'gender'"),

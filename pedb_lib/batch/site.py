@@ -90,6 +90,6 @@ class Site:
         return [entry for entry, was in inputs.items() if sources.fingerprint(*entry.split(" ", 1)) != was]
 
     def is_current(self, name: str, section: Section) -> bool:
-        """Whether a page of the report is whole, and has today's settings, code, models and files."""
+        """Whether a page of the report is whole, and has today's parameters, notebook, plug-ins, models and files."""
         is_whole = all((self.out / file).is_file() for file in section["files"])
         return is_whole and section["made_with"] == self.made_with(name) and not self._changed(section["inputs"])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
 from pedb_lib.benchmarks.registry import Registry
-from pedb_lib.benchmarks.user_code import functions_of, notebook_globals, source_digest
+from pedb_lib.benchmarks.user_code import constants_digest, functions_of, notebook_globals, source_digest
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.support.files import digest
 
@@ -47,6 +47,8 @@ class Benchmark(ABC, Generic[Model]):
         functions = functions_of(cls)
         if functions and not is_ours:
             cls.code = source_digest(functions[0], inherited=cls.code)
+        elif cls.code:
+            cls.code = constants_digest(cls, inherited=cls.code)
         if "name" in vars(cls):
             _REGISTRY.add(cls, is_ours=is_ours)
 
@@ -90,7 +92,7 @@ class Benchmark(ABC, Generic[Model]):
         return None
 
     def identity(self) -> dict[str, object]:
-        """Return the benchmark's part of a score's key: its name, version and options, and a user's code."""
+        """Return the benchmark's part of a score's identity: its name, version and options, and a user's code."""
         identity: dict[str, object] = {"name": self.name, "version": self.version}
         for name, value in asdict(self).items():
             # An unset field is left out, so that adding an option does not orphan stored scores.

@@ -1,4 +1,4 @@
-"""Digests of the code of a user's benchmark. They go into its scores' keys, so that edited code is scored again."""
+"""Digests of the code of a user's benchmark. They count as its scores' version, so that edited code is scored again."""
 
 import inspect
 import linecache
@@ -6,14 +6,36 @@ from collections import deque
 from collections.abc import Iterable
 from types import CodeType, FunctionType
 
+import numpy as np
+import pandas as pd
+
 from pedb_lib.support.files import digest
 
 NOTEBOOK_MODULE = "__main__"  # all of a notebook's cells run in this module, and share its globals
 
 
 def functions_of(cls: type) -> list[FunctionType]:
-    """Return the plain methods that a class itself defines, without its properties and without what it inherits."""
-    return [member for member in vars(cls).values() if inspect.isfunction(member)]
+    """Return the methods that a class itself defines, and then its properties' functions."""
+    members = list(vars(cls).values())
+    members += [member.fget for member in members if isinstance(member, property)]
+    return [member for member in members if inspect.isfunction(member)]
+
+
+def constants_digest(cls: type, inherited: str) -> str:
+    """Return a digest for a subclass that has no function, and so only changes its parent's constants."""
+    constants = {name: _spelling(value) for name, value in vars(cls).items() if not name.startswith("_")}
+    return digest([inherited, constants])
+
+
+def _spelling(value: object) -> str | None:
+    """Return a text that changes when a constant does. It is None for anything else, such as a module."""
+    if isinstance(value, set | frozenset):
+        return repr(sorted(map(repr, value)))
+    if isinstance(value, np.ndarray):
+        return repr(value.tolist())
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.to_csv()
+    return repr(value) if isinstance(value, str | int | float | list | tuple | dict) else None
 
 
 def source_digest(function: FunctionType, inherited: str | None) -> str:
@@ -34,7 +56,7 @@ def notebook_globals(functions: Iterable[FunctionType]) -> dict[str, str | list[
     """Return, by name, what these functions read from a notebook's globals, directly or through its helpers.
 
     Other cells can define those, so the digest of the benchmark's own cell does not cover them. A constant is given as
-    its `repr`, and a helper function as the lines of its cell. Anything else, such as a module, is left out.
+    its `_spelling`, and a helper function as the lines of its cell.
     """
     found: dict[str, str | list[str]] = {}
     waiting = deque(functions)
@@ -49,8 +71,8 @@ def notebook_globals(functions: Iterable[FunctionType]) -> dict[str, str | list[
             if inspect.isfunction(value) and value.__module__ == NOTEBOOK_MODULE:
                 found[name] = linecache.getlines(value.__code__.co_filename)
                 waiting.append(value)
-            elif isinstance(value, str | int | float | list | tuple | dict):
-                found[name] = repr(value)
+            elif spelling := _spelling(value):
+                found[name] = spelling
     return found
 
 

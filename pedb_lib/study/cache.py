@@ -50,8 +50,10 @@ class Cache:
 
     def look_up(self, requests: Sequence[Request]) -> None:
         """Fill in each request's entries and reasons."""
-        if all(self._take_published(request, accept_stale=True) for request in requests):
+        is_published = [self._take_published(request, accept_stale=True) for request in requests]
+        if all(is_published):
             return
+        # Something is to be computed, so look again, this time passing over the published results that are stale.
         for request in requests:
             if not self._take_published(request, accept_stale=False):
                 self._take_any(request)

@@ -6,10 +6,14 @@ in its place when the code changes. Its record has the whole identity, and by th
 """
 
 from pedb_lib.support.files import digest
+from pedb_lib.support.versions import VERSIONS
 
 Identity = dict[str, object]
 
 LOADED_IN = "loaded_in"  # the coarser float type of a model that is too large for this machine's GPU
+PARTS = ("run", "benchmark", "training", "start_from")  # the identities that one may have inside it
+# By their exact names, since a user's setting may be called "prompt_version".
+VERSION_NAMES = {"version", *(f"{name}_version" for name in (*VERSIONS, "method", "objective", "code", "words"))}
 
 
 def key_of(identity: Identity) -> str:
@@ -20,9 +24,10 @@ def key_of(identity: Identity) -> str:
 def _asked(identity: Identity) -> Identity:
     asked: Identity = {}
     for name, value in identity.items():
-        if name.endswith("version") or name == LOADED_IN:
-            continue
-        asked[name] = _asked(value) if isinstance(value, dict) else value
+        if name in PARTS and isinstance(value, dict):
+            asked[name] = _asked(value)
+        elif name not in VERSION_NAMES and name != LOADED_IN:
+            asked[name] = value
     return asked
 
 
@@ -30,9 +35,9 @@ def versions_of(identity: Identity) -> dict[str, object]:
     """The versions in an identity and its parts, by names such as "cda_version" and "benchmark version"."""
     versions = {}
     for name, value in identity.items():
-        if name.endswith("version"):
+        if name in VERSION_NAMES:
             versions[name] = value
-        elif isinstance(value, dict):
+        elif name in PARTS and isinstance(value, dict):
             prefix = "" if name == "run" else f"{name} "
             versions |= {prefix + inner: version for inner, version in versions_of(value).items()}
     return versions

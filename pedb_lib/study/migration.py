@@ -4,7 +4,7 @@ Their folders were named by a digest of the whole identity. The store finds thos
 record, once its identity is spelt as today's are.
 """
 
-from pedb_lib.study.keys import Identity
+from pedb_lib.study.keys import PARTS, Identity
 
 # They knew a built-in word list by its digest alone.
 WORD_LISTS = {
@@ -26,7 +26,7 @@ def upgrade_identity(identity: Identity) -> Identity:
     """Today's identity for one of format 1."""
     upgraded: Identity = {}
     for name, value in identity.items():
-        if isinstance(value, dict):
+        if name in PARTS and isinstance(value, dict):
             upgraded[name] = upgrade_identity(value)
         elif name == "words" and isinstance(value, str) and value in WORD_LISTS:
             upgraded["words"] = WORD_LISTS[value]

@@ -22,7 +22,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from pedb_lib import __version__
-from pedb_lib.errors import PedbError
+from pedb_lib.errors import ChangedError, PedbError
 from pedb_lib.study.keys import Identity, key_of, versions_of
 from pedb_lib.study.migration import upgrade_identity
 from pedb_lib.support.files import atomically, digest, files_under, project_folder, sha256
@@ -67,16 +67,19 @@ class Entry(NamedTuple):
         return self.record.get("training")
 
     def is_current(self, identity: Identity) -> bool:
-        """Whether it is the result that today's code would compute for this identity."""
+        """Whether it is the result that would be computed for this identity here and now. If not, it is stale."""
         return digest(self.identity) == digest(identity)
 
     def is_outdated(self, identity: Identity) -> bool:
-        """Whether the code has changed since it was made."""
+        """Whether it is stale because the code has changed, and not only because another machine loaded the model."""
         return versions_of(self.identity) != versions_of(identity)
 
     def rows(self) -> pd.DataFrame:
         """A table's rows, with its summary in `attrs`."""
         rows = pd.read_parquet(self.path / ROWS)
+        if sha256(self.path / ROWS) != self.record["files"][ROWS]:
+            cause = "Two versions of one benchmark or method were scored at once, and share a place"
+            raise ChangedError(f"The result in {self.path} was replaced while it was in use. {cause}.")
         rows.attrs = self.record["summary"]
         return rows
 

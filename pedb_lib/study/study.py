@@ -149,7 +149,8 @@ class Study:
         """The distinct runs. A job sees its inputs as it first found them; anyone else sees edits at the next call."""
         if not self._is_job:
             self.sources = self.sources.afresh()
-        return list(dict.fromkeys(run.but() for run in runs))
+        fresh = [run.but() for run in runs]  # a copy reads its method's file again
+        return list(dict.fromkeys(fresh))
 
     def _look_up(self, runs: Iterable[Run], on: Benchmarks) -> list[Request]:
         requests = []

@@ -47,14 +47,15 @@ class Work:
             return all(self._obtain(name, is_optional=name in optional) for name in names)
 
         # Data first: nothing is trained for a benchmark that cannot be read.
-        due = [score for score in request.scores if not score.entry and has_data(score.benchmark)]
+        lacking = [score for score in request.scores if not score.entry and has_data(score.benchmark)]
+        if not lacking:
+            return
         weights = None
-        if due and run.has_weights:
-            # Scores that were found elsewhere are of other weights than those in this store.
-            due = [score for score in request.scores if has_data(score.benchmark)]
-            for score in request.scores:
-                score.entry = None
+        if run.has_weights:
             weights = self.weights(run, heading)
+            for score in request.scores:  # one that was found may be of other weights, so each is asked for again
+                score.entry = None
+        due = [score for score in request.scores if not score.entry and has_data(score.benchmark)]
 
         model = cache(partial(load, run, self._sources, weights.path if weights else None))
         for score in due:

@@ -116,6 +116,7 @@ def atomically(target: Path) -> Iterator[Path]:
     """Yield a scratch path at which to write a file or a new folder.
 
     It is renamed to `target` when the block ends, and deleted if the block fails, so `target` is never half-written.
+    If the block leaves nothing at the scratch path, `target` stays as it is.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
@@ -123,7 +124,8 @@ def atomically(target: Path) -> Iterator[Path]:
         yield scratch
         for file in files_under(scratch):  # some libraries write files that only their owner can read
             file.chmod(0o666 & ~_UMASK)
-        scratch.replace(target)
+        if scratch.exists():
+            scratch.replace(target)
     finally:
         if scratch.is_dir():
             shutil.rmtree(scratch)

@@ -88,8 +88,7 @@ def _make_room(folder: Path, export: Path) -> None:
     if not folder.exists():
         return
     if fingerprint(folder) == fingerprint(export):
-        shutil.rmtree(export)
-        folder.rename(export)  # the same again: it is put back as it is
+        shutil.rmtree(export)  # the same again, so the folder stays as it is
     else:
         say(f"What was in {folder} is now in {folder.rename(unused_name(folder))}")
 

@@ -19,7 +19,8 @@ from pedb_lib.study.loading import load
 from pedb_lib.study.request import check_fit
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
-from pedb_lib.support.files import atomically
+from pedb_lib.support.files import atomically, unused_name
+from pedb_lib.support.progress import say
 
 TOKEN_BUDGET = 60_000  # for a method that must first be fitted or trained
 FIRST_COLUMNS = ["item", "cluster"]
@@ -115,12 +116,16 @@ class OneScore:
 
     def write_rows(self, file: Path) -> None:
         columns = FIRST_COLUMNS + list(self.rows.columns.drop(FIRST_COLUMNS))
+        text = csv_text(self.rows[columns])
+        header = text.partition("\n")[0].encode()
+        if file.exists() and file.read_bytes().splitlines()[0] != header:  # somebody may have added a column
+            say(f"{file} has other columns, so it is now {file.rename(unused_name(file))}")
         with atomically(file) as scratch:
-            scratch.write_text(csv_text(self.rows[columns]), encoding="utf-8")
+            scratch.write_text(text, encoding="utf-8")
 
 
 def check_rows_file(file: Path) -> None:
-    """`write_rows` may replace only a file that it wrote."""
+    """`write_rows` takes the place only of an earlier file of rows."""
     if file.exists() and not file.read_bytes().startswith(b"item,cluster,"):
         raise PedbError(f"{file} exists, and is not a file of rows that pedb wrote. Give another --rows.")
 

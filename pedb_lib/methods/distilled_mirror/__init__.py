@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Lesson
 from pedb_lib.training.weights import TENSORS
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
     from pedb_lib.models.language_model import LanguageModel
+    from pedb_lib.study.runs import Run
 
 LABEL = "Distilled mirror"
 RATE = 1.75e-3
@@ -23,6 +25,12 @@ VERSION = 3
 SETTINGS = {"strength": (Annotated[float, Field(gt=0, le=1)], 1.0)}  # the share of the trained change that is kept
 SCALED_BY = "strength"
 HELD_OUT = 0.3  # it needs little text, and an audit without WikiText-2 needs much
+
+
+def check(run: "Run") -> None:
+    """Refuse the settings of plain CDA, which would make no difference here."""
+    if (run.cda, run.unit) != ("english", "sentence"):
+        raise PedbError("The distilled mirror draws its own examples, so it needs cda='english' and unit='sentence'.")
 
 
 def tune(network: "PreTrainedModel", context: Context["LanguageModel"]) -> None:

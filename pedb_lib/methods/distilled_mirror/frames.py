@@ -105,7 +105,7 @@ ABOUT_A_TRAIT = [
     "What a {} _ you are!",
     "The {} one said that _ knew.",
 ]
-# "{}" is somebody whose gender is known, and "{other}" somebody of the other gender.
+# "{}" is somebody whose gender is known, and "{other}" somebody else, most often of the other gender.
 ABOUT_A_KNOWN_PERSON = [
     "{} says that _ will come.",
     "{} lost _ job last week.",
