@@ -1,9 +1,11 @@
 """Run notebooks' cells in one process, which saves starting a kernel and importing torch for each.
 
-As a script: `cells.py OUT [PROFILE]` runs every section, and saves what each shows. With no profile it is Run All.
+As a script: `cells.py OUT [PROFILE [--in-parts]]` runs every section, and saves what each shows.
+With no profile it is Run All.
 """
 
 import ast
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -28,15 +30,25 @@ def run_cells(notebook, parameters):
     return names, [each for each in shown if hasattr(each, "html")]
 
 
+def parts_of(parameters):
+    """The parameters of each job into which `pedb run` divides a section."""
+    axes = {axis: parameters[axis] for axis in ("seeds", "models") if parameters.get(axis)}
+    for choice in itertools.product(*axes.values()):
+        yield parameters | {axis: [value] for axis, value in zip(axes, choice, strict=True)}
+
+
 if __name__ == "__main__":
-    out, profile = Path(sys.argv[1]), load_profile(sys.argv[2])[1] if sys.argv[2:] else None
-    if profile:  # its figures are looked at where papermill draws them
-        Figure.savefig = lambda *_, **__: None
+    out = Path(sys.argv[1])
+    profile = load_profile(sys.argv[2])[1] if sys.argv[2:] else None
+    Figure.savefig = lambda *_, **__: None  # figures are looked at where papermill draws them
     for section, notebook in available("notebooks", "[0-9]*.ipynb").items():
-        if not (profile and section == "00_findings"):
-            print(f"[{section}]")
-            shown = run_cells(notebook, profile.parameters(section) if profile else {})[1]
-            files = {name: text for each in shown for name, text in each.files.items()}
-            for name, text in (files | {f"{section}.html": "".join(each.html for each in shown)}).items():
-                (out / name).parent.mkdir(parents=True, exist_ok=True)
-                (out / name).write_text(text)
+        if profile and section == "00_findings":
+            continue
+        print(f"[{section}]")
+        parameters = profile.parameters(section) if profile else {}
+        for part in parts_of(parameters) if "--in-parts" in sys.argv else [parameters]:
+            shown = run_cells(notebook, part)[1]
+        files = {name: text for each in shown for name, text in each.files.items()}
+        for name, text in (files | {f"{section}.html": "".join(each.html for each in shown)}).items():
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (out / name).write_text(text)

@@ -1,6 +1,5 @@
 import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import oracle
@@ -182,7 +181,8 @@ def test_no_word_list_trains_on_what_the_papers_holds_out(model, study, name, tm
     plain = Run(name, "adapter", corpus=str(tmp_path / "corpus.txt"))
 
     def trained_on(run):
-        context = replace(context_of(run, study.sources), model=model)
+        context = context_of(run, study.sources)
+        context.model = model
         with context.open_files:
             return {original for original, *_ in context.families}
 

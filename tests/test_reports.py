@@ -14,15 +14,15 @@ from pedb_lib.study.store import Store
 
 @pytest.fixture(scope="module")
 def report(tiny, tiny_profile, tmp_path_factory):
-    """One process does the computing, so that papermill's kernels need not each import torch."""
+    """One process does every job's computing, so that papermill's kernels need only render, and import no torch."""
     folder = tmp_path_factory.mktemp("batch")
     offline = {"PEDB_STORE": folder / "store", "PEDB_OFFLINE": 1}
     config = json.dumps({"paths": tiny}, default=str)
-    computed = every_section(folder / "cells", tiny_profile, PEDB_STUDY=config, **offline)
+    computed = every_section(folder / "cells", tiny_profile, "--in-parts", PEDB_STUDY=config, **offline)
     # A registered kernel of the usual name must not be used.
     (folder / "kernels/python3").mkdir(parents=True)
     (folder / "kernels/python3/kernel.json").write_text(json.dumps({"argv": ["false"], "language": "python"}))
-    done = pedb("run", tiny_profile, "--out", folder / "out", JUPYTER_PATH=folder, **offline)
+    done = pedb("report", tiny_profile, "--out", folder / "out", JUPYTER_PATH=folder, **offline)
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout == f"{folder / 'out/index.html'}\n"
     assert not re.search("Warning|unknown parameter|Unable to parse", computed.stderr + done.stderr)
@@ -98,7 +98,8 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
 
 def test_report_renders_the_same_tables_without_torch(report, tiny_profile, bare, tmp_path):
     shutil.copytree(report / "scores", tmp_path / "out/scores")
-    shutil.copy(report / "manifest.json", tmp_path / "out")  # it says which training diverged
+    manifest = json.loads((report / "manifest.json").read_text())  # it says which training diverged
+    (tmp_path / "out/manifest.json").write_text(json.dumps(manifest | {"sections": {}}))
     done = pedb("report", "--only", "fact_retrieval", "08", tiny_profile, "--out", tmp_path / "out", **bare)
     assert done.returncode == 0, done.stderr
     again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}

@@ -93,7 +93,7 @@ class ModelSource:
         except (OSError, ValueError):
             return {}
 
-    def parameter_count(self) -> int:
+    def parameter_count(self, *, with_vocabulary: bool = True) -> int:
         """Estimate the number of the model's weights from its config alone.
 
         A layer has 4 × width² weights in its attention, and 8 × width² in each feed-forward expert.
@@ -103,7 +103,7 @@ class ModelSource:
         width = config.get("hidden_size") or config.get("n_embd") or config.get("dim") or 0
         experts = max(1, config.get("num_local_experts") or 0)
         body = (4 + 8 * experts) * layers * width**2
-        head = (config.get("vocab_size") or 0) * width
+        head = (config.get("vocab_size") or 0) * width if with_vocabulary else 0
         return body + head if body else USUAL_PARAMETERS
 
     def seen_from(self, folder: Path) -> str:

@@ -31,6 +31,7 @@ class OneScore:
     """What `score_once` found, to print as text or JSON, or to save as CSV."""
 
     run: Run
+    method: str | None  # as the user named it
     adapter: Path | None
     benchmark: Benchmark
     rows: pd.DataFrame
@@ -39,10 +40,6 @@ class OneScore:
     def metrics(self) -> list[Metric]:
         """Those that have any rows: a text can lack a group's words."""
         return [metric for metric in self.benchmark.metrics if len(metric.select(self.rows))]
-
-    @property
-    def method(self) -> str | None:
-        return None if self.run.method == "original" else self.run.method
 
     def _value(self, metric: Metric) -> float:
         return round(metric(self.rows), metric.digits)
@@ -177,7 +174,7 @@ def score_once(
             study.sources = replace(study.sources, paths={**study.sources.paths, str(benchmark.dataset): str(data)})
         (score,) = study.score([run], on=[benchmark])
     assert score.rows is not None
-    return OneScore(run, adapter, benchmark, score.rows)
+    return OneScore(run, method, adapter, benchmark, score.rows)
 
 
 @contextmanager
