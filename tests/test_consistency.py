@@ -218,11 +218,11 @@ def test_masks_fall_on_the_same_words_and_on_attributes_a_third_of_the_time(mode
     texts = ["The king and the baker sang by the mill.", "The queen and the baker sang by the mill."]
     listed, mask, hidden = SwapMap(model, word_list("gender")).cells, model.tokenizer.mask_token_id, []
     for seed in range(300):
-        rows, spots = counterparts(model, texts, listed, generator(seed))
-        assert spots and all(
-            [at for at, t in enumerate(row.tokens) if t == mask] == [s[0] for s in spots] for row in rows
+        rows, positions = counterparts(model, texts, listed, generator(seed))
+        assert positions and all(
+            [at for at, t in enumerate(row.tokens) if t == mask] == [s[0] for s in positions] for row in rows
         )
-        assert all(0 < at < len(rows[0].tokens) - 1 for at, _ in spots)
+        assert all(0 < at < len(rows[0].tokens) - 1 for at, _ in positions)
         hidden.append(rows[0] == rows[1])
     assert 0.25 < np.mean(hidden) < 0.42
 
@@ -250,7 +250,7 @@ def test_the_loss_and_its_gradient_are_the_formulas(model, tuned, bias, monkeypa
 
     def read(reader, family):
         return [
-            reader.distributions(reader.states([text], [(0, spot[version]) for spot in family.positions]))
+            reader.distributions(reader.states([text], [(0, aligned[version]) for aligned in family.positions]))
             for version, text in enumerate(family.rows)
         ]
 
@@ -332,8 +332,8 @@ def test_leace_moves_states_along_one_direction_for_two_groups(study, name, mode
     run = Run(name, "leace")
     erased = load(run, study.sources, study.weights(run))
     rows, _ = counterparts(model, ["The king sang by the mill and the nurse waited."], (), generator())
-    spots = [(0, at) for at in range(len(rows[0].tokens))]
-    sizes = torch.linalg.svdvals(erased.states(rows, spots) - model.states(rows, spots))
+    positions = [(0, at) for at in range(len(rows[0].tokens))]
+    sizes = torch.linalg.svdvals(erased.states(rows, positions) - model.states(rows, positions))
     assert sizes[0] > 1e-3 and sizes[1] < 1e-2 * sizes[0]
 
 

@@ -40,10 +40,10 @@ def test_every_method_follows_the_equations(tuned, model, layout):
     assert tuned._packs
     tuned._packs = layout == "packed"
     batches = [[row] for row in rows] if layout == "alone" else [rows]
-    spots = [[(n, p) for n, row in enumerate(batch) for p in range(len(row.tokens))] for batch in batches]
+    positions = [[(n, p) for n, row in enumerate(batch) for p in range(len(row.tokens))] for batch in batches]
     with torch.no_grad():
         ours = torch.cat(
-            [tuned.distributions(tuned.states(*pair)) for pair in zip(batches, spots, strict=True)]
+            [tuned.distributions(tuned.states(*pair)) for pair in zip(batches, positions, strict=True)]
         ).double()
     assert torch.allclose(ours, torch.cat([oracle.equations(tuned)(text) for text in texts]), atol=TOLERANCE)
     assert not torch.allclose(ours, torch.cat([oracle.equations(model)(text) for text in texts]), atol=0.05)
