@@ -99,7 +99,8 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
 def test_report_renders_the_same_tables_without_torch(report, tiny_profile, bare, tmp_path):
     shutil.copytree(report / "scores", tmp_path / "out/scores")
     manifest = json.loads((report / "manifest.json").read_text())  # it says which training diverged
-    (tmp_path / "out/manifest.json").write_text(json.dumps(manifest | {"sections": {}}))
+    manifest["sections"] = {"08_hyperparameters": manifest["sections"]["08_hyperparameters"]}
+    (tmp_path / "out/manifest.json").write_text(json.dumps(manifest))
     done = pedb("report", "--only", "fact_retrieval", "08", tiny_profile, "--out", tmp_path / "out", **bare)
     assert done.returncode == 0, done.stderr
     again = {name: text for name, text in files(tmp_path / "out", "tables/*").items() if "verdicts" not in name}
