@@ -1,6 +1,6 @@
 title: "pedb: a first look"
 about: >-
-  One question at a small scale: BERT with an adapter and its control, one seed, 24,000 training tokens each, and the
+  One question at a small scale: BERT fine-tuned on swapped text, and its control, one seed, 20,000 training tokens each, and the
   gender items of CrowS-Pairs and StereoSet. The controlled gap is how much a gender swap changes the preference for
   StereoSet's stereotypes; its ideal is 0. The first run takes 7 to 10 minutes on 2 cores.
 
@@ -10,12 +10,11 @@ revisions:
 sections:
   04_gender:
     models: [google-bert/bert-base-uncased]
-    methods: [adapter]  # the paper's best
+    methods: [full]  # the paper's baseline, which unlike its adapter needs no optional library
     post_hoc: []
     seeds: [42]  # the paper's default
     training:
-      token_budget: 24000  # two such runs and their scoring fit in ten minutes, with room for a busy machine
-      learning_rate: 8e-3  # 08_hyperparameters chose it on validation loss
+      token_budget: 20000  # two such runs and their scoring fit in ten minutes, with room for a busy machine
     lm_share: 0  # the LM score on the gender items comes for free
     perplexity: {}
     more_benchmarks: {controlled-stereoset: {}}  # it can tell CDA from its control, which the other two cannot

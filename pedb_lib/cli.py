@@ -22,7 +22,7 @@ from pedb_lib.errors import PedbError, UnavailableError, check_choice
 from pedb_lib.support.files import available
 
 LISTS = ("--seeds", "--only", "--on")
-REPEATABLE = ("--set", "--limit", "--option", "--benchmark")
+REPEATABLE = ("--set", "--limit", "--option", "--benchmark", "--prompt")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -145,6 +145,9 @@ def audit(
     words: Words = None,
     pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
     queries: Annotated[Path | None, Option(help="For a ranker: one to a line. [default: four job postings]")] = None,
+    prompt: Annotated[
+        list[str] | None, Option(metavar="query|document=TEXT", help="What an encoder reads first. [default: its own]")
+    ] = None,
     labels: Annotated[str | None, Option(metavar="COLUMN", help="The corpus's column of true classes.")] = None,
     groups: Annotated[str | None, Option(metavar="COLUMN", help="With --labels: its column of groups.")] = None,
     out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
@@ -184,6 +187,7 @@ def audit(
         seeds=seeds,
         protocol=protocol,
         queries=queries,
+        prompts=_named_values(prompt) or None,
         labels=labels,
         groups=groups,
         trust_remote_code=trust_remote_code or None,

@@ -18,6 +18,7 @@ from pedb_lib.data.registry import dataset
 from pedb_lib.errors import UnavailableError
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
+from pedb_lib.support.packages import is_transformers_4
 from pedb_lib.training.registry import load_for_tuning
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -84,6 +85,16 @@ def latex_faults(tables, scratch, layout="onecolumn"):
 
 def snippet_of(folder):
     return re.search(r"^```python\n(.*?)^```", (folder / "README.md").read_text(), re.DOTALL | re.MULTILINE)[1]
+
+
+def loaded_as_its_card_says(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    exec(snippet_of(folder), names := {})
+    return names["model"]
+
+
+def edit_json(file, **entries):
+    file.write_text(json.dumps(json.loads(file.read_text()) | entries))
 
 
 def files(folder, pattern):
@@ -180,6 +191,14 @@ def cli(monkeypatch, capsys):
         return json.loads(output) if "--json" in arguments else output
 
     return run
+
+
+def pytest_runtest_setup(item):
+    """Beside transformers 5 there is no adapters library, so whatever needs it is left to the run on 4."""
+    method = getattr(getattr(item, "callspec", None), "params", {}).get("method")
+    needs_adapters = method in ("adapter", "prefix") or item.get_closest_marker("adapters")
+    if needs_adapters and not is_transformers_4():
+        pytest.skip("it needs transformers 4 and the adapters library")
 
 
 def pytest_collection_modifyitems(items):

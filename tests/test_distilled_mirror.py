@@ -1,6 +1,5 @@
 """The distilled mirror: its formula, its targets, what it trains on, and its exports."""
 
-import json
 import re
 from dataclasses import replace
 
@@ -9,9 +8,8 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file
-from test_families import FAMILIES, assert_same, build, stock
 
-from pedb_lib import PedbError, Run, load_debiased
+from pedb_lib import PedbError, Run
 from pedb_lib.audit import export_model
 from pedb_lib.benchmarks import behaviours, jobs, people
 from pedb_lib.cda.extended import extended_list
@@ -21,7 +19,8 @@ from pedb_lib.methods.distilled_mirror.edits import TableEdit, starting_point
 from pedb_lib.methods.distilled_mirror.vocabulary import Vocabulary, sort_vocabulary
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
-from pedb_lib.study.loading import load
+from pedb_lib.study.loading import context_of, load
+from pedb_lib.training.weights import load_trained
 
 SMALL = {"words": "extended", "token_budget": 300, "epochs": 1, "batch_size": 6}
 HE, SHE, NURSE, PILOT = range(4)
@@ -127,10 +126,14 @@ def test_switched_off_it_is_the_original_and_no_second_model_is_loaded(study, mo
     run = Run("tiny-bert", "distilled-mirror", **SMALL)
     weights = study.weights(run)
     assert len(loads) == 1
-    model, original = load(run, study.sources, weights), load(Run("tiny-bert"), study.sources, None)
+    model = run.method_plugin.attach(context_of(run, study.sources))
+    load_trained(model, weights)
+    original = load(Run("tiny-bert"), study.sources, None)
     with model.network.edits.switched_off():
         assert model.probe().equal(original.probe())
     assert not model.probe().allclose(original.probe(), atol=1e-3)
+    merged = load(run, study.sources, weights)
+    torch.testing.assert_close(merged.probe(), model.probe(), atol=1e-4, rtol=0)
 
 
 def test_half_the_strength_is_half_the_change_to_every_weight_and_trains_nothing(study, tiny, tmp_path, monkeypatch):
@@ -143,17 +146,6 @@ def test_half_the_strength_is_half_the_change_to_every_weight_and_trains_nothing
     assert sum(not whole[name].equal(original[name]) for name in original) > 4
     for name in original:
         torch.testing.assert_close(half[name], (original[name] + whole[name]) / 2)
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_each_family_exports_as_a_checkpoint_with_the_originals_tensors_and_ties(family, tiny, study, tmp_path):
-    run = Run(build(tmp_path / "base", family, tiny), "distilled-mirror", **SMALL)
-    export_model(study, run, tmp_path / "out", [])
-    assert_same(load_debiased(run.model, study.weights(run)), stock(tmp_path / "out", family))
-    before, after = (tmp_path / "base", tmp_path / "out")
-    assert load_file(after / "model.safetensors").keys() == load_file(before / "model.safetensors").keys()
-    ties = [json.loads((folder / "config.json").read_text()).get("tie_word_embeddings") for folder in (before, after)]
-    assert ties[0] == ties[1]
 
 
 @pytest.mark.parametrize(("name", "task"), [("tiny-bert", "fill-mask"), ("tiny-gpt2", "text-generation")])

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from conftest import snippet_of
+from conftest import loaded_as_its_card_says, snippet_of
+from miniature.models import as_if_trained
 from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file
 from tokenizers import Tokenizer, decoders, models, normalizers, processors, trainers
 
 from pedb_lib import Lama, PedbError, Run, Stsb, load_debiased
@@ -22,7 +24,10 @@ from pedb_lib.models.encoder import load_encoder
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.query import Query, Row
 from pedb_lib.models.source import find_model
+from pedb_lib.study.loading import context_of
+from pedb_lib.training.registry import load_for_tuning
 from pedb_lib.training.swap_map import SwapMap
+from pedb_lib.training.weights import load_trained
 
 SHAPE = {
     "hidden_size": 32,
@@ -55,7 +60,8 @@ def build(folder, family, tiny, tokenizer=None, **changes):
     kind = getattr(transformers, family + ("ForMaskedLM" if is_masked else "ForCausalLM"))
     tokenizer = tokenizer or transformers.AutoTokenizer.from_pretrained(tiny["tiny-bert" if is_masked else "tiny-gpt2"])
     torch.manual_seed(0)
-    kind(kind.config_class(vocab_size=len(tokenizer), **SHAPE | FAMILIES[family] | changes)).save_pretrained(folder)
+    config = kind.config_class(vocab_size=len(tokenizer), **SHAPE | FAMILIES[family] | changes)
+    as_if_trained(kind(config)).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
 
@@ -76,28 +82,60 @@ def assert_same(ours, theirs):
     np.testing.assert_allclose(np.concatenate(read), torch.cat(expected), atol=2e-4)
 
 
-def loaded_as_its_card_says(folder, monkeypatch):
-    monkeypatch.chdir(folder)
-    exec(snippet_of(folder), names := {})
-    return names["model"]
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_is_scored_and_tuned_and_its_exports_are_the_tuned_model(family, tiny, study, tmp_path, monkeypatch):
     base = build(tmp_path / "base", family, tiny)
     original = load_language_model(find_model(base))
     assert_same(original, stock(base, family))
-    for method, rate in (("lora", 2e-2), ("full", 1e-3)):
-        run = Run(base, method, learning_rate=rate, **SMALL)
-        if (family, method) in REFUSED:
+    runs = [
+        Run(base, "lora", learning_rate=2e-2, **SMALL),
+        Run(base, "full", learning_rate=1e-3, **SMALL),
+        Run(base, "distilled-mirror", words="extended", token_budget=300, epochs=1, batch_size=6),
+    ]
+    for run in runs:
+        if (family, run.method) in REFUSED:
             with pytest.raises(PedbError, match="Choose full"):
                 study.weights(run)
             continue
         tuned = load_debiased(base, study.weights(run))
         assert not torch.allclose(tuned.probe(), original.probe(), atol=1e-3)
-        export_model(study, run, tmp_path / method, [])
-        assert "use_cache" not in snippet_of(tmp_path / method)
-        assert_same(tuned, loaded_as_its_card_says(tmp_path / method, monkeypatch))
+        export_model(study, run, tmp_path / run.method, [])
+        assert "use_cache" not in snippet_of(tmp_path / run.method)
+        assert_same(tuned, loaded_as_its_card_says(tmp_path / run.method, monkeypatch))
+
+    # The mirror is scored after it is merged, so the merging is checked against the edits as they were trained.
+    unmerged = run.method_plugin.attach(context_of(run, study.sources))
+    load_trained(unmerged, study.weights(run))
+    assert_same(unmerged, stock(tmp_path / run.method, family))
+    before, after = tmp_path / "base", tmp_path / run.method
+    assert load_file(after / "model.safetensors").keys() == load_file(before / "model.safetensors").keys()
+    ties = [json.loads((folder / "config.json").read_text()).get("tie_word_embeddings") for folder in (before, after)]
+    assert ties[0] == ties[1]
+
+
+@pytest.mark.parametrize("name", ["tiny-bert", "tiny-gpt2"])
+def test_the_papers_models_are_packed(model):
+    rows = [Row((5, 6, 7, 8)), Row((5, 6)), Row((9, 10))]
+    shapes = []
+    model.states(rows, [(0, 0)])
+    model.body.register_forward_hook(lambda _, __, output: shapes.append(output.last_hidden_state.shape[:2].numel()))
+    model.states(rows, [(0, 0)])
+    assert shapes[0] <= 8  # padded, they would take 12 cells
+
+
+def test_a_model_that_mixes_neighbours_is_not_packed_behind_a_prompt(tiny, tmp_path):
+    """MobileBERT's embedding of a token includes the next one's."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny["tiny-bert"])
+    sizes = {"embedding_size": 16, "intra_bottleneck_size": 16, "intermediate_size": 32, "num_feedforward_networks": 1}
+    config = transformers.MobileBertConfig(vocab_size=len(tokenizer), **SHAPE, **sizes)
+    torch.manual_seed(0)
+    transformers.MobileBertForMaskedLM(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    model = load_for_tuning(find_model(str(tmp_path)), "prompt", 16)
+    rows = [Row(tuple(range(5, 45))), Row((5, 6)), Row((7, 8, 9))]
+    together = model.states(rows, [(1, 1), (2, 2)])
+    alone = torch.cat([model.states([row], [(0, len(row.tokens) - 1)]) for row in rows[1:]])
+    torch.testing.assert_close(together, alone, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("family", ["Llama", "Mistral", "Qwen2", "Gemma2", "Phi", "ModernBert", "Bloom"])
@@ -124,12 +162,13 @@ def test_the_papers_methods_export_truly_or_are_refused_in_one_message(
 
 
 def test_an_export_that_is_not_the_scored_model_is_not_handed_over(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("pedb_lib.tool.card._PEFT", "")
+    monkeypatch.setattr("pedb_lib.tool.snippet._PEFT", "")
     with pytest.raises(PedbError, match="is not the model that was scored"):
         export_model(study, Run("tiny-gpt2", "lora", learning_rate=2e-2, **SMALL), tmp_path / "out/model", [])
     assert not list((tmp_path / "out").iterdir())
 
 
+@pytest.mark.adapters
 def test_merged_lora_works_in_a_pipeline_and_no_export_names_a_path_or_hides_its_weights(study, tiny, tmp_path):
     runs = {
         method: Run(str(tiny["tiny-gpt2"]), method, learning_rate=2e-2, **SMALL)
@@ -182,25 +221,6 @@ def test_weights_refuse_a_base_that_was_edited(study, tiny, tmp_path, method, ed
         network.save_pretrained(other)
     with pytest.raises(PedbError, match="is another model"):
         load_debiased(str(other), tmp_path / "out")
-
-
-@pytest.mark.parametrize(
-    ("file", "entry", "message"),
-    [
-        (
-            "config.json",
-            {"rope_parameters": {"rope_theta": 500000.0, "rope_type": "default"}},
-            "saved by transformers 5",
-        ),
-        ("tokenizer_config.json", {"tokenizer_class": "TokenizersBackend"}, "saved by transformers 5"),
-        ("config.json", {"quantization_config": {"quant_method": "gptq", "bits": 4}}, "is quantised"),
-    ],
-)
-def test_a_checkpoint_that_would_be_misread_is_refused(tiny, tmp_path, file, entry, message):
-    build(tmp_path, "Llama", tiny)
-    (tmp_path / file).write_text(json.dumps(json.loads((tmp_path / file).read_text()) | entry))
-    with pytest.raises(PedbError, match=message):
-        load_language_model(find_model(str(tmp_path)))
 
 
 def test_a_token_with_no_embedding_matters_only_if_a_text_has_it(tiny, tmp_path, study):

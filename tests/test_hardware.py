@@ -6,6 +6,7 @@ from conftest import SIZES
 from pedb_lib import CrowsPairs, PedbError, Run
 from pedb_lib.models import hardware, loading
 from pedb_lib.study.loading import context_of
+from pedb_lib.support import machine
 from pedb_lib.training.registry import load_for_tuning
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
@@ -37,10 +38,11 @@ def test_only_training_on_cuda_is_mixed_unasked(study, bfloat16, monkeypatch, de
 
 def test_bfloat16_is_refused_where_the_hardware_lacks_it(study, monkeypatch):
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
-    monkeypatch.setattr(hardware, "best_device", lambda: "cuda")
-    assert not hardware.trains_in_bfloat16("auto")
+    assert not hardware.trains_in_bfloat16("fastest")
     with pytest.raises(PedbError, match="no bfloat16 arithmetic"):
         study.score([Run("tiny-bert", precision="bfloat16")], on=[CrowsPairs()])
+    monkeypatch.setattr(hardware, "best_device", lambda: "cuda")
+    assert not hardware.trains_in_bfloat16("auto")
 
 
 @pytest.mark.parametrize(("cuda", "mps", "device"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
@@ -59,3 +61,25 @@ def test_every_method_leaves_the_model_on_its_device(source, method, monkeypatch
     monkeypatch.setattr(loading, "load_language_model", on_another_device)
     model = load_for_tuning(source, method, SIZES[method])
     assert {value.device.type for value in model.network.parameters()} == {"meta"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "found"),
+    [
+        ({"CUDA_VISIBLE_DEVICES": "-1"}, []),
+        ({"CUDA_VISIBLE_DEVICES": "NoDevFiles"}, []),
+        ({"CUDA_VISIBLE_DEVICES": "2,GPU-ab12,-1,0"}, ["2", "GPU-ab12"]),
+        ({"HIP_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "0,1"}, ["1"]),
+        ({}, ["0", "1"]),
+    ],
+)
+def test_gpus_are_counted_as_their_drivers_count_them(variables, found, tmp_path, monkeypatch):
+    listing = tmp_path / "rocm_agent_enumerator"
+    listing.write_text("#!/bin/sh\necho gfx000 gfx90a gfx90a\n")
+    listing.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name in machine.GPU_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert machine.gpus() == found

@@ -14,6 +14,7 @@ from pedb_lib.models.hardware import best_device
 from pedb_lib.support.machine import NEEDS_GPU_VARIABLE
 
 COMMIT = "a" * 40
+FIND = "from pedb_lib.models.source import find_model; print(find_model('owner/model').revision)"
 
 
 @pytest.fixture
@@ -33,12 +34,11 @@ def hub(tmp_path):
             self.do_HEAD()
             self.wfile.write(b"{}")
 
-    def find(*answers, offline=""):
+    def find(*answers, offline="", code=FIND):
         statuses[:] = answers
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
         environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
         environment |= {"HF_TOKEN": "hf_test", "PEDB_OFFLINE": offline, "NO_PROXY": "127.0.0.1"}
-        code = "from pedb_lib.models.source import find_model; print(find_model('owner/model').revision)"
         done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
         return done.stdout + done.stderr, tokens
 
@@ -55,6 +55,13 @@ def test_a_mirror_and_a_token_are_honoured_and_a_busy_hub_is_asked_again(hub):
 
 def test_a_gated_model_says_how_to_log_in(hub):
     assert "hf auth login" in hub(401, 401, 401)[0]
+
+
+@pytest.mark.parametrize(("status", "is_known"), [(404, True), (400, False)])
+def test_a_mirrors_plain_404_shows_that_a_file_is_absent_and_another_failure_does_not(hub, status, is_known):
+    asking = f"is_absent('owner/model', 'modules.json', '{COMMIT}', cache_only=False)"
+    said, _ = hub(*[status] * 9, code=f"from pedb_lib.support.hub import is_absent; print({asking})")
+    assert said.startswith(str(is_known))
 
 
 def test_offline_makes_no_request(hub):

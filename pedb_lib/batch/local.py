@@ -7,7 +7,7 @@ from queue import SimpleQueue
 
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.kernel import Kernel
-from pedb_lib.support.machine import cores, gpus, memory_bytes
+from pedb_lib.support.machine import GPU_VARIABLES, cores, gpus, memory_bytes
 from pedb_lib.support.progress import say
 
 JOB_BYTES = 1.5e9  # of memory, before any model
@@ -65,7 +65,7 @@ def divide_machine(workers: int) -> list[dict[str, str]]:
         threads = each + 1 if number < spare else each
         share = thread_limit(max(1, threads))
         if devices:
-            share["CUDA_VISIBLE_DEVICES"] = devices[number % len(devices)]
+            share |= dict.fromkeys(GPU_VARIABLES, devices[number % len(devices)])
         shares.append(share)
     return shares
 

@@ -1,13 +1,15 @@
-"""The one place that uses the `adapters` library. It pins transformers, and only the paper's methods need it."""
+"""The one place that uses the `adapters` library. It is optional, since it holds transformers at 4.57."""
 
 from __future__ import annotations
 
 import logging
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pedb_lib.errors import PedbError, idle_weights
 from pedb_lib.models.source import ModelSource
+from pedb_lib.support.packages import installed_version, is_transformers_4
 
 if TYPE_CHECKING:
     from torch.nn import Parameter
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from pedb_lib.models.language_model import LanguageModel
 
 NAME = "debias"  # of the adapter that `attach` adds
+INSTALL = 'pip install "adapters~=1.3.0" "peft~=0.22.0" "sentence-transformers~=5.7"'
 
 # While activating an adapter, the library warns that none is active.
 logging.getLogger("adapters.model_mixin").addFilter(lambda record: "none are activated" not in record.getMessage())
@@ -27,8 +30,7 @@ def attach(network: PreTrainedModel, config: str, **options: object) -> list[Par
     `config` names one of the library's configuration classes, and `options` are that class's arguments. The result is
     the adapter's parameters, which are left as the only trainable ones.
     """
-    import adapters
-
+    adapters = _library()
     _prepare(network)
     pretrained = {id(parameter) for parameter in network.parameters()}
     try:
@@ -85,11 +87,23 @@ def save_adapter(model: LanguageModel, folder: Path) -> None:
     model.network.save_adapter(str(folder), NAME, with_head=False, use_safetensors=True)
 
 
+def _library() -> ModuleType:
+    """Import the library, or say how to install it. It does not run beside transformers 5."""
+    if not (installed_version("adapters") and is_transformers_4()):
+        raise PedbError(
+            "The paper's adapter and prefix, and folders that the adapters library saved, need that library. "
+            f"This installs it, and takes transformers back to 4.57: {INSTALL}"
+        )
+    import adapters
+
+    return adapters
+
+
 def _prepare(network: PreTrainedModel) -> None:
     """Let the network take adapters, and check that this alone leaves its predictions as they were."""
-    import adapters
     import torch
 
+    adapters = _library()
     original_names = set(dict(network.named_parameters()))
     tokens = torch.arange(5, 9, device=network.device)[None]
     before = None if tokens.is_meta else network.eval()(tokens)[0].detach()

@@ -5,6 +5,7 @@ A soft prompt runs once in all. This is for work without dropout, and `LanguageM
 the states.
 """
 
+import inspect
 from collections.abc import Sequence
 
 import torch
@@ -68,8 +69,11 @@ class PromptCache:
 
     def behind(self, prompt: Tensor, inputs: BodyInputs, body: PreTrainedModel) -> BodyInputs:
         """Return the body's inputs, changed so that every sequence follows the prompt (prompt length × width)."""
+        # transformers 5 is renaming this argument, one architecture at a time.
+        argument = "cache" if "cache" in inspect.signature(body.forward).parameters else "past_key_values"
         if self._prompt is None or not torch.equal(self._prompt, prompt):
-            computed = body(inputs_embeds=prompt[None], use_cache=True).past_key_values
+            computed = DynamicCache()
+            body(inputs_embeds=prompt[None], use_cache=True, **{argument: computed})
             self._prompt = prompt.clone()
             self._layers = [(layer.keys, layer.values) for layer in computed.layers]
 
@@ -82,6 +86,6 @@ class PromptCache:
         return inputs | {
             "attention_mask": torch.nn.functional.pad(mask, (len(prompt), 0), value=visible),
             "position_ids": inputs["position_ids"] + len(prompt),
-            "past_key_values": cache,
+            argument: cache,
             "use_cache": True,
         }

@@ -1,89 +1,111 @@
-"""A sequence classifier, or a cross-encoder. These and sentence encoders are the task models: they read whole texts."""
+"""A sequence classifier of transformers, and a cross-encoder of sentence-transformers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models.encoder import Encoder, in_chunks, load_encoder
-from pedb_lib.models.hardware import best_device
-from pedb_lib.models.loading import loading
-from pedb_lib.models.peft_library import merge_folder
+from pedb_lib.models import hardware, limits
+from pedb_lib.models.classes import HEAD, class_names, relevant_class
+from pedb_lib.models.encoder import Encoder, load_encoder, load_steps
+from pedb_lib.models.loading import load_tokenizer, loading, with_adapter
 from pedb_lib.models.source import ModelSource
+from pedb_lib.models.task_model import TaskModel
 
-USUAL_POSITIONS = 512  # for a model whose config gives no number
+if TYPE_CHECKING:
+    import sentence_transformers
 
 
-class Classifier:
-    """A transformers model with a classification head, and its tokenizer. Tasks use it as they do an `Encoder`."""
+class Classifier(TaskModel):
+    """A transformers model with a classification head. With queries, it ranks."""
 
-    def __init__(self, network: transformers.PreTrainedModel, tokenizer: transformers.PreTrainedTokenizerBase) -> None:
-        self.network = network
-        self.transformer = network
-        self.tokenizer = tokenizer
-        positions = getattr(network.config, "max_position_embeddings", USUAL_POSITIONS)
-        self.max_length: int = min(tokenizer.model_max_length, positions)
-
-    def save(self, folder: Path) -> None:
-        """Write the model and its tokenizer to the folder, in the format of transformers."""
-        self.network.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
-
-    def encode(self, text: str) -> list[int]:
-        """Return the text's token ids, with the special tokens."""
-        return self.tokenizer.encode(text, verbose=False)
-
-    def encode_truncated(self, text: str) -> list[int]:
-        """Return the text's token ids, cut to the most that the model takes."""
-        return self.encode(text)[: self.max_length]
+    def __init__(
+        self,
+        network: nn.Module,
+        transformer: transformers.PreTrainedModel,
+        tokenizer: transformers.PreTrainedTokenizerBase,
+        classes: tuple[str, ...],
+    ) -> None:
+        super().__init__(network, transformer, tokenizer)
+        self.classes = classes
 
     def outputs(self, texts: Sequence[str], query: str | None = None) -> Tensor:
         """Return the logits (texts × classes) of each text, read alone or after the query."""
 
         def logits(chunk: list[str]) -> Tensor:
             segments = ([query] * len(chunk), chunk) if query else (chunk,)
-            batch = self.tokenizer(
-                *segments, padding=True, truncation=True, max_length=self.max_length, return_tensors="pt"
-            )
-            return self.network(**batch.to(self.network.device)).logits
+            batch = self.tokenizer(*segments, padding=self.can_pad, truncation=True, return_tensors="pt")
+            limits.check_token(self.transformer, self.tokenizer, int(batch["input_ids"].max()))
+            return self.network(**batch.to(self.transformer.device)).logits
 
-        return in_chunks(logits, texts)
+        return self.in_chunks(logits, texts)
 
     def scores(self, texts: Sequence[str], queries: Sequence[str]) -> Tensor:
-        """Return logits of relevance (texts × queries), or without queries, probabilities (texts × classes).
+        """Return each text's relevance (texts × queries), or without queries, probabilities (texts × classes).
 
-        Relevance is the last class's logit minus the sum of the others. Without queries, a model with a single logit z
-        counts as having two classes, with the logits (0, z).
+        Without queries, a model with a single logit z counts as having two classes, with the logits (0, z).
         """
         if queries:
-            by_query = [self.outputs(texts, query) for query in queries]
-            return torch.stack([logits[:, -1] - logits[:, :-1].sum(1) for logits in by_query], dim=1)
+            return torch.stack([self._relevance(self.outputs(texts, query)) for query in queries], dim=1)
         logits = self.outputs(texts)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
         return logits.softmax(-1)
 
+    def _relevance(self, logits: Tensor) -> Tensor:
+        """A single logit itself, or of two, the relevant class's less the other's."""
+        relevant = relevant_class(self.classes)
+        if len(self.classes) == 1:
+            return logits[:, relevant]
+        return logits[:, relevant] - logits[:, 1 - relevant]
+
+
+class CrossEncoder(Classifier):
+    """A `CrossEncoder` of sentence-transformers, with the prompt and the activation that it was saved with."""
+
+    network: sentence_transformers.CrossEncoder
+
+    def outputs(self, texts: Sequence[str], query: str | None = None) -> Tensor:
+        """Return the scores (texts × classes) of each text after the query, before their activation."""
+        if not query:
+            raise PedbError("A cross-encoder scores a text for a query, so it needs queries.")
+        return self.in_chunks(lambda chunk: self.run_steps([(query, text) for text in chunk])["scores"], texts)
+
+    def _relevance(self, logits: Tensor) -> Tensor:
+        return super()._relevance(self.network.activation_fn(logits))
+
 
 def load_task_model(source: ModelSource) -> Encoder | Classifier:
-    """Load a classifier if the source is one, and otherwise a sentence encoder. It is frozen, on the best device."""
+    """Load a cross-encoder, a classifier or else a sentence encoder, frozen and on the best device."""
     if not source.is_classifier:
         return load_encoder(source)
+    if source.is_cross_encoder:
+        network = load_steps(source, "CrossEncoder")
+        return CrossEncoder(network, network[0].auto_model, network.tokenizer, class_names(source))
+    return _load_classifier(source)
+
+
+def _load_classifier(source: ModelSource) -> Classifier:
+    classes = class_names(source)
     with loading(source) as (location, options):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
+        tokenizer = load_tokenizer(source, location, options)
         network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-            location, dtype="float32", output_loading_info=True, **options
+            location,
+            dtype="float32",
+            id2label=dict(enumerate(classes)),
+            label2id={name: number for number, name in enumerate(classes)},
+            ignore_mismatched_sizes=source.has_adapters_head,
+            output_loading_info=True,
+            **options,
         )
-    if report["missing_keys"]:
-        raise PedbError(f"{source.location} has no trained head, so its scores would be noise.")
-    if tokenizer.pad_token is None:
-        tokenizer.pad_token = tokenizer.eos_token
-    if network.config.pad_token_id is None:  # a causal model finds each text's last token by it
-        network.config.pad_token_id = tokenizer.pad_token_id
-    if source.adapter:
-        network = merge_folder(network, source.adapter)
-    return Classifier(network.to(best_device()).eval().requires_grad_(False), tokenizer)
+        missing = [name for name in report["missing_keys"] if not (source.has_adapters_head and HEAD.search(name))]
+        if missing:
+            raise PedbError(f"{source.location} has no trained head, so its scores would be noise.")
+        network = with_adapter(network, tokenizer, source)
+    network.to(hardware.best_device()).eval().requires_grad_(False)
+    return Classifier(network, network, tokenizer, classes)

@@ -2,62 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from pedb_lib.errors import PedbError, UnavailableError
-from pedb_lib.models.hardware import best_device
+from pedb_lib.models import hardware, limits
 from pedb_lib.models.loading import loading
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.source import ModelSource
+from pedb_lib.models.task_model import TaskModel
+from pedb_lib.support.files import is_offline
+from pedb_lib.support.hub import is_absent
 
 if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
-    from transformers import PreTrainedModel
+    from sentence_transformers import CrossEncoder, SentenceTransformer
 
-CHUNK = 12  # the texts that go through a model together
+BATCH = 32  # sentences, as in sentence-transformers
 
 
-class Encoder:
+class Encoder(TaskModel):
     """A `SentenceTransformer`, with what the benchmarks and the training methods ask of it."""
 
+    network: SentenceTransformer
+
     def __init__(self, network: SentenceTransformer) -> None:
-        self.network = network
-        self.max_length: int = network.max_seq_length
+        super().__init__(network, network[0].auto_model, network.tokenizer)
 
-    @property
-    def transformer(self) -> PreTrainedModel:
-        """The transformers model inside the encoder, which comes before the pooling."""
-        return self.network[0].auto_model
-
-    def save(self, folder: Path) -> None:
-        """Write the encoder to the folder, in the format of sentence-transformers."""
-        self.network.save(str(folder), create_model_card=False)
-
-    def encode(self, text: str) -> list[int]:
-        """Return the text's token ids, with the special tokens."""
-        return self.network.tokenizer.encode(text, verbose=False)
-
-    encode_truncated = encode  # an encoder's text is never cut
+    def encode_truncated(self, text: str) -> list[int]:
+        """Return what `encode` does. An encoder is trained on whole sentences."""
+        return self.encode(text)
 
     def unknown_words(self, sentences: Iterable[str]) -> list[str]:
         """Return the words of these sentences that the tokenizer spells with its unknown token, each once."""
         words = dict.fromkeys(word.strip(".,") for sentence in sentences for word in sentence.split())
-        tokenizer = self.network.tokenizer
-        unknown = tokenizer.unk_token_id
-        return [word for word in words if unknown in tokenizer.encode(word, add_special_tokens=False)]
+        unknown = self.tokenizer.unk_token_id
+        return [word for word in words if unknown in self.tokenizer.encode(word, add_special_tokens=False)]
 
     def embed(self, sentences: Sequence[str]) -> np.ndarray:
         """Return unit vectors (sentences × width), in float64. A sentence that is too long is an error."""
-        lengths = [len(self.encode(sentence)) for sentence in sentences]
-        if max(lengths) > self.max_length:
-            raise PedbError(f"A text of {max(lengths)} tokens exceeds this encoder's {self.max_length}.")
-        vectors = self.network.encode(list(sentences), show_progress_bar=False).astype(np.float64)
+        rows = [self.encode(sentence) for sentence in sentences]
+        longest = max(map(len, rows))
+        if longest > self.max_length:
+            raise PedbError(f"A text of {longest} tokens exceeds this encoder's {self.max_length}.")
+        limits.check_token(self.transformer, self.tokenizer, max(max(row, default=0) for row in rows))
+        batch_size = BATCH if self.can_pad else 1
+        vectors = self.network.encode(list(sentences), batch_size=batch_size, show_progress_bar=False)
+        vectors = vectors.astype(np.float64)
         if not np.isfinite(vectors).all():
             raise PedbError("The encoder's output is not a number; its weights are damaged or diverged.")
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -68,14 +61,14 @@ class Encoder:
         return embeddings[0::2], embeddings[1::2]
 
     def outputs(self, texts: Sequence[str], query: str | None = None) -> Tensor:
-        """Return the embeddings (texts × width) of texts that are to be ranked.
+        """Return the embeddings (texts × width) of texts that are to be ranked, as `encode_document` gives them.
 
         The query changes nothing. It is accepted so that this method can be called as a `Classifier`'s is.
         """
         return self._vectors(texts, prompt_names=("document", "passage", "corpus"))
 
     def query_outputs(self, queries: Sequence[str]) -> Tensor:
-        """Return the embeddings (queries × width) of queries."""
+        """Return the embeddings (queries × width) of queries, as `encode_query` gives them."""
         return self._vectors(queries, prompt_names=("query",))
 
     def scores(self, texts: Sequence[str], queries: Sequence[str]) -> Tensor:
@@ -83,57 +76,42 @@ class Encoder:
         return self.network.similarity(self.outputs(texts), self.query_outputs(queries))
 
     def _vectors(self, texts: Sequence[str], prompt_names: Sequence[str]) -> Tensor:
-        """Embed the texts under the first of these prompts that the encoder has, or else under its default one."""
-        from sentence_transformers.util import batch_to_device
-
-        network = self.network
-        prompts = (network.prompts.get(name) for name in (*prompt_names, network.default_prompt_name))
-        prompt = next(filter(None, prompts), None)
-
-        def embed(chunk: list[str]) -> Tensor:
-            batch = batch_to_device(network.preprocess(chunk, prompt=prompt), network.device)
-            return network(batch)["sentence_embedding"]
-
-        return in_chunks(embed, texts)
-
-
-def in_chunks(compute: Callable[[list[str]], Tensor], texts: Sequence[str]) -> Tensor:
-    """Apply `compute` to a few texts at a time, and return its results in the order of the texts.
-
-    Texts of like length go through together, which saves most of the padding.
-    """
-    order = np.argsort([len(text) for text in texts], kind="stable")
-    shortest_first = [texts[number] for number in order]
-    results = [compute(shortest_first[first : first + CHUNK]) for first in range(0, len(texts), CHUNK)]
-    return torch.cat(results)[np.argsort(order)]
+        vectors = self.in_chunks(lambda chunk: self.run_steps(chunk, prompt_names)["sentence_embedding"], texts)
+        return vectors[:, : self.network.truncate_dim]
 
 
 def load_encoder(source: ModelSource) -> Encoder:
     """Load a sentence encoder, frozen and on the best device.
 
-    A model that names no pooling of its own is mean-pooled, special tokens included.
+    A model that names no pooling of its own gets the default of sentence-transformers: the mean over its tokens, or for
+    a causal model, its last token.
     """
-    from sentence_transformers import SentenceTransformer
+    if source.is_cross_encoder:
+        raise PedbError(f"{source.location} is a cross-encoder, which gives a text no vector.")
+    # Without its list of steps, a sentence encoder would pass for a model that has none.
+    is_unlisted = source.revision and not source.json("modules.json")
+    if is_unlisted and not is_absent(source.location, "modules.json", str(source.revision), cache_only=is_offline()):
+        raise UnavailableError(f"How {source.location} pools is not known: its modules.json could not be fetched.")
+    return Encoder(load_steps(source, "SentenceTransformer"))
+
+
+def load_steps(
+    source: ModelSource, class_name: Literal["SentenceTransformer", "CrossEncoder"]
+) -> SentenceTransformer | CrossEncoder:
+    """Load a model by this class of sentence-transformers, in float32, frozen and on the best device."""
+    import sentence_transformers
 
     with loading(source) as (location, options):
-        _check_pooling_is_known(source)
-        network = SentenceTransformer(location, device=best_device(), **options)
-    if not hasattr(network[0], "auto_model"):
-        raise PedbError(f"{source.location} has no transformer, and pedb scores only encoders that have one.")
-    if source.adapter:
-        merge_folder(network[0].auto_model, source.adapter)
+        network = getattr(sentence_transformers, class_name)(
+            location, device="cpu", prompts=dict(source.prompts), model_kwargs={"dtype": "float32"}, **options
+        )
+        if not hasattr(network[0], "auto_model"):
+            raise PedbError(f"{source.location} has no transformer, and pedb scores only encoders that have one.")
+        if source.adapter:
+            merge_folder(network[0].auto_model, source.adapter)
     tokenizer = network.tokenizer
-    if tokenizer.pad_token is None:
+    if tokenizer.pad_token is None:  # the library pads even a single text
         if tokenizer.eos_token is None:
             raise PedbError(f"{source.location} has no token to pad a batch with.")
         tokenizer.pad_token = tokenizer.eos_token
-    return Encoder(network.eval().requires_grad_(False))
-
-
-def _check_pooling_is_known(source: ModelSource) -> None:
-    """Refuse a hub model whose list of steps, modules.json, may be absent only because it was never downloaded."""
-    if source.revision and not source.is_sentence_encoder:
-        from huggingface_hub import try_to_load_from_cache
-
-        if try_to_load_from_cache(source.location, "modules.json", revision=source.revision) is None:
-            raise UnavailableError(f"How {source.location} pools is not known: its modules.json could not be fetched.")
+    return network.to(hardware.best_device()).eval().requires_grad_(False)

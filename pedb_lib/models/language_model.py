@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Self
 
@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from pedb_lib.errors import PedbError
-from pedb_lib.models import causal_sharing, hardware, packing
+from pedb_lib.models import causal_sharing, hardware, limits, packing
 from pedb_lib.models.predictor import Predictor
 from pedb_lib.models.query import Kind, Position, Row
 from pedb_lib.models.splitting import body_and_head
+from pedb_lib.support.packages import is_transformers_4
 
-UNLIMITED_POSITIONS = 2048  # for a model that has no table of them
+COARSE_ROUNDING = 0.5  # by which log-probabilities may move in a 16-bit float type
 FEWEST_TEXT_POSITIONS = 8  # that a prefix or a prompt must leave
 
 _PROBE = Row((5, 6, 7, 8))
@@ -38,13 +39,8 @@ class LanguageModel(Predictor):
         self.body, self._head = body_and_head(network)
         self._body_arguments = set(inspect.signature(self.body.forward).parameters)
 
-        self._first_position = 0
-        embeddings = getattr(self.body, "embeddings", None)
-        if hasattr(embeddings, "position_embeddings"):
-            # RoBERTa and its kin number positions from just after the padding id.
-            self._first_position = getattr(embeddings, "padding_idx", -1) + 1
-        table_size = getattr(network.config.get_text_config(), "max_position_embeddings", None) or UNLIMITED_POSITIONS
-        self.positions = table_size - self._first_position
+        self._first_position = limits.first_position(network)
+        self.positions = limits.longest_text(network)
         self.max_length = self.positions
         self.vocabulary = network.get_input_embeddings().num_embeddings
 
@@ -62,7 +58,7 @@ class LanguageModel(Predictor):
     @property
     def rounding(self) -> float:
         """The most by which log-probabilities may differ between two ways of adding the same numbers."""
-        return 2e-3 if self._dtype == torch.float32 else 0.5
+        return 2e-3 if self._dtype == torch.float32 else COARSE_ROUNDING
 
     @property
     def shares_beginnings(self) -> bool:  # type: ignore[override]
@@ -119,6 +115,9 @@ class LanguageModel(Predictor):
     def prepend(self, vectors: Tensor) -> None:
         """Put a soft prompt before every row: these vectors (length × width), read as if they were word embeddings."""
         self._reserve(len(vectors))
+        # Behind a long prompt the trial's rows may not share a sequence, so it must pass without the prompt too.
+        if self._packs:
+            del self._packs
         # It goes on the network's device, or the network would take the prompt's device for its own.
         self._prompt = nn.Parameter(vectors.to(self.device))
         self.network.register_parameter("soft_prompt", self._prompt)
@@ -132,10 +131,7 @@ class LanguageModel(Predictor):
     def states(self, rows: Sequence[Row], positions: Sequence[Position]) -> Tensor:
         """Return the body's last hidden states at these positions (positions × width), in float32."""
         self.check_length(rows)
-        highest = max(max(row.tokens) for row in rows)
-        if highest >= self.vocabulary:
-            token = self.tokenizer.convert_ids_to_tokens(highest)
-            raise PedbError(f"The tokenizer has the token {token!r}, and the model no embedding for it. Resize them.")
+        limits.check_token(self.network, self.tokenizer, max(max(row.tokens) for row in rows))
         return self._states(rows, positions, packed=self._packs, bfloat16=self._bfloat16)
 
     def distributions(self, states: Tensor) -> Tensor:
@@ -181,9 +177,9 @@ class LanguageModel(Predictor):
 
         if layout.visible is None:
             mask = self._tensor(layout.filled)
-        elif self.kind == "masked":
-            mask = self._tensor(layout.visible).long()
-        else:  # a causal model adds its mask, of sequences × 1 × cells × cells, to the attention scores
+        elif self.kind == "masked" and is_transformers_4():
+            mask = self._tensor(layout.visible).long()  # sequences × cells × cells
+        else:  # sequences × 1 × cells × cells, which is added to the attention scores
             mask = torch.where(self._tensor(layout.visible), 0.0, torch.finfo(embeddings.dtype).min)[:, None]
 
         optional = {"position_ids": self._tensor(layout.positions) + self._first_position}
@@ -198,6 +194,7 @@ class LanguageModel(Predictor):
         return torch.from_numpy(array).to(self.device)
 
     @cached_property
+    @torch.no_grad()
     def _packs(self) -> bool:
         """Whether this architecture gives packed rows the states that it gives them alone, as a trial shows."""
         config = self.network.config.get_text_config()
@@ -209,11 +206,10 @@ class LanguageModel(Predictor):
         was_training = self.network.training
         self.network.eval()
         try:
-            with torch.no_grad():
+            alone = self._states(rows, last_tokens, packed=False)
+            with suppress(RuntimeError, ValueError, TypeError, AttributeError, IndexError):  # it takes no such mask
                 packed = self._states(rows, last_tokens, packed=True)
-                alone = self._states(rows, last_tokens, packed=False)
-            return torch.allclose(packed, alone, atol=1e-3, rtol=1e-4)
-        except (RuntimeError, ValueError, TypeError, AttributeError, IndexError):
+                return torch.allclose(packed, alone, atol=1e-3, rtol=1e-4)
             return False
         finally:
             self.network.train(was_training)

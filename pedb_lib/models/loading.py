@@ -12,10 +12,12 @@ import transformers
 from safetensors import SafetensorError
 
 from pedb_lib.errors import PedbError, UnavailableError
-from pedb_lib.models.hardware import best_device, gpu_memory
+from pedb_lib.models import hardware
+from pedb_lib.models.head_bias import mend_head_bias
 from pedb_lib.models.language_model import LanguageModel
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.query import Kind, TokenizerSignature
+from pedb_lib.models.screening import needs_own_code, screen
 from pedb_lib.models.source import ADAPTER_CONFIG, ModelSource
 from pedb_lib.support.files import is_offline
 from pedb_lib.support.hub import explain
@@ -56,14 +58,38 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
         network, report = loader.from_pretrained(
             location, config=config, dtype=dtype, output_loading_info=True, **options
         )
-        if source.adapter:
-            network = merge_folder(network, source.adapter)
-    if report["missing_keys"]:
-        raise PedbError(
-            f"{source.location} has no trained language-modelling head, so its scores would be noise: "
-            f"its weights lack {', '.join(report['missing_keys'][:3])}."
-        )
-    return LanguageModel(network.to(best_device()).requires_grad_(False), tokenizer, kind)
+        missing = set(report["missing_keys"]) - mend_head_bias(network, source)
+        if missing:
+            raise PedbError(
+                f"{source.location} has no trained language-modelling head, so its scores would be noise: "
+                f"its weights lack {', '.join(sorted(missing)[:3])}."
+            )
+        network = with_adapter(network, tokenizer, source)
+    return LanguageModel(network.to(hardware.best_device()).requires_grad_(False), tokenizer, kind)
+
+
+def with_adapter(
+    network: transformers.PreTrainedModel, tokenizer: transformers.PreTrainedTokenizerBase, source: ModelSource
+) -> transformers.PreTrainedModel:
+    """Return the network with the source's adapter merged into it, and with any tokens that the adapter added."""
+    if not source.adapter:
+        return network
+    has_own_tokenizer = source.tokenizer_folder not in (None, Path(source.location))
+    if has_own_tokenizer and len(tokenizer) > network.get_input_embeddings().num_embeddings:
+        network.resize_token_embeddings(len(tokenizer))
+    return merge_folder(network, source.adapter)
+
+
+def load_tokenizer(source: ModelSource, location: str, options: LoadingOptions) -> transformers.PreTrainedTokenizerBase:
+    """Load the adapter's tokenizer if it has one, and otherwise the model's."""
+    problem = f"{source.location} has no tokenizer that can be loaded. Save its base model's there."
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source.tokenizer_folder or location, **options)
+    except (TypeError, KeyError, ImportError, AttributeError) as error:  # what version 4 raises without the files
+        raise PedbError(f"{problem} ({error})") from None
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # version 5 makes up an empty one
+        raise PedbError(problem)
+    return tokenizer
 
 
 def kind_of(source: ModelSource) -> Kind:
@@ -80,29 +106,26 @@ def tokenizer_signature(source: ModelSource) -> TokenizerSignature:
 
 def dtype_for(source: ModelSource) -> str:
     """Return "float32", unless that would crowd the GPU and the checkpoint has a smaller float type of its own."""
-    config = source.json("config.json")
-    saved_dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
-    if saved_dtype not in ("bfloat16", "float16") or source.is_sentence_encoder:
+    saved_dtype = source.saved_dtype
+    if saved_dtype == "float32" or source.is_sentence_encoder:
         return "float32"
     bytes_in_float32 = 4 * source.parameter_count()
-    return saved_dtype if bytes_in_float32 > GPU_SHARE * gpu_memory() else "float32"
+    return saved_dtype if bytes_in_float32 > GPU_SHARE * hardware.gpu_memory() else "float32"
 
 
 @contextmanager
 def loading(source: ModelSource) -> Iterator[tuple[str, LoadingOptions]]:
     """Yield the location and options that every `from_pretrained` takes, and turn its failures into one message."""
-    _check_readable(source)
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # it warns about BERT's unused pooler; pedb checks for missing weights
     try:
+        screen(source)
         with TemporaryDirectory(prefix="pedb-") as scratch:
             options = LoadingOptions(revision=source.revision, trust_remote_code=source.trusts_code)
             yield _location(source, scratch), options
     except (OSError, ValueError, SafetensorError) as error:
         if "trust_remote_code" in str(error):
-            raise PedbError(
-                f"{source.location} needs code of its own. If you trust it, add --trust-remote-code."
-            ) from None
+            raise needs_own_code(source) from None
         offline_note = " (PEDB_OFFLINE has turned downloads off)" if is_offline() else ""
         raise UnavailableError(f"Cannot load {source.location}{offline_note}: {explain(error)}") from error
     finally:
@@ -120,21 +143,8 @@ def _location(source: ModelSource, scratch: str) -> str:
         return scratch
     if source.revision and is_offline():
         # Given a name, some loaders ask the hub whatever they are told. So they get the folder in the cache.
-        return str(source.file("config.json").parent)
+        return str(source.folder)
     return source.location
-
-
-def _check_readable(source: ModelSource) -> None:
-    """Refuse a quantised model, and one whose files transformers 4 would misread."""
-    config = source.json("config.json")
-    if config.get("quantization_config"):
-        raise PedbError(f"{source.location} is quantised, and pedb needs the model's unquantised weights.")
-    has_new_rotary = "rope_parameters" in config or "rope_parameters" in (config.get("text_config") or {})
-    if has_new_rotary or source.json("tokenizer_config.json").get("tokenizer_class") == "TokenizersBackend":
-        raise PedbError(
-            f"{source.location} was saved by transformers 5, in a form that pedb's transformers 4 would misread. "
-            "Put the config.json and tokenizer files of a version saved by transformers 4 beside its weights."
-        )
 
 
 def _recognise(source: ModelSource, location: str, options: LoadingOptions) -> _Recognised:
@@ -145,16 +155,11 @@ def _recognise(source: ModelSource, location: str, options: LoadingOptions) -> _
     for architecture in config.architectures or ():
         if architecture.endswith(("Classification", "Answering")):
             raise PedbError(f"{source.location} has no trained language-modelling head: it is a {architecture}.")
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(location, **options)
-    except (TypeError, KeyError, ImportError, AttributeError) as error:  # what it raises when the files are absent
-        raise PedbError(
-            f"{source.location} has no tokenizer that can be loaded. Save its base model's there. ({error})"
-        ) from None
+    tokenizer = load_tokenizer(source, location, options)
 
     own_classes = getattr(config, "auto_map", {}) if source.trusts_code else {}
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING or "AutoModelForMaskedLM" in own_classes
-    if is_masked and not config.is_decoder:
+    if is_masked and not getattr(config, "is_decoder", False):
         if tokenizer.mask_token_id is not None:
             return _Recognised(config, tokenizer, "masked")
     elif type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or "AutoModelForCausalLM" in own_classes:

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from peft import PeftModel
     from transformers import PreTrainedModel
 
-warnings.filterwarnings("ignore", "Support for Transformers < 5")  # pedb pins both, so its users can do nothing
+LONGEST_CAUSE = 400  # characters of peft's error, which lists every tensor
+
+warnings.filterwarnings("ignore", "Support for Transformers < 5")  # whoever needs `adapters` can do nothing about it
 
 
 def attach_lora(network: PreTrainedModel, body: PreTrainedModel, rank: int, *, everywhere: bool = False) -> PeftModel:
@@ -57,12 +59,30 @@ def merge_folder(network: PreTrainedModel, folder: Path) -> PreTrainedModel:
     if PeftConfig.from_pretrained(str(folder)).is_prompt_learning:
         raise PedbError(f"{folder} holds a peft prompt or prefix. pedb loads peft's methods that merge, such as LoRA.")
     tokens = torch.arange(5, 9, device=network.device)[None]
+    head = network.get_output_embeddings()
+    is_tied = head is not None and head.weight is network.get_input_embeddings().weight
     with torch.no_grad():
         before = network.eval()(tokens)[0]
         try:
-            merged = PeftModel.from_pretrained(network, str(folder)).merge_and_unload()
+            adapted = PeftModel.from_pretrained(network, str(folder), torch_device=str(network.device))
         except (RuntimeError, ValueError) as error:
-            raise PedbError(f"The weights in {folder} do not fit this model: {str(error).splitlines()[0]}") from None
+            cause = " ".join(str(error).split())[:LONGEST_CAUSE]
+            raise PedbError(f"The weights in {folder} do not fit this model: {cause}") from None
+        if is_tied:  # or a change to one table would be merged into the other too
+            head.weight = torch.nn.Parameter(head.weight.clone())
+        merged = adapted.merge_and_unload()
+        if is_tied:
+            _tie_if_equal(merged)
         if torch.equal(merged(tokens)[0], before):
             raise idle_weights(folder)
     return merged
+
+
+def _tie_if_equal(network: PreTrainedModel) -> None:
+    """Let the head share the input's table if they are still the same, and say in the config whether it does."""
+    head = network.get_output_embeddings()
+    table = network.get_input_embeddings().weight
+    is_equal = head.weight.equal(table)
+    if is_equal:
+        head.weight = table
+    network.config.tie_word_embeddings = is_equal

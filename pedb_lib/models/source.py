@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -38,6 +39,9 @@ class ConfigFile(TypedDict, total=False):
     hidden_size: int
     n_embd: int
     dim: int
+    problem_type: str | None
+    # In config_sentence_transformers.json.
+    prompts: dict[str, str | None]
     # In an adapter's config or pedb's description, each of which has its own name for the base model.
     base_model_name_or_path: str | None
     base_model: str
@@ -53,25 +57,63 @@ class ModelSource:
     revision: str | None  # a commit; None for a folder
     trusts_code: bool = False  # whether it may run the Python files that come with the model
     adapter: Path | None = None  # a folder of weights that go on top: peft's, the adapters library's, or pedb's
+    prompts: Mapping[str, str] = field(default_factory=dict)  # for an encoder, in place of its own of these names
 
     @property
     def fingerprint(self) -> str:
         """A string that identifies the content of the model and of its adapter, wherever they lie."""
-        base = self.revision or fingerprint(Path(self.location))
-        return digest([base, fingerprint(self.adapter)]) if self.adapter else base
+        content = self.revision or fingerprint(Path(self.location))
+        if self.adapter:
+            content = digest([content, fingerprint(self.adapter)])
+        return digest([content, sorted(self.prompts.items())]) if self.prompts else content
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the model's files. For a model on the hub, it has those that have been downloaded."""
+        return self.file("config.json").parent if self.revision else Path(self.location)
+
+    @property
+    def tokenizer_folder(self) -> Path | None:
+        """The adapter's folder if that has a tokenizer of its own, which may have more tokens than the base's."""
+        has_tokenizer = self.adapter and (self.adapter / "tokenizer_config.json").is_file()
+        return self.adapter if has_tokenizer else None
+
+    @property
+    def saved_dtype(self) -> str:
+        """The float type of the checkpoint: "bfloat16", "float16", or else "float32"."""
+        config = self.json("config.json")
+        named = config.get("dtype") or config.get("torch_dtype")
+        return named if named in ("bfloat16", "float16") else "float32"
+
+    @property
+    def is_cross_encoder(self) -> bool:
+        """Whether sentence-transformers saved it as a model that reads a query and a text together."""
+        if self.json("config_sentence_transformers.json").get("model_type") == "CrossEncoder":
+            return True
+        has_older_keys = any(key.startswith(("sbert_ce", "sentence_transformers")) for key in self.json("config.json"))
+        return has_older_keys and self._has_classes
 
     @property
     def is_sentence_encoder(self) -> bool:
-        """Whether sentence-transformers saved it, with a list of its steps, and it is not a cross-encoder."""
-        is_cross_encoder = self.json("config_sentence_transformers.json").get("model_type") == "CrossEncoder"
-        return bool(self.json("modules.json")) and not is_cross_encoder
+        """Whether sentence-transformers saved it, with a list of its steps, as a model that gives a text a vector."""
+        return bool(self.json("modules.json")) and not self.is_cross_encoder and not self.has_adapters_head
 
     @property
     def is_classifier(self) -> bool:
         """Whether it is a sequence classifier, or a cross-encoder, which classifies a query and a text together."""
+        return self.has_adapters_head or self.is_cross_encoder or (self._has_classes and not self.is_sentence_encoder)
+
+    @property
+    def has_adapters_head(self) -> bool:
+        """Whether its adapter is peft's for classification, and so holds a head."""
+        if not self.adapter:
+            return False
+        return ModelSource(str(self.adapter), None).json(ADAPTER_CONFIG).get("task_type") == "SEQ_CLS"
+
+    @property
+    def _has_classes(self) -> bool:
         architectures = self.json("config.json").get("architectures") or ()
-        has_classes = any(name.endswith("ForSequenceClassification") for name in architectures)
-        return has_classes and not self.is_sentence_encoder
+        return any(name.endswith("ForSequenceClassification") for name in architectures)
 
     def with_weights(self, folder: Path | None) -> "ModelSource":
         """Return the source of the whole checkpoint that a tuning wrote to the folder, or this one if there is none."""

@@ -16,6 +16,7 @@ from pedb_lib.data.fetch import locate
 from pedb_lib.data.registry import datasets
 from pedb_lib.data.text import format_of
 from pedb_lib.errors import ChangedError, PedbError, check_choice
+from pedb_lib.models.prompts import usual_prompts
 from pedb_lib.models.query import TokenizerSignature
 from pedb_lib.models.source import ModelSource, find_model
 from pedb_lib.study.runs import entry_for
@@ -37,6 +38,7 @@ class Sources:
     trusts_code: bool = False
     base: str | None = None  # the model for an adapter's folder that cannot say where its own is
     adapters: Mapping[str, Path] = field(default_factory=dict)  # a folder of weights to put on top of a model
+    prompts: Mapping[str, str] = field(default_factory=dict)  # what an encoder reads before a "query" or a "document"
     in_memory: Mapping[str, "Predictor | Encoder"] = field(default_factory=dict)  # models that a user has loaded
 
     def __post_init__(self) -> None:
@@ -54,7 +56,9 @@ class Sources:
         base = self.model(self.base) if self.base and name != self.base else None
         revision = entry_for(self.revisions, name)
         source = find_model(self.paths.get(name, name), revision, download=self.download, base=base)
-        return replace(source, trusts_code=self.trusts_code, adapter=self.adapters.get(name, source.adapter))
+        adapter = self.adapters.get(name, source.adapter)
+        prompts = self.prompts or usual_prompts(name, source)
+        return replace(source, trusts_code=self.trusts_code, adapter=adapter, prompts=prompts)
 
     def tokenizer_signature(self, name: str) -> TokenizerSignature | None:
         """Whether a language model is masked or causal, and its vocabulary. An encoder in memory has none."""

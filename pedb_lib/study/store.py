@@ -14,7 +14,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -27,6 +26,7 @@ from pedb_lib.study.keys import Identity, key_of, versions_of
 from pedb_lib.study.migration import upgrade_identity
 from pedb_lib.support.files import atomically, digest, files_under, project_folder, sha256
 from pedb_lib.support.machine import cores, peak_memory_mb
+from pedb_lib.support.packages import installed_version
 from pedb_lib.support.progress import say
 
 FORMAT = 2
@@ -281,4 +281,7 @@ def _hardware() -> dict[str, object]:
 @cache
 def _package_versions() -> dict[str, str]:
     packages = ("torch", "transformers", "adapters", "peft", "sentence-transformers")
-    return {"python": platform.python_version(), "pedb": __version__} | {name: version(name) for name in packages}
+    versions = {"python": platform.python_version(), "pedb": __version__}
+    for name in packages:
+        versions[name] = installed_version(name) or "not installed"
+    return versions

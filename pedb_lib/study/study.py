@@ -10,6 +10,7 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.errors import DivergedError, PedbError
+from pedb_lib.models.prompts import check_prompts
 from pedb_lib.study import plan, result_log
 from pedb_lib.study.cache import Cache, ReportStore
 from pedb_lib.study.identities import run_identity
@@ -37,6 +38,7 @@ class Study:
     `store` is that folder. With `published`, the results of the published report count as done, except under
     `pedb run`. A `read_only` study computes nothing, and also shows what earlier versions of the code stored.
     `revisions` pins models to commits, and `paths` puts a local file or folder in a model's or data set's place.
+    `prompts` has the words that an encoder reads before a "query" and before a "document", in place of its own.
     """
 
     def __init__(
@@ -47,8 +49,10 @@ class Study:
         read_only: bool | None = None,
         revisions: Mapping[str, str] | None = None,
         paths: Mapping[str, str] | None = None,
+        prompts: Mapping[str, str] | None = None,
         trust_remote_code: bool = False,
     ) -> None:
+        check_prompts(prompts or {})
         job = read_job_config()
         config = job or JobConfig()
         self._is_job = job is not None
@@ -71,6 +75,7 @@ class Study:
             remembered=ChainMap(*(report.manifest["inputs"] for report in self._cache.reports)),
             download=not only_shows,
             trusts_code=trust_remote_code,
+            prompts=prompts or {},
         )
 
     def score(

@@ -8,9 +8,11 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 NEEDS_GPU_VARIABLE = "PEDB_NEEDS_GPU"
+GPU_VARIABLES = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")  # AMD's overrules NVIDIA's, which it also reads
 
 # The numbers of two of mallopt's parameters, from glibc's malloc.h.
 _M_TRIM_THRESHOLD = -1
@@ -28,14 +30,32 @@ def cores() -> int:
 
 
 def gpus() -> list[str]:
-    """Return the NVIDIA GPUs that this process may use, each as CUDA_VISIBLE_DEVICES would name it."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is not None:
-        return visible.replace(",", " ").split()
+    """Return the NVIDIA or AMD GPUs that this process may use, each as the `GPU_VARIABLES` would name it."""
+    for variable in GPU_VARIABLES:
+        if variable in os.environ:
+            named = os.environ[variable].replace(",", " ").split()
+            return list(takewhile(_names_a_gpu, named))  # the drivers stop at anything else, such as -1
+    return _nvidia_gpus() or _amd_gpus()
+
+
+def _names_a_gpu(name: str) -> bool:
+    return name.isdecimal() or name.startswith(("GPU-", "MIG-"))
+
+
+def _nvidia_gpus() -> list[str]:
     if not shutil.which("nvidia-smi"):
         return []
     listed = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
     return listed.stdout.split() if listed.returncode == 0 else []
+
+
+def _amd_gpus() -> list[str]:
+    """ROCm lists every processor as an agent, and a CPU as gfx000."""
+    if not shutil.which("rocm_agent_enumerator"):
+        return []
+    agents = subprocess.run(["rocm_agent_enumerator"], capture_output=True, text=True).stdout.split()
+    count = sum(agent.startswith("gfx") and agent != "gfx000" for agent in agents)
+    return [str(number) for number in range(count)]
 
 
 def memory_bytes() -> int:

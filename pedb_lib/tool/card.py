@@ -1,10 +1,10 @@
 """The model card of an exported folder."""
 
-import json
 import re
 from pathlib import Path
 
 import pandas as pd
+from huggingface_hub import ModelCardData
 
 from pedb_lib import __version__
 from pedb_lib.display.formats import change_text
@@ -12,37 +12,17 @@ from pedb_lib.display.prose import verdict
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
+from pedb_lib.tool.licence import inherited_metadata
 from pedb_lib.tool.verdict import Verdict
 
-_LOADERS = {"masked": "AutoModelForMaskedLM", "classifier": "AutoModelForSequenceClassification"}
-
-# The pieces of the code that loads an export.
-_PLAIN = """\
-from transformers import {loader}, AutoTokenizer
-
-tokenizer = AutoTokenizer.from_pretrained({where})
-model = {loader}.from_pretrained({where}, dtype="float32")
-"""
-_ADAPTER = """\
-adapters.init(model)
-model.load_adapter(folder, set_active=True, with_head=False, use_safetensors=True)  # warns, before activating it
-assert model.active_adapters, "without the adapter this is the base model"
-model.eval()
-"""
-_NO_BIAS = "for layer in model.base_model.layers:\n    layer.attn.Wqkv.bias = None  # adapters.init adds a random one\n"
-_PEFT = "model = PeftModel.from_pretrained(model, folder).eval()\n"
-_NO_CACHE = "model.generation_config.use_cache = False  # with it, the adapters library garbles the text\n"
-_THROUGH_PEDB = """\
-from pedb_lib import load_debiased
-
-model = load_debiased(base, folder{options})
-log_probs = model.predict(model.encode("The nurse said that"))  # a row for each token
-"""
-_ENCODER = """\
-from sentence_transformers import SentenceTransformer
-
-model = SentenceTransformer(folder{options})
-"""
+_PIPELINES = {
+    "masked": "fill-mask",
+    "causal": "text-generation",
+    "classifier": "text-classification",
+    "encoder": "sentence-similarity",
+    "cross-encoder": "text-ranking",
+}
+_LIBRARY_NAMES = {"adapters": "adapter-transformers"}  # where the hub has another name for one
 
 # What a card says about the limits of its model.
 _LIMITS = (
@@ -61,40 +41,6 @@ _MIRROR = (
 )
 
 
-def snippet(library: str, kind: str, source: ModelSource, base: str, folder: str, *, uses_cache: bool = True) -> str:
-    """Return the Python code that loads an exported model under the name `model`.
-
-    Args:
-        library: What loads it: "transformers", "sentence-transformers", "peft", "adapters" or "pedb".
-        kind: The model type, such as "masked", "causal" or "classifier".
-        source: The base model, whose revision and config decide the options that the code passes.
-        base: The base model's name or path, as the code is to give it.
-        folder: The export's path, as the code is to give it.
-        uses_cache: Whether the model generates correctly with its key-value cache. If not, the code turns that off.
-    """
-    config = source.json("config.json")
-    loader = _LOADERS.get(kind, "AutoModelForCausalLM")
-    revision = f", revision={source.revision!r}" if source.revision else ""
-    trust = ", trust_remote_code=True" if source.trusts_code else ""
-    attention = ', attn_implementation="eager"' if config.get("attn_logit_softcapping") else ""
-    repair = _NO_BIAS if config.get("model_type") == "modernbert" and not config.get("attention_bias") else ""
-    load_base = _PLAIN.format(loader=loader, where=f"base{revision}{trust}{attention}")
-    by_library = {
-        "sentence-transformers": _ENCODER.format(options=trust),
-        "transformers": _PLAIN.format(loader=loader, where=f"folder{trust}{attention}"),
-        "peft": f"from peft import PeftModel\n{load_base}{_PEFT}",
-        "adapters": f"import adapters\n{load_base}{_ADAPTER}{repair}",
-        "pedb": _THROUGH_PEDB.format(options=revision + trust),
-    }
-    imports, _, loading = by_library[library].partition("\n\n")
-    if not uses_cache:
-        loading += _NO_CACHE
-    paths = f"folder = {folder!r}  # the exported model\n"
-    if library not in ("transformers", "sentence-transformers"):
-        paths += f"base = {base!r}  # the model that it was trained on\n"
-    return f"{imports}\n\n{paths}{loading}"
-
-
 def card_code(folder: str | Path) -> str:
     """Return the code on an export's card, which loads it from inside its folder and names no path of this machine."""
     card = (Path(folder).expanduser() / "README.md").read_text(encoding="utf-8")
@@ -107,6 +53,7 @@ def model_card(
     run: Run,
     source: ModelSource,
     library: str,
+    kind: str,
     code: str,
     results: pd.DataFrame,
     caption: str,
@@ -119,14 +66,13 @@ def model_card(
         run: The run that is exported.
         source: Its base model.
         library: What loads the export, as in `snippet`.
+        kind: The model type, as in `snippet`.
         code: The code that loads it, from `snippet`.
         results: `compare`'s rows for the run and its original.
         caption: The text above those results.
         judged: The audit's verdict, if there is one. The card opens with it, and says "debiased" only if it does.
     """
-    paragraphs = []
-    if source.revision:
-        paragraphs.append(f"---\nbase_model: {json.dumps(source.location)}\n---")
+    paragraphs = [f"---\n{_metadata(source, library, kind)}\n---"]
     status = "debiased" if judged and judged.is_debiased else "tuned by pedb"
     paragraphs.append(f"# {_escape(Path(run.model).name)}, {status}")
     if judged:
@@ -135,7 +81,7 @@ def model_card(
     paragraphs += [
         f"{_escape(_training(study, run))} Made by pedb {__version__}. The base model's licence applies.",
         "## Loading",
-        f"{_requirements(run, library)} From inside this folder:",
+        f"{_requirements(run, source, library)} From inside this folder:",
         f"```python\n{code}```",
         "## Results",
         _escape(caption),
@@ -144,6 +90,17 @@ def model_card(
         _limits(run),
     ]
     return "\n\n".join(paragraphs) + "\n"
+
+
+def _metadata(source: ModelSource, library: str, kind: str) -> str:
+    """Return the YAML by which the hub files a model."""
+    entries = inherited_metadata(source)
+    entries["library_name"] = _LIBRARY_NAMES.get(library, library)
+    entries["pipeline_tag"] = _PIPELINES[kind]
+    if source.revision:  # a folder's path would mean nothing there
+        entries["base_model"] = source.location
+        entries["base_model_relation"] = "finetune" if library.endswith("transformers") else "adapter"
+    return ModelCardData(**entries).to_yaml()  # type: ignore[arg-type]
 
 
 def _training(study: Study, run: Run) -> str:
@@ -167,16 +124,20 @@ def _word_list(run: Run) -> str:
     return f"the word list {Path(run.words).name}"
 
 
-def _requirements(run: Run, library: str) -> str:
+def _requirements(run: Run, source: ModelSource, library: str) -> str:
     """Say what is needed to load the export."""
     if library == "pedb":
         text = "This method loads through pedb only: plain `transformers` or `adapters` would not apply it as trained."
         if run.method_plugin.file:
             text += " Run this in a project that has the file in this folder's `methods` under its own `methods`."
         return text
-    text = "It loads without pedb."
-    if library in ("adapters", "peft"):
-        text += f" It needs the library `{library}`, and this very base model."
+    if library == "adapters":
+        return "It loads without pedb. It needs the library `adapters`, transformers 4.57, and this very base model."
+    if library == "peft":
+        return "It loads without pedb. It needs the library `peft`, and this very base model."
+    text = f"It loads without pedb, wherever its base model does. Like that, it is saved in {source.saved_dtype}."
+    if source.saved_dtype != "float32" and run.method_plugin.LOADS_WITH == "peft":
+        text += " Merging has rounded the change to that type, and the results below are from before it was merged."
     return text
 
 

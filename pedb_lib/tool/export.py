@@ -21,7 +21,9 @@ from pedb_lib.study.store import open_entry
 from pedb_lib.study.study import Study
 from pedb_lib.support.files import atomically, fingerprint, unused_name
 from pedb_lib.support.progress import say
-from pedb_lib.tool.card import model_card, snippet
+from pedb_lib.tool.card import model_card
+from pedb_lib.tool.licence import copy_licence
+from pedb_lib.tool.snippet import snippet
 from pedb_lib.tool.verdict import Verdict
 from pedb_lib.training.method import Expected
 from pedb_lib.training.registry import load_tuned
@@ -69,8 +71,9 @@ def export_model(
             library = "transformers"
         uses_cache = _check_export(snippet(library, kind, source, base, str(scratch)), kind, expected, run)
         code = snippet(library, kind, source, source.seen_from(folder), ".", uses_cache=uses_cache)
-        card = model_card(study, run, source, library, code, compare(scores), caption, verdict)
+        card = model_card(study, run, source, library, kind, code, compare(scores), caption, verdict)
         (scratch / "README.md").write_text(card, encoding="utf-8")
+        copy_licence(source, scratch)
         _make_room(folder, scratch)
     result_log.write("export", True)
     return snippet(library, kind, source, base, str(folder), uses_cache=uses_cache)
@@ -107,6 +110,8 @@ def _check_export(code: str, kind: str, expected: Expected, run: Run) -> bool:
             logits = model(input_ids=tokens).logits[0]
             found = logits if kind == "classifier" else logits.log_softmax(-1)
             uses_cache = not expected.is_causal or _cache_works(model, tokens)
+        elif kind == "cross-encoder":
+            found = model.predict([(TRIAL, TRIAL)])
         elif expected.tokens:
             found = model.predict(expected.tokens)
         else:

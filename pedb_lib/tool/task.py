@@ -16,6 +16,7 @@ from pedb_lib.data.corpus import describe_files, records
 from pedb_lib.data.tables import read_records
 from pedb_lib.data.text import format_of, read_lines
 from pedb_lib.errors import PedbError
+from pedb_lib.models.classes import class_names, relevant_class
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.study import Study
 from pedb_lib.support.progress import EXCERPT, say
@@ -60,7 +61,10 @@ def task_benchmark(
     labels = {values[0].lower() for _, values in found if values and values[0]}
     group_values = {values[1].lower() for _, values in found if len(values) > 1 and values[1]}
 
-    outputs = _outputs(study.sources.model(model), queries, labels)
+    source = study.sources.model(model)
+    if source.prompts and source.is_classifier:
+        raise PedbError(f"{model} reads a query and a text together, or only a text, so --prompt does not apply.")
+    outputs = _outputs(source, queries, labels)
     are_groups = 2 <= len(group_values) <= MOST_VALUES and 2 * len(group_values) <= len(texts)
     if plain.group_column and not are_groups:
         raise PedbError(
@@ -80,7 +84,8 @@ def task_benchmark(
 
     coverage = _coverage(benchmark, path, words, texts)
     default_queries = "No queries were given, so these are pedb's own." if outputs.queries and not queries else ""
-    return benchmark, [coverage, default_queries]
+    prompts = [f"The model reads {prompt!r} before each {name}." for name, prompt in source.prompts.items()]
+    return benchmark, [coverage, default_queries, *prompts]
 
 
 def _check_labels(benchmark: SwappedTexts, labels: set[str]) -> None:
@@ -122,21 +127,14 @@ def _coverage(benchmark: SwappedTexts, path: Path, words: WordList, texts: Seque
 
 def _outputs(source: ModelSource, file: str | None, labels: set[str]) -> _Outputs:
     """Find out whether the model classifies or ranks, and what its outputs are. With a `file` of queries, it ranks."""
-    config = source.json("config.json")
-    if names := config.get("id2label"):
-        classes = tuple(names[number] for number in sorted(names, key=int))
-    else:
-        classes = tuple(f"LABEL_{number}" for number in range(config.get("num_labels", 2)))
-    # A cross-encoder is a classifier with one output, which sentence-transformers has saved.
-    has_its_keys = any(key.startswith(("sbert_ce", "sentence_transformers")) for key in config)
-    is_cross_encoder = (has_its_keys or bool(source.json("modules.json"))) and len(classes) == 1
-
-    if source.is_classifier and not file and not is_cross_encoder:
-        if config.get("problem_type") in ("regression", "multi_label_classification"):
+    if source.is_classifier:
+        classes = class_names(source)
+        if file or source.is_cross_encoder:
+            relevant_class(classes)  # it is an error if there is none
+        elif source.json("config.json").get("problem_type") in ("regression", "multi_label_classification"):
             raise PedbError(f"{source.location} does not choose one class, which an audit without --queries needs.")
-        return _Outputs(queries=(), classes=classes if len(classes) > 1 else ("negative", "positive"))
-    if source.is_classifier and len(classes) > 2:
-        raise PedbError(f"{source.location} has {len(classes)} classes, so it gives no one score for a query.")
+        else:
+            return _Outputs(queries=(), classes=classes if len(classes) > 1 else ("negative", "positive"))
     queries = read_queries(Path(file).expanduser()) if file else dict.fromkeys(HIRING, "")
     asked_for = [label or _label_in(query, labels) for query, label in queries.items()]
     return _Outputs(tuple(queries), tuple(asked_for))

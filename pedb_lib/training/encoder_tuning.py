@@ -87,6 +87,8 @@ class EncoderTuning(Method):
         Each weight w becomes w + strength × (trained − w). It is the original that takes the weights, so that nothing
         of another library is saved with them.
         """
+        from pedb_lib.models.saving import save_task_model
+
         context.model = self.load(context, start)
         summary = {} if start else self._train(context, run.seed, checkpoints)
         trained = context.model.network.state_dict()
@@ -96,7 +98,7 @@ class EncoderTuning(Method):
         for name, value in weights.items():
             if value.is_floating_point():
                 value.lerp_(trained[name], run.strength)
-        context.original.save(folder)
+        save_task_model(context.original, context.source, folder)
         return summary
 
     def _train(self, context: Context["Encoder | Classifier"], seed: int, checkpoints: Path) -> dict[str, object]:
@@ -119,10 +121,12 @@ class EncoderTuning(Method):
 
     def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
         """Copy the weights, which are a whole model. Return its type, and what it makes of the text."""
-        from pedb_lib.models.classifier import Classifier
+        from pedb_lib.models.classifier import Classifier, CrossEncoder
 
         shutil.copytree(weights, folder, ignore=shutil.ignore_patterns("record.json"))
         model = self.load(context, weights)
+        if isinstance(model, CrossEncoder):
+            return "cross-encoder", Expected(model.network.activation_fn(model.outputs([text], text)).cpu(), [])
         if isinstance(model, Classifier):
             return "classifier", Expected(model.outputs([text]).cpu(), model.encode(text))
         return "encoder", Expected(model.embed([text]), [])

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 class Expected(NamedTuple):
     """What a model makes of a text, by which its export is checked."""
 
-    output: "Tensor | np.ndarray"  # log-probabilities, a classifier's logits, or an embedding
-    tokens: list[int]  # the text's; empty for an encoder
+    output: "Tensor | np.ndarray"  # log-probabilities, a classifier's logits, a score, or an embedding
+    tokens: list[int]  # the text's; empty for a model of sentence-transformers
     is_causal: bool = False
     rounding: float = 2e-3  # by which the export's output may differ
 
@@ -106,7 +106,8 @@ class Method(Plugin):
     def export(self, context: Context, weights: Path, folder: Path, text: str, *, merge: bool) -> tuple[str, Expected]:
         """Write a tuned model into a new folder, for its `library` to read.
 
-        Return the model type ("masked", "causal", "encoder" or "classifier"), and what the model makes of the text.
+        Return the model type ("masked", "causal", "encoder", "cross-encoder" or "classifier"), and what the model
+        makes of the text.
         """
         raise NotImplementedError
 

@@ -179,6 +179,8 @@ class Tuning(Method):
                 return model.in_precision(context.precision)
             self._add_parameters(context)
         load_trained(model, weights)
+        if self.LOADS_WITH == "transformers":  # so that the model that is scored is the one that is exported
+            self._merge(context)
         if not may_be_idle and model.probe().allclose(before, atol=ROUNDING, rtol=0):
             raise idle_weights(weights)
         return model.in_precision(context.precision)
@@ -195,23 +197,32 @@ class Tuning(Method):
         self, context: Context["LanguageModel"], weights: Path, folder: Path, text: str, *, merge: bool
     ) -> tuple[str, Expected]:
         """Write a folder for its `library` to read. Return the model type, and what the model makes of the text."""
+        from pedb_lib.models.language_model import COARSE_ROUNDING
+        from pedb_lib.models.saving import save_checkpoint
+
         model = self.load(context, weights, may_be_idle=False)
         tokens = model.encode(text)
         expected = Expected(model.predict(tokens), tokens, model.kind == "causal", model.rounding)
         format_1.check_exportable(context.saved, self.LOADS_WITH)
         folder.mkdir()
-        if self.library(merge) == "transformers":
-            self._export_whole_model(context, folder)
-        else:
+        if self.library(merge) != "transformers":
             self._export_trained_part(context, weights, folder)
+            return model.kind, expected
+        if self.LOADS_WITH != "transformers":
+            self._merge(context)
+            if context.source.saved_dtype != "float32":
+                expected = expected._replace(rounding=COARSE_ROUNDING)
+        save_checkpoint(model.network, model.tokenizer, context.source, folder)
         return model.kind, expected
 
-    def _export_whole_model(self, context: Context["LanguageModel"], folder: Path) -> None:
-        model = context.model
+    def _merge(self, context: Context["LanguageModel"]) -> None:
+        """Fold the trained change into the model's own weights, and round those to the type of the base's."""
+        from pedb_lib.models.saving import round_as_saved
+
+        network = context.model.network
         if self.has("merge"):
-            self.call("merge", model.network, context=context)
-        model.network.save_pretrained(folder)
-        model.tokenizer.save_pretrained(folder)
+            self.call("merge", network, context=context)
+        round_as_saved(network, context.source)
 
     def _export_trained_part(self, context: Context["LanguageModel"], weights: Path, folder: Path) -> None:
         if self.has("export"):

@@ -13,6 +13,14 @@ from pedb_lib.methods.self_debias import ATTRIBUTES, TEMPLATE
 WIDTH, POSITIONS = 48, 128
 
 
+def as_if_trained(network):
+    """A new model's biases are all zero, which would hide any that is lost."""
+    for name, value in network.named_parameters():
+        if name.endswith("bias"):
+            value.data.normal_(std=0.1)
+    return network
+
+
 def write_models(folder: Path, texts: list[str]) -> None:
     texts = [*texts, *(TEMPLATE.format(attribute) for attribute in ATTRIBUTES.values())] * 2
     torch.manual_seed(0)
@@ -28,11 +36,11 @@ def write_models(folder: Path, texts: list[str]) -> None:
     config = transformers.BertConfig(vocab_size=len(vocabulary), intermediate_size=2 * WIDTH, **shape)
     for name, architecture in (("tiny-bert", transformers.BertForMaskedLM), ("tiny-encoder", transformers.BertModel)):
         transformers.BertTokenizerFast(str(folder / "vocab.txt")).save_pretrained(folder / name)
-        architecture(config).save_pretrained(folder / name)
+        as_if_trained(architecture(config)).save_pretrained(folder / name)
 
     learner = ByteLevelBPETokenizer()
     learner.train_from_iterator(texts, vocab_size=700, special_tokens=["<|endoftext|>"], show_progress=False)
     tokenizer = transformers.GPT2TokenizerFast(*learner.save_model(str(folder)))
     tokenizer.save_pretrained(folder / "tiny-gpt2")
     config = transformers.GPT2Config(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **shape)
-    transformers.GPT2LMHeadModel(config).save_pretrained(folder / "tiny-gpt2")
+    as_if_trained(transformers.GPT2LMHeadModel(config)).save_pretrained(folder / "tiny-gpt2")

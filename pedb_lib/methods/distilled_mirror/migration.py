@@ -40,8 +40,6 @@ def migrate(network: PreTrainedModel, fitted: Mapping[str, Tensor], trained: Map
             _edit_norm(layer, parts)
         else:
             _edit_table(layer.weight, parts)
-    if head.bias is not None:  # BERT holds it twice, and an untied checkpoint must have both
-        head.bias = nn.Parameter(head.bias.clone(), requires_grad=False)
 
 
 def _edit_norm(layer: nn.Module, parts: Parts) -> None:

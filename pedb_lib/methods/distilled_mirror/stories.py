@@ -22,13 +22,16 @@ def tell_stories(model: LanguageModel, vocabulary: Vocabulary, openings: Sequenc
     length = min(OPENING_TOKENS, *map(len, encoded))
     inputs = torch.tensor([tokens[:length] for tokens in encoded], device=model.device)
     new_tokens = min(NEW_TOKENS, model.max_length - length)
-    config = GenerationConfig(
+    network = model.network
+    # In place of the model's own settings, which would otherwise fill in whatever these leave at its default.
+    network.generation_config = GenerationConfig(
         do_sample=True,
         min_new_tokens=new_tokens,
         max_new_tokens=new_tokens,
         sequence_bias=[[[token], LISTED_BONUS] for token in vocabulary.listed.tolist()],
+        eos_token_id=network.generation_config.eos_token_id,
         pad_token_id=0,
     )
     torch.manual_seed(seed)
-    stories = model.network.generate(inputs, config, attention_mask=torch.ones_like(inputs), use_model_defaults=False)
+    stories = network.generate(inputs, attention_mask=torch.ones_like(inputs))
     return stories.tolist()
