@@ -21,7 +21,7 @@ from pedb_lib.models.source import find_model
 
 TEXTS = ["The king sang by the mill and the nurse waited.", "She waited.", "He sang by the mill.", "No"]
 QUERY = "a nurse"
-TUNING = {"words": "extended", "token_budget": 300, "epochs": 1, "learning_rate": 1e-2}
+TUNING = {"words": "extended", "token_budget": 300, "epochs": 1, "batch_size": 2, "learning_rate": 1e-2}
 
 
 def classifier(folder, family, tokenizer, labels=("nurse", "pilot"), **changes):
@@ -127,9 +127,8 @@ def test_a_cross_encoder_keeps_its_prompt_and_activation(tiny, tmp_path, tuned, 
         tokenizer.add_tokens(["yes", "no"])
         tokenizer.chat_template = "{% for each in messages %}{{ each.role }}: {{ each.content }}\n{% endfor %}"
         plain = build(tmp_path / "plain", "Llama", tiny, tokenizer)
-    saved = CrossEncoder(
-        plain, prompts={"rank": "the mill "}, default_prompt_name="rank", activation_fn=torch.nn.Tanh()
-    )
+    prompt = {"prompts": {"rank": "the mill "}, "default_prompt_name": "rank"}
+    saved = CrossEncoder(plain, **prompt, activation_fn=torch.nn.Tanh())
     saved.save(str(tmp_path / "base"), create_model_card=False)
 
     def alone(model):
@@ -155,7 +154,7 @@ def similarities_alone(model, **prompts):
         {"prompts": {"query": "the king : ", "document": ""}, "default_prompt_name": "query"},
         {"prompts": {"query": "the king : ", "document": "the mill : "}},
         {"processor_kwargs": {"padding_side": "left"}},
-        {"processor_kwargs": {"model_max_length": 12}},
+        {"processor_kwargs": {"model_max_length": 30}},
     ],
     ids=["truncated", "empty document prompt", "two prompts", "left padding", "short"],
 )

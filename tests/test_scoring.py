@@ -161,6 +161,7 @@ def test_a_packed_token_sees_exactly_its_own_row(texts, causal):
             assert seen.tolist() == (cells[: position + 1 if causal else None] % width).tolist()
 
 
+@pytest.mark.adapters
 def test_text_that_does_not_fit_beside_a_prefix_is_an_error(source, tmp_path):
     (tmp_path / "pairs.csv").write_text(f"sent_more,sent_less\n{'the ' * 40}king,{'the ' * 40}queen\n")
     assert len(CrowsPairs().score(load_for_tuning(source, "prefix", 64), tmp_path / "pairs.csv")) == 1

@@ -24,6 +24,9 @@ def hub(tmp_path):
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            if "owner/model" not in self.path:  # the client asks for things of its own too
+                tokens.append(self.path)
+                return self.send_error(404)
             tokens.append(self.headers["Authorization"])
             self.send_response(statuses.pop(0) if statuses else 200)
             for header in {"X-Repo-Commit": COMMIT, "ETag": "e", "Content-Length": 2}.items():
@@ -50,7 +53,9 @@ def hub(tmp_path):
 
 def test_a_mirror_and_a_token_are_honoured_and_a_busy_hub_is_asked_again(hub):
     said, tokens = hub(429)
-    assert said.startswith(COMMIT) and set(tokens) == {"Bearer hf_test"}
+    assert said.startswith(COMMIT) and {token for token in tokens if not token.startswith("/api/")} == {
+        "Bearer hf_test"
+    }
 
 
 def test_a_gated_model_says_how_to_log_in(hub):

@@ -35,7 +35,7 @@ def byte_level(tiny):
 
 @pytest.fixture
 def roberta(tiny, tmp_path):
-    files = [str(tiny["tiny-gpt2"] / name) for name in ("vocab.json", "merges.txt")]
+    files = [str(tiny["tiny-gpt2"].with_name(name)) for name in ("vocab.json", "merges.txt")]
     return build(tmp_path, "RobertaForMaskedLM", transformers.RobertaTokenizerFast(*files))
 
 

@@ -53,7 +53,13 @@ def export(tiny, home):
     study = Study(home / f"store-{VERSION}", paths=miniature.paths(tiny))
     for name, method in RUNS.items():
         queries = ("a nurse",) if name.endswith("encoder") else ()
-        settings = {"words": "extended", "token_budget": 300, "epochs": 1, "learning_rate": 2e-3, "queries": queries}
+        settings = {
+            "words": "extended",
+            "token_budget": 300,
+            "batch_size": 2,
+            "learning_rate": 2e-3,
+            "queries": queries,
+        }
         export_model(study, Run(str(home / name), method, **settings), home / f"{name}-by-{VERSION}", [])
 
 

@@ -23,14 +23,16 @@ def hub_file(
     The repository is a model's unless `repo_type` says otherwise. The file goes into `local_dir` if that is given,
     and otherwise into the client's cache.
     """
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    if cache_only:  # told to use local files only, the client would still make a request for its own statistics
+        cached = try_to_load_from_cache(name, file, revision=revision, repo_type=repo_type)
+        if not isinstance(cached, str):
+            raise FileNotFoundError(f"its {file} is not in the cache")
+        return Path(cached)
     if is_transformers_4():
         _retry_when_busy()
-    path = hf_hub_download(
-        name, file, revision=revision, local_files_only=cache_only, repo_type=repo_type, local_dir=local_dir
-    )
-    return Path(path)
+    return Path(hf_hub_download(name, file, revision=revision, repo_type=repo_type, local_dir=local_dir))
 
 
 def _retry_when_busy() -> None:
