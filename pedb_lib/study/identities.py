@@ -91,13 +91,23 @@ def _model_identity(sources: Sources, run: Run) -> Identity:
 
 
 def _is_like_the_papers(sources: Sources, model: str) -> bool:
-    """The code for other architectures has a version of its own. The papers' own models need not be at hand."""
+    """The code for any other kind of model has a version of its own. The papers' own models need not be at hand."""
     if paper_name(model) in PAPERS_MODELS:
         return True
     source = sources.model(model)
-    is_prompted = source.json("config_sentence_transformers.json").get("default_prompt_name")
-    model_type = source.json("config.json").get("model_type", "bert")
-    return model_type in PAPERS_MODEL_TYPES and not is_prompted and not source.adapter
+    config = source.json("config.json")
+    steps = source.json("config_sentence_transformers.json")
+    differences = (
+        config.get("model_type", "bert") not in PAPERS_MODEL_TYPES,
+        config.get("tie_word_embeddings") is False,
+        source.saved_dtype != "float32",
+        source.adapter,
+        source.is_classifier,
+        source.json("tokenizer_config.json").get("padding_side") == "left",
+        any(steps.get("prompts", {}).values()),
+        steps.get("truncate_dim"),
+    )
+    return not any(differences)
 
 
 def _settings_identity(sources: Sources, run: Run) -> Identity:

@@ -7,10 +7,10 @@ method's file holds its own version.
 VERSIONS = {
     "corpus": 1,  # the texts that a file gives
     "own_data": 2,  # how a user's corpus or benchmark file is read and scored, as against a registered one
-    "models": 3,  # how tokenizers and architectures other than BERT's and GPT-2's are run
+    "models": 3,  # how models that are unlike the papers' are loaded and run
     "cda": 1,  # the counterfactuals that a text gets
     "senses": 2,  # the further rules, for every word list but the paper's
-    "subjects": 2,  # the versions of a text about one person, which are held out, and how a task model reads them
+    "subjects": 1,  # the versions of a text about one person, and which texts are held out
     "trainer": 1,
     "post_hoc": 1,
     "consistency": 2,  # rotations, alignment, the swap map and the placebo, which reads every built-in list
