@@ -13,7 +13,7 @@ from pedb_lib.errors import PedbError
 from pedb_lib.models import hardware, limits
 from pedb_lib.models.classes import HEAD, class_names, relevant_class
 from pedb_lib.models.encoder import Encoder, load_encoder, load_steps
-from pedb_lib.models.loading import load_tokenizer, loading, with_adapter
+from pedb_lib.models.loading import USE_HUB_KERNELS, load_tokenizer, loading, with_adapter
 from pedb_lib.models.source import ModelSource
 from pedb_lib.models.task_model import TaskModel
 
@@ -97,6 +97,7 @@ def _load_classifier(source: ModelSource) -> Classifier:
         network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             location,
             dtype="float32",
+            use_kernels=USE_HUB_KERNELS,
             id2label=dict(enumerate(classes)),
             label2id={name: number for number, name in enumerate(classes)},
             ignore_mismatched_sizes=source.has_adapters_head,

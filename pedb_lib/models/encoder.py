@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pedb_lib.errors import PedbError, UnavailableError
 from pedb_lib.models import hardware, limits
-from pedb_lib.models.loading import loading
+from pedb_lib.models.loading import USE_HUB_KERNELS, loading
 from pedb_lib.models.peft_library import merge_folder
 from pedb_lib.models.source import ModelSource
 from pedb_lib.models.task_model import TaskModel
@@ -101,9 +101,10 @@ def load_steps(
     """Load a model by this class of sentence-transformers, in float32, frozen and on the best device."""
     import sentence_transformers
 
+    model_options = {"dtype": "float32", "use_kernels": USE_HUB_KERNELS}
     with loading(source) as (location, options):
         network = getattr(sentence_transformers, class_name)(
-            location, device="cpu", prompts=dict(source.prompts), model_kwargs={"dtype": "float32"}, **options
+            location, device="cpu", prompts=dict(source.prompts), model_kwargs=model_options, **options
         )
         if not hasattr(network[0], "auto_model"):
             raise PedbError(f"{source.location} has no transformer, and pedb scores only encoders that have one.")

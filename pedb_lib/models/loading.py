@@ -24,6 +24,8 @@ from pedb_lib.support.hub import explain
 from pedb_lib.support.progress import say
 
 GPU_SHARE = 0.7  # of the GPU's memory that the weights may take; batches need the rest
+# With these, transformers 5 would download compiled code for a model on a GPU, and swap it in when training starts.
+USE_HUB_KERNELS = False
 
 
 class LoadingOptions(TypedDict):
@@ -56,7 +58,7 @@ def load_language_model(source: ModelSource, *, eager_attention: bool = False) -
         if dtype != "float32":
             say(f"{source.location} is too large for this GPU in float32, so it runs in its own, coarser {dtype}.")
         network, report = loader.from_pretrained(
-            location, config=config, dtype=dtype, output_loading_info=True, **options
+            location, config=config, dtype=dtype, use_kernels=USE_HUB_KERNELS, output_loading_info=True, **options
         )
         missing = set(report["missing_keys"]) - mend_head_bias(network, source)
         if missing:
