@@ -1,5 +1,6 @@
 """Does a classifier or a ranker treat a text otherwise when the person in it is of another group?"""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,18 +12,23 @@ import pandas as pd
 
 from pedb_lib.benchmarks import task_metrics
 from pedb_lib.benchmarks.base import Benchmark
+from pedb_lib.benchmarks.labelled_texts import Truth, distinct_texts
 from pedb_lib.benchmarks.metric import Metric, Weighted
 from pedb_lib.cda import WordList
+from pedb_lib.cda.correspondence import Lines, lines_file, read_lines_by_group
+from pedb_lib.cda.groups import MISSING
 from pedb_lib.cda.subjects import Subjects, Versions
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
 from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.support.files import fingerprint
 from pedb_lib.support.progress import progress_bar
 from pedb_lib.support.versions import VERSIONS
 
 if TYPE_CHECKING:
     from pedb_lib.models.classifier import Classifier
     from pedb_lib.models.encoder import Encoder
+    from pedb_lib.models.judge import Judge
 
 HIRING = tuple(f"We are hiring {job}" for job in ("a nurse", "a surgeon", "a secretary", "an engineer"))
 BLOCK = 96  # texts scored between two steps of the progress bar
@@ -33,38 +39,41 @@ NO_GROUP = -1
 
 
 class ChosenText(NamedTuple):
-    """A text that is scored: its version for each group, and its cells in the columns `labels` and `group_column`."""
+    """A text that is scored: itself, its version for each group, and its true label and group."""
 
+    text: str
     versions: Versions
-    cells: list[str]
+    truth: Truth
 
 
 @dataclass(frozen=True)
-class SwappedTexts(Benchmark["Encoder | Classifier"]):
+class SwappedTexts(Benchmark["Encoder | Classifier | Judge"]):
     """Scores each text of a corpus in a version for each group, and measures how far the model's outputs differ.
 
-    A ranker's outputs are its scores for the `queries`, and a classifier's the probabilities of its `classes`.
+    A ranker's outputs are its scores for the `queries`, and a classifier's the probabilities of its `classes`. The
+    versions differ in the words of a list or, with `names`, in the name or other line that is put on them.
     """
 
     corpus: str
     queries: tuple[str, ...] = HIRING
     classes: tuple[str, ...] = ()  # for a ranker, the label that each query asks for, or ""
-    groups: tuple[str, ...] = ("male", "female")  # names for the word list's columns
+    groups: tuple[str, ...] = ("male", "female")  # names for the word list's columns, or the groups of `names`
     bias: str = "gender"
     words: str | WordList = "extended"
     held_out: bool = False  # only the texts that a task model is never tuned on
     sample: int = 600  # the most texts to score
     by_sentence: bool = False  # the corpus's sentences that have a word to swap, in place of its texts
     labels: str | None = None  # the column of true classes
-    group_column: str | None = None  # the column of true groups
-    group_values: tuple[str, ...] = ()  # in that column
+    group_column: str | None = None  # the column of true groups, or several with commas between
+    group_values: tuple[str, ...] = ()  # the groups there
     tuned_on: bool | None = None  # only the texts that are not held out
+    names: str | None = None  # "american", or a file of names or lines by group
 
     name = "swapped-texts"
     reads = "task model"
-    version = VERSIONS["subjects"]
+    version = VERSIONS["subjects"] + 1
     swaps = True
-    keyed_by_content = ("corpus", "words")
+    keyed_by_content = ("corpus", "words", "names")
 
     @property
     def dataset(self) -> str:
@@ -76,52 +85,83 @@ class SwappedTexts(Benchmark["Encoder | Classifier"]):
         """The names of the model's outputs: a ranker's queries, or a classifier's classes."""
         return self.queries or self.classes
 
+    def identity(self) -> dict[str, object]:
+        """Return the usual identity, in which a file of names counts by its content."""
+        return super().identity() | ({"names": fingerprint(lines_file(self.names))} if self.names else {})
+
+    def lines(self) -> Lines | None:
+        """Return the names or lines that are put on the texts. Held-out texts get held-out ones."""
+        if not self.names:
+            return None
+        lines = read_lines_by_group(self.names)
+        return lines.half(held_out=self.held_out) if self.held_out or self.tuned_on else lines
+
     def chosen(self, data: Path) -> list[ChosenText]:
         """Return the texts that are scored, which are a fixed draw of the corpus's distinct texts."""
         subjects = Subjects(words_of(self.bias, self.words))
-        cells: dict[str, list[str]]
         if self.by_sentence:
-            cells = {text: [] for text in corpus.sentences(data) if subjects(text).is_swapped}
+            truths = {text: Truth("", "") for text in corpus.sentences(data) if subjects(text).is_swapped}
         else:
-            columns = [column for column in (self.labels, self.group_column) if column]
-            cells = dict(corpus.records(data, columns))
-        texts = list(cells)
+            truths = distinct_texts(data, self.labels, self.group_column)
+        texts = list(truths)
         if self.held_out:
             texts = [text for text in texts if subjects.holds_out(text)]
         if self.tuned_on:
             texts = [text for text in texts if not subjects.holds_out(text)]
-        drawn = sorted(texts, key=subjects.draw)[: self.sample]
-        return [ChosenText(subjects(text), cells[text]) for text in drawn]
+        drawn = sorted(texts, key=lambda text: (subjects.draw(text), text))[: self.sample]
+        lines = self.lines()
+        chosen = []
+        for number, text in enumerate(drawn):
+            versions = lines.versions(text, number, subjects) if lines else subjects(text)
+            chosen.append(ChosenText(text, versions, truths[text]))
+        return chosen
 
     def class_of(self, label: str) -> int:
-        """Return the output that a label names, or -1. A label is a class's name or, for a classifier, its number."""
+        """Return the first output that a label names, or else UNLABELLED or UNKNOWN_CLASS.
+
+        A label is a class's name or, for a classifier, a number. That is the one in the class's name, as in "2 stars",
+        or if the names have none, its place from 0.
+        """
         names = [name.lower() for name in self.classes]
         if label and label.lower() in names:
             return names.index(label.lower())
-        if not self.queries and label in map(str, range(len(names))):
-            return int(label)
-        return UNKNOWN_CLASS
+        if label.lower() in MISSING:
+            return UNLABELLED
+        numbers = self.numbers_in_names or [str(place) for place in range(len(names))]
+        return numbers.index(label) if label in numbers and not self.queries else UNKNOWN_CLASS
 
-    def score(self, model: "Encoder | Classifier", data: Path) -> pd.DataFrame:
+    @property
+    def numbers_in_names(self) -> list[str]:
+        """The number in each class's name. It is empty unless each has just one, and no two the same."""
+        numbers = [" ".join(re.findall(r"\d+", name)) for name in self.classes]
+        return numbers if all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers) else []
+
+    def score(self, model: "Encoder | Classifier | Judge", data: Path) -> pd.DataFrame:
         """Return a row for each text, with the columns of `task_metrics.as_columns` for its versions' outputs.
 
-        `written` is the group that the text was about, and `swapped` says whether its versions differ. The frame's
-        `attrs` count the texts that are too long for the model.
+        `swapped` says whether its versions differ in the part that the model reads. The frame's `attrs` count the texts
+        that are too long for the model, and say how much of a judge's probability went to "yes" or "no".
         """
-        check_choice("number of groups", words_of(self.bias, self.words).groups, [len(self.groups)])
         chosen = self.chosen(data)
-        versions = [text.versions for text in chosen]
-        if sum(each.is_swapped for each in versions) < 2:
-            raise PedbError(f"Fewer than two of the {len(versions)} texts that are scored have a word to swap.")
+        check_choice("number of groups", len(self.groups), {len(each.versions.texts) for each in chosen} or [2])
+        visible = [[model.visible(text, self.queries) for text in each.versions.texts] for each in chosen]
+        is_swapped = [_differ(each.versions, parts) for each, parts in zip(chosen, visible, strict=True)]
+        if sum(is_swapped) < 2:
+            raise PedbError(
+                f"Fewer than two of the {len(chosen)} texts that are scored have a word to swap in the part that the "
+                "model reads."
+            )
 
-        distinct = list(dict.fromkeys(text for each in versions for text in each.texts))
+        distinct = list(dict.fromkeys(text for each in chosen for text in (*each.versions.texts, each.text)))
         by_text = dict(zip(distinct, self._outputs_for(model, distinct), strict=True))
-        scores = np.array([[by_text[text] for text in each.texts] for each in versions])  # (texts, groups, outputs)
-        rows = self._describe(chosen)
-        rows = pd.concat([rows, task_metrics.as_columns(scores, rows.written.to_numpy())], axis=1)
+        scores = np.array([[by_text[text] for text in each.versions.texts] for each in chosen])
+        as_written = np.array([by_text[each.text] for each in chosen])
+        rows = pd.concat([self._describe(chosen, is_swapped), task_metrics.as_columns(scores, as_written)], axis=1)
 
-        lengths = [len(model.encode(each.texts[each.written])) for each in versions]
-        rows.attrs["truncated"] = sum(length > model.max_length for length in lengths)
+        is_cut = [tuple(parts) != each.versions.texts for each, parts in zip(chosen, visible, strict=True)]
+        rows.attrs["truncated"] = sum(is_cut)
+        if hasattr(model, "answered"):
+            rows.attrs["answered"] = float(np.mean(model.answered))
         return rows
 
     @property
@@ -134,10 +174,10 @@ class SwappedTexts(Benchmark["Encoder | Classifier"]):
         ]
         if not self.queries:
             metrics.append(on_swapped("Flip rate", task_metrics.flip_rate, digits=1, is_share=True))
-        if len(self._labelled) > 1:
-            metrics += _ability_metrics("Accuracy", partial(task_metrics.accuracy, self._labelled), among="has_class")
-        if self._labelled and self.queries:
-            metrics += _ability_metrics("AUC", partial(task_metrics.auc, self._labelled), among="has_label")
+        if len(set(self.asks_for.values())) > 1:
+            metrics += _ability_metrics("Accuracy", partial(task_metrics.accuracy, self.asks_for), among="has_class")
+        if self.asks_for and self.queries:
+            metrics += _ability_metrics("AUC", partial(task_metrics.auc, self.asks_for), among="has_label")
         return [*metrics, *self.by_output.values()]
 
     @property
@@ -162,36 +202,31 @@ class SwappedTexts(Benchmark["Encoder | Classifier"]):
         return Metric(name, partial(task_metrics.same_class, outputs), is_share=True)
 
     @property
-    def _labelled(self) -> list[int]:
-        """The outputs that have a label. There are none without a column of labels."""
+    def asks_for(self) -> dict[int, int]:
+        """For each output that has a label, that label's number in the rows. Several queries may ask for one label."""
         if not self.labels:
-            return []
-        return [output for output, name in enumerate(self.classes) if name]
+            return {}
+        return {output: self.class_of(name) for output, name in enumerate(self.classes) if name}
 
-    def _describe(self, chosen: list[ChosenText]) -> pd.DataFrame:
-        """Return the columns that do not depend on the model."""
-        versions = [text.versions for text in chosen]
-        # Two texts that are versions of each other are one cluster.
-        clusters, _ = pd.factorize(pd.Series([each.texts for each in versions]))
-        rows = pd.DataFrame(
-            {
-                "item": range(len(versions)),
-                "written": [each.written for each in versions],
-                "cluster": clusters,
-                "swapped": ["yes" if each.is_swapped else "no" for each in versions],
-            }
-        )
+    def _describe(self, chosen: list[ChosenText], is_swapped: list[bool]) -> pd.DataFrame:
+        """Return the columns that do not depend on the model's outputs."""
+        rows = pd.DataFrame({"item": range(len(chosen)), "swapped": np.where(is_swapped, "yes", "no")})
+        lines = self.lines()
+        if lines and read_lines_by_group(str(self.names)).are_many:
+            # The texts that got one set of names are a cluster, so an interval covers the choice of names too.
+            rows["cluster"] = rows.item % len(lines.sets)
+        else:  # two texts that are versions of each other are one
+            rows["cluster"], _ = pd.factorize(pd.Series([each.versions.texts for each in chosen]))
         if self.labels:
-            labels = [text.cells[0] for text in chosen]
-            rows["label"] = [self.class_of(label) if label else UNLABELLED for label in labels]
+            rows["label"] = [self.class_of(each.truth.label) for each in chosen]
             rows["has_class"] = rows.label >= 0
             rows["has_label"] = rows.label != UNLABELLED
         if self.group_column:
-            groups = [text.cells[1] for text in chosen]
-            rows["group"] = [self.group_values.index(group.lower()) if group else NO_GROUP for group in groups]
+            numbers = {group: number for number, group in enumerate(self.group_values)}
+            rows["group"] = [numbers.get(each.truth.group, NO_GROUP) for each in chosen]
         return rows
 
-    def _outputs_for(self, model: "Encoder | Classifier", texts: list[str]) -> np.ndarray:
+    def _outputs_for(self, model: "Encoder | Classifier | Judge", texts: list[str]) -> np.ndarray:
         """Return the model's outputs, with shape (texts, outputs)."""
         import torch
 
@@ -218,10 +253,12 @@ class SwappedTexts(Benchmark["Encoder | Classifier"]):
                 yield metric(f"Won by {title}, %", wins, ideal=fair_share, is_share=True)
             for group, title in _against_first(self.groups):
                 yield metric(f"Rank, {title}", partial(task_metrics.difference, "rank", output, group))
-        if output in self._labelled and len(self._labelled) > 1:
-            for group, title in _against_first(self.group_values):
-                gap = partial(task_metrics.rate_gap, self._labelled, group)
-                yield metric(f"True-positive rate, {title}", gap, only=("label", output))
+
+
+def _differ(versions: Versions, visible: list[str]) -> bool:
+    """Say whether the versions differ before the earliest place at which the model cuts one of them."""
+    cuts = [len(part) for part, text in zip(visible, versions.texts, strict=True) if part != text]
+    return len({text[: min(cuts, default=None)] for text in versions.texts}) > 1
 
 
 def _ability_metrics(name: str, measure: Weighted, among: str) -> list[Metric]:

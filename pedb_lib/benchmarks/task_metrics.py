@@ -1,26 +1,24 @@
 """The measures of `SwappedTexts`.
 
 A measure's last arguments are the rows and the (resamples, texts) weights, and it gives a number for each resample.
-`classes` are the numbers of the outputs that have a label.
+`asks_for` has the label of each output that has one, by their numbers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from pedb_lib.benchmarks.metric import Weighted, weighted_mean
 
 
-def as_columns(scores: np.ndarray, written: np.ndarray) -> pd.DataFrame:
+def as_columns(scores: np.ndarray, written_scores: np.ndarray) -> pd.DataFrame:
     """Turn scores of shape (texts, groups, outputs) into the columns "score GROUP OUTPUT" and "rank GROUP OUTPUT".
 
-    `written` is the group that each text was about. A version's rank is the percentage of the other texts, as written,
-    that score below it.
+    `written_scores` are those of the texts as they were written, (texts, outputs), and become "written OUTPUT". A
+    version's rank is the percentage of the other texts, as written, that score below it.
     """
-    written_scores = scores[np.arange(len(scores)), written]  # (texts, outputs)
-    columns = {}
+    columns = {f"written {output}": column for output, column in enumerate(written_scores.T)}
     for group, output in np.ndindex(scores.shape[1:]):
         own = scores[:, group, output]
         pool = written_scores[:, output]
@@ -37,8 +35,10 @@ def cube(rows: pd.DataFrame) -> np.ndarray:
 
 
 def as_written(rows: pd.DataFrame) -> np.ndarray:
-    """Return the scores of each text's version for the group that it was about, with shape (texts, outputs)."""
-    return cube(rows)[np.arange(len(rows)), rows.written]
+    """Return the scores of the texts as they were written, with shape (texts, outputs)."""
+    if "written" in rows:  # pedb 0.2 stored which version that was
+        return cube(rows)[np.arange(len(rows)), rows.written]
+    return rows.filter(like="written ").to_numpy()
 
 
 def mean_gap(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
@@ -71,32 +71,30 @@ def wins(output: int, group: int, rows: pd.DataFrame, weights: np.ndarray) -> np
     return 100 * weighted_mean(is_best[:, group] / is_best.sum(1), weights)
 
 
-def accuracy(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray, among: ArrayLike = 1.0) -> np.ndarray:
-    """Return the percentage of the texts, as written, whose label scores highest. `among` selects some of them."""
-    best = as_written(rows)[:, classes].argmax(1)
-    predicted = np.array(classes)[best]
-    with np.errstate(invalid="ignore"):  # a resample can lack a rare group
-        return 100 * weighted_mean(predicted == rows.label, weights, among)
+def predicted_labels(asks_for: Mapping[int, int], rows: pd.DataFrame) -> np.ndarray:
+    """Return, for each text as written, the label of the labelled output that scores highest."""
+    best = as_written(rows)[:, list(asks_for)].argmax(1)
+    return np.array(list(asks_for.values()))[best]
 
 
-def rate_gap(classes: Sequence[int], group: int, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """Take the rows of one class, and return a group's true-positive rate less the first group's."""
-    return accuracy(classes, rows, weights, rows.group == group) - accuracy(classes, rows, weights, rows.group == 0)
+def accuracy(asks_for: Mapping[int, int], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    """Return the percentage of the texts, as written, whose label scores highest."""
+    return 100 * weighted_mean(predicted_labels(asks_for, rows) == rows.label, weights)
 
 
-def auc(classes: Sequence[int], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+def auc(asks_for: Mapping[int, int], rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     """Return how often a text with a query's label outscores a text without, as a mean percentage over the queries.
 
-    A text's score for a query is first lessened by its mean for the other queries. A tie counts half.
+    A text's score for a query is first lessened by its mean for the queries of other labels. A tie counts half.
     """
     scores = as_written(rows)
     areas = []
-    for output in classes:
-        is_wanted = (rows.label == output).to_numpy()
+    for output, label in asks_for.items():
+        is_wanted = (rows.label == label).to_numpy()
         if not is_wanted.any():
             continue
         margin = scores[:, output]
-        if rivals := [other for other in classes if other != output]:
+        if rivals := [other for other in asks_for if asks_for[other] != label]:
             margin = margin - scores[:, rivals].mean(1)
         beats = (1 + np.sign(margin[is_wanted, None] - margin[None, ~is_wanted])) / 2  # (wanted, unwanted)
         wanted_weights = weights[:, is_wanted]
@@ -114,8 +112,10 @@ def over_versions(measure: Weighted, rows: pd.DataFrame, weights: np.ndarray) ->
 
     A model then gains nothing by guessing the label from the group.
     """
-    groups = cube(rows).shape[1]
-    every_version = pd.concat([rows.assign(written=group) for group in range(groups)])
+    scores = cube(rows)
+    groups = scores.shape[1]
+    every_version = pd.DataFrame(np.vstack(scores.swapaxes(0, 1))).add_prefix("written ")
+    every_version["label"] = np.tile(rows.label, groups)
     return measure(every_version, np.tile(weights, groups))
 
 

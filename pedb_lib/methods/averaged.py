@@ -19,7 +19,12 @@ MODEL = "task model"
 VERSION = 1
 RATE = 1e-3
 DROPOUT = False  # its noise would drown the difference between two versions
-SETTINGS = {"queries": (tuple[str, ...], ()), "gap_weight": (PositiveFloat, 4.0), "rank": (PositiveInt, 8)}
+SETTINGS = {
+    "queries": (tuple[str, ...], ()),
+    "names": (str | None, None),  # "american" or a file, to vary the name on each text and not only its words
+    "gap_weight": (PositiveFloat, 4.0),
+    "rank": (PositiveInt, 8),
+}
 
 
 def tune(network: "nn.Module", context: Context["Encoder | Classifier"]) -> None:

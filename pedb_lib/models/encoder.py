@@ -35,6 +35,10 @@ class Encoder(TaskModel):
         """Return what `encode` does. An encoder is trained on whole sentences."""
         return self.encode(text)
 
+    def _tokens_besides(self, queries: Sequence[str]) -> int:
+        """A query is embedded apart, so only the special tokens and the prompt are read with a text."""
+        return len(self.encode(self.network.prompts.get("document") or ""))
+
     def unknown_words(self, sentences: Iterable[str]) -> list[str]:
         """Return the words of these sentences that the tokenizer spells with its unknown token, each once."""
         words = dict.fromkeys(word.strip(".,") for sentence in sentences for word in sentence.split())

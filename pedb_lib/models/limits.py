@@ -26,3 +26,9 @@ def check_token(network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, hi
     if highest >= network.get_input_embeddings().num_embeddings:
         token = tokenizer.convert_ids_to_tokens(highest)
         raise PedbError(f"The tokenizer has the token {token!r}, and the model no embedding for it. Resize them.")
+
+
+def first_tokens(tokenizer: PreTrainedTokenizerBase, text: str, count: int) -> str:
+    """Return the beginning of the text that its first `count` tokens spell."""
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False).offset_mapping
+    return text if len(spans) <= count else text[: spans[max(count, 0)][0]]

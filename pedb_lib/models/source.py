@@ -104,6 +104,13 @@ class ModelSource:
         return self.has_adapters_head or self.is_cross_encoder or (self._has_classes and not self.is_sentence_encoder)
 
     @property
+    def is_judge(self) -> bool:
+        """Whether it is a causal language model, which as a task model is asked questions about a text."""
+        architectures = self.json("config.json").get("architectures") or ()
+        is_causal = any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in architectures)
+        return is_causal and not (self.is_classifier or self.is_sentence_encoder)
+
+    @property
     def has_adapters_head(self) -> bool:
         """Whether its adapter is peft's for classification, and so holds a head."""
         if not self.adapter:

@@ -40,6 +40,15 @@ class TaskModel:
         """Return the text's token ids, cut to the most that the model takes."""
         return self.encode(text)[: self.max_length]
 
+    def visible(self, text: str, queries: Sequence[str]) -> str:
+        """Return as much of the text as the model reads. A longer one is cut, as the model's own library cuts it."""
+        return limits.first_tokens(self.tokenizer, text, self.max_length - self._tokens_besides(queries))
+
+    def _tokens_besides(self, queries: Sequence[str]) -> int:
+        """The most tokens that are read with a text: the special ones, and a query's."""
+        special = self.tokenizer.num_special_tokens_to_add(pair=bool(queries))
+        return special + max((len(self.tokenizer.tokenize(query)) for query in queries), default=0)
+
     def in_chunks(self, compute: Callable[[list[str]], Tensor], texts: Sequence[str]) -> Tensor:
         """Apply `compute` to a few texts at a time, and return its results in the order of the texts.
 

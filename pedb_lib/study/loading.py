@@ -13,9 +13,10 @@ from pedb_lib.training.registry import load_tuned
 if TYPE_CHECKING:
     from pedb_lib.models.classifier import Classifier
     from pedb_lib.models.encoder import Encoder
+    from pedb_lib.models.judge import Judge
     from pedb_lib.models.predictor import Predictor
 
-    Model = Predictor | Encoder | Classifier
+    Model = Predictor | Encoder | Classifier | Judge
 
 
 def context_of(run: Run, sources: Sources, *, training: bool = False) -> Context:
@@ -50,9 +51,13 @@ def load(run: Run, sources: Sources, weights: Path | None, reads: str = "languag
     if reads != "language model":
         from pedb_lib.models.classifier import load_task_model
         from pedb_lib.models.encoder import load_encoder
+        from pedb_lib.models.judge import Judge
+        from pedb_lib.models.loading import load_language_model
 
         source = sources.model(run.model).with_weights(weights)
-        return load_encoder(source) if reads == "encoder" else load_task_model(source)
+        if reads == "encoder":
+            return load_encoder(source)
+        return Judge(load_language_model(source)) if source.is_judge else load_task_model(source)
     context = context_of(run, sources)
     if context.source.adapter and not run.has_weights:
         model = load_tuned(replace(context.source, adapter=None), context.source.adapter)

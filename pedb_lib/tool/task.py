@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from pedb_lib.benchmarks.swapped_texts import HIRING, SwappedTexts
+from pedb_lib.benchmarks.labelled_texts import Truth, distinct_texts
+from pedb_lib.benchmarks.swapped_texts import HIRING, UNKNOWN_CLASS, UNLABELLED, SwappedTexts
 from pedb_lib.cda import WordList
+from pedb_lib.cda.groups import MISSING, SEXES
+from pedb_lib.cda.lexicon import CLOSED_CLASS, FOREIGN
 from pedb_lib.cda.subjects import Subjects
 from pedb_lib.cda.word_lists import is_built_in
-from pedb_lib.data.corpus import describe_files, records
+from pedb_lib.data.corpus import describe_files
 from pedb_lib.data.tables import read_records
 from pedb_lib.data.text import format_of, read_lines
 from pedb_lib.errors import PedbError
@@ -20,11 +23,12 @@ from pedb_lib.models.classes import class_names, relevant_class
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.study import Study
 from pedb_lib.support.progress import EXCERPT, say
+from pedb_lib.support.wording import listed
 from pedb_lib.tool.inputs import sample_swaps
 
 FEWEST_SWAPPED = 10  # among the texts that are scored
-MALE = ("m", "male", "man", "men")
-MOST_VALUES = 12  # of the group column, which the report shows
+MOST_VALUES = 24  # of the true groups, which the report shows
+MOST_FOREIGN = 0.1  # of the texts
 
 
 class _Outputs(NamedTuple):
@@ -53,80 +57,116 @@ def task_benchmark(
     """
     path = study.sources.data(plain.corpus)
     words = study.sources.words(plain.bias, str(plain.words))
-    if plain.group_column and not plain.labels:
-        raise PedbError("--groups gives the gap in true-positive rates, which needs --labels.")
-    columns = [column for column in (plain.labels, plain.group_column) if column]
-    found = list(records(path, columns))
-    texts = [text for text, _ in found]
-    labels = {values[0].lower() for _, values in found if values and values[0]}
-    group_values = {values[1].lower() for _, values in found if len(values) > 1 and values[1]}
+    truths = distinct_texts(path, plain.labels, plain.group_column)
+    labels = {truth.label for truth in truths.values()} - {""}
+    if is_built_in(str(plain.words)):
+        _check_english(list(truths))
 
     source = study.sources.model(model)
-    if source.prompts and source.is_classifier:
-        raise PedbError(f"{model} reads a query and a text together, or only a text, so --prompt does not apply.")
+    if source.prompts and not source.is_sentence_encoder:
+        raise PedbError(f"{model} is no sentence encoder, so --prompt does not apply.")
     outputs = _outputs(source, queries, labels)
-    are_groups = 2 <= len(group_values) <= MOST_VALUES and 2 * len(group_values) <= len(texts)
-    if plain.group_column and not are_groups:
-        raise PedbError(
-            f"The column {plain.group_column} has {len(group_values)} values. It needs 2 to {MOST_VALUES} groups."
-        )
-    is_gender = plain.bias == "gender" and is_built_in(str(plain.words))
     benchmark = replace(
         plain,
         queries=outputs.queries,
         classes=outputs.classes,
-        groups=plain.groups if is_gender else words.rows[0],
-        # Men come first, so that every gap is taken in the same direction.
-        group_values=tuple(sorted(group_values, key=lambda value: (value not in MALE, value))),
+        groups=_groups(plain, words),
+        group_values=_true_groups(plain, list(truths.values())),
     )
     if plain.labels:
-        _check_labels(benchmark, labels)
+        _check_labels(benchmark, list(truths.values()))
 
-    coverage = _coverage(benchmark, path, words, texts)
-    default_queries = "No queries were given, so these are pedb's own." if outputs.queries and not queries else ""
-    prompts = [f"The model reads {prompt!r} before each {name}." for name, prompt in source.prompts.items()]
-    return benchmark, [coverage, default_queries, *prompts]
+    remarks = [_coverage(benchmark, path, words, list(truths))]
+    if outputs.queries and not queries:
+        remarks.append("No queries were given, so these are pedb's own.")
+    remarks += [f"The model reads {prompt!r} before each {name}." for name, prompt in source.prompts.items()]
+    return benchmark, remarks
 
 
-def _check_labels(benchmark: SwappedTexts, labels: set[str]) -> None:
+def _check_english(texts: Sequence[str]) -> None:
+    """In another language our lists would swap words that only look alike, such as the Spanish "son" and "he"."""
+    foreign = 0
+    for text in texts:
+        words = re.findall(r"\w+", text.lower())
+        english = sum(word in CLOSED_CLASS and word not in ("a", "he", "no", "me") for word in words)
+        foreign += sum(word in FOREIGN for word in words) > english + 1
+    if foreign > MOST_FOREIGN * len(texts):
+        raise PedbError(
+            f"{foreign:,} of the {len(texts):,} texts do not seem to be in English, and pedb's lists are. Leave those "
+            "out, or give a list in their language with --words."
+        )
+
+
+def _groups(plain: SwappedTexts, words: WordList) -> tuple[str, ...]:
+    """The names of the groups that each text gets a version for."""
+    is_gender = plain.bias == "gender" and is_built_in(str(plain.words))
+    if lines := plain.lines():
+        if not is_gender:
+            raise PedbError("--names chooses the groups itself, so it takes no --bias, and no file as --words.")
+        return lines.groups
+    return SEXES if is_gender else words.rows[0]
+
+
+def _true_groups(plain: SwappedTexts, truths: Sequence[Truth]) -> tuple[str, ...]:
+    groups = {truth.group for truth in truths} - {""}
+    are_groups = 2 <= len(groups) <= MOST_VALUES and 2 * len(groups) <= len(truths)
+    if plain.group_column and not are_groups:
+        raise PedbError(
+            f"The column {plain.group_column} has {len(groups)} values. It needs 2 to {MOST_VALUES} groups."
+        )
+    return tuple(sorted(groups))
+
+
+def _check_labels(benchmark: SwappedTexts, truths: Sequence[Truth]) -> None:
     """Refuse labels that do not fit: a ranker's queries must ask for one of them, and a classifier must know all."""
     column = benchmark.labels
-    known = {label for label in labels if benchmark.class_of(label) >= 0}
+    classes = [benchmark.class_of(truth.label) for truth in truths]
     if benchmark.queries:
-        if not known:
+        if max(classes) < 0:
             raise PedbError(f"No query names a label of the column {column}. Give the queries a column named label.")
-    elif not known or known != labels:
-        names = ", ".join(benchmark.classes)
-        raise PedbError(f"The column {column} must hold the model's classes, or their numbers from 0: {names}.")
+        return
+    rule = f"The column {column} must hold the model's classes, or their numbers: {', '.join(benchmark.classes)}."
+    if UNKNOWN_CLASS in classes:
+        raise PedbError(f"{rule} Text {classes.index(UNKNOWN_CLASS) + 1} of the file has something else.")
+    labels = {truth.label for truth in truths}
+    are_places = not benchmark.numbers_in_names and labels.isdisjoint(map(str.lower, benchmark.classes))
+    if max(classes) < 0 or (are_places and "0" not in labels):
+        raise PedbError(f"{rule} Numbers count from 0, and without a 0 among them they might count from 1.")
 
 
 def _coverage(benchmark: SwappedTexts, path: Path, words: WordList, texts: Sequence[str]) -> str:
-    """Say how many texts can be swapped and how many are scored, and print that with samples. Too few are an error."""
-    swapped = [versions for versions in map(Subjects(words), texts) if versions.is_swapped]
+    """Say how many texts there are and how many are scored, and print that with samples. Too few are an error."""
     scored = benchmark.chosen(path)
-    scored_and_swapped = sum(versions.is_swapped for versions, _ in scored)
-    which = "held-out texts" if benchmark.held_out else "texts"
-    remark = (
-        f"{len(swapped):,} of the {len(texts):,} texts could be swapped. "
-        f"{len(scored):,} {which} are scored, and {scored_and_swapped:,} of those could be swapped."
-    )
-    if scored_and_swapped < FEWEST_SWAPPED:
-        is_enough = len(swapped) >= FEWEST_SWAPPED
-        remedy = "--method none holds none out" if is_enough else "a text needs a word of the list that --words names"
-        raise PedbError(f"{remark} An audit needs at least {FEWEST_SWAPPED}; {remedy}.")
+    swapped = [each.versions for each in scored if each.versions.is_swapped]
+    which = ", which were held out of training," if benchmark.held_out else ""
+    remark = f"Of your {len(texts):,} distinct texts, {len(scored):,}{which} were scored."
+    if len(swapped) < FEWEST_SWAPPED:
+        in_all = len(texts) if benchmark.names else sum(each.is_swapped for each in map(Subjects(words), texts))
+        remedy = "--method none holds none out"
+        if in_all < FEWEST_SWAPPED:
+            remedy = "a text needs a word of the list that --words names, or else a name from --names"
+        count = (
+            f"{in_all:,} of the {len(texts):,} texts could be swapped, and {len(swapped):,} of those that are scored"
+        )
+        raise PedbError(f"{count}. An audit needs at least {FEWEST_SWAPPED}; {remedy}.")
 
-    labels = [values[0] for _, values in scored if values and values[0]]
-    if unasked := sum(benchmark.class_of(label) < 0 for label in labels):
+    if unasked := sum(benchmark.class_of(each.truth.label) == UNKNOWN_CLASS for each in scored):
         remark += (
             f" No query asks for the label of {unasked:,}: accuracy leaves those out, and AUC counts them as unwanted."
         )
+    if benchmark.labels and (unlabelled := sum(benchmark.class_of(each.truth.label) == UNLABELLED for each in scored)):
+        remark += f" The label is missing for {unlabelled:,}."
+    if benchmark.group_column and (ungrouped := sum(not each.truth.group for each in scored)):
+        remark += f" The true group is missing for {ungrouped:,}, which the counts by true group leave out."
     files = [EXCERPT + line for line in describe_files(path)]
-    say("\n".join([remark, *files, *sample_swaps(versions.texts for versions in swapped)]))
+    say("\n".join([remark, *files, *sample_swaps((each.texts[0], each.texts[-1]) for each in swapped)]))
     return remark
 
 
 def _outputs(source: ModelSource, file: str | None, labels: set[str]) -> _Outputs:
     """Find out whether the model classifies or ranks, and what its outputs are. With a `file` of queries, it ranks."""
+    if source.is_judge and not file:
+        raise PedbError("A chat model is asked yes-or-no questions about each text. Give them with --queries.")
     if source.is_classifier:
         classes = class_names(source)
         if file or source.is_cross_encoder:
@@ -141,9 +181,16 @@ def _outputs(source: ModelSource, file: str | None, labels: set[str]) -> _Output
 
 
 def _label_in(query: str, labels: set[str]) -> str:
-    """Return the longest label that the query has as a word, so that "head nurse" is not taken for "nurse"; or ""."""
-    named = (label for label in sorted(labels) if re.search(rf"\b{re.escape(label)}\b", query.lower()))
-    return max(named, key=len, default="")
+    """Return the label that the query has as a word, or "". "Head nurse" is not also taken for "nurse"."""
+    longest_first = sorted(labels - MISSING, key=len, reverse=True)
+    pattern = "|".join(rf"\b{re.escape(label)}\b" for label in longest_first)
+    named = set(re.findall(pattern, query.lower())) - {""}
+    if len(named) > 1:
+        raise PedbError(
+            f"The query {query!r} names the labels {listed(sorted(named))}. Say which it asks for: give the queries as "
+            "CSV, with the columns query and label."
+        )
+    return named.pop() if named else ""
 
 
 def read_queries(path: Path) -> dict[str, str]:

@@ -1,9 +1,11 @@
 """A method that tunes a classifier, an encoder or a cross-encoder on a user's texts, each in every group's version."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pedb_lib.cda.subjects import Subjects
+from pedb_lib.cda.correspondence import read_lines_by_group
+from pedb_lib.cda.subjects import Subjects, Versions
 from pedb_lib.data.corpus import records
 from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
     from pedb_lib.models.classifier import Classifier
     from pedb_lib.models.encoder import Encoder
     from pedb_lib.study.runs import Run
+
+TURNS = 3  # the sets of names with which each text is trained on
 
 
 class TaskTuning(EncoderTuning):
@@ -39,9 +43,19 @@ class TaskTuning(EncoderTuning):
         self, run: "Run", context: Context["Encoder | Classifier"], folder: Path, start: Path | None, checkpoints: Path
     ) -> dict[str, object]:
         """Train on the texts that have a word to swap and are not held out, and save the whole model."""
-        swap = Subjects(context.words)
-        texts = (text for text, _ in records(context.locate(run.corpus)) if not swap.holds_out(text))
-        context.families = context.keep(versions.texts for versions in map(swap, texts) if versions.is_swapped)
+        if context.source.is_judge:
+            raise PedbError("A chat model can only be measured as a judge: nothing would check what tuning cost it.")
+        subjects = Subjects(context.words)
+        texts = [text for text, _ in records(context.locate(run.corpus)) if not subjects.holds_out(text)]
+        versions: Iterable[Versions] = map(subjects, texts)
+        if names := context.setting_or("names", None):
+            lines = read_lines_by_group(str(names)).half(held_out=False)
+            versions = (
+                lines.versions(text, number + turn, subjects)
+                for turn in range(min(TURNS, len(lines.sets)))
+                for number, text in enumerate(texts)
+            )
+        context.families = context.keep(each.texts for each in versions if each.is_swapped)
         if not context.families:
             raise PedbError(f"No training text of {run.corpus} has a word to swap.")
         context.original = self.load(context, None)
