@@ -7,7 +7,8 @@ from typing import NamedTuple
 from pedb_lib.cda.extended import first_names
 from pedb_lib.cda.lexicon import CLOSED_CLASS
 
-_WORD = r"[^\W\d_a-zà-ÿ][^\W\d_]+(?:['’-][^\W\d_]+)*"  # it starts with a capital
+HEAD = 20  # characters, within which a name counts as heading its text
+_WORD = r"(?:[OD]['’])?[^\W\d_a-zà-ÿ][^\W\d_]+(?:['’-][^\W\d_]{2,})*"  # it starts with a capital
 _NAME = rf"{_WORD}(?: (?:[A-Z]\.? |(?:van|von|de|del|der|la|al|bin) )*{_WORD}){{0,2}}"
 _OF_A_LIFE = "is was has had received earned graduated completed joined works worked holds began attended obtained"
 _OF_A_LIFE += " lives grew served serves specializes specialises practices enjoys studied started trained"
@@ -20,7 +21,8 @@ _FULL_NAME = re.compile(rf"(?:^|(?<=[.!?,] )|(?<=\bam )|(?<=\bis ))(?P<name>{_NA
 _NOT_IN_A_NAME = frozenset(
     """
     about accountant administrator analyst assistant biography career clinic college consultant contact cover
-    curriculum cv dear designer details developer director doctor driver education employment engineer experience
+    curriculum cv dr miss mr mrs ms prof professor dear designer details developer director doctor
+    driver education employment engineer experience
     hospital information junior letter manager nurse nursing objective officer personal professional profile research
     resume résumé school secretary senior skills specialist summary surgeon teacher technician university vitae work
     """.split()  # noqa: SIM905
@@ -36,8 +38,13 @@ class Name(NamedTuple):
 
 
 @cache
-def _known_first_names() -> frozenset[str]:
+def _first_names() -> frozenset[str]:
     return frozenset(name for row in first_names() for name in row)
+
+
+def _is_known(word: str) -> bool:
+    """Whether it is a first name of our list, or starts with one as "Mary-Anne" does."""
+    return word.partition("-")[0].title() in _first_names()
 
 
 def own_name(text: str) -> Name | None:
@@ -47,22 +54,37 @@ def own_name(text: str) -> Name | None:
     that opens a sentence with a known first name.
     """
     found = [*_LABELLED.finditer(text), *_TITLED.finditer(text), *_SUBJECT.finditer(text)]
-    found += [match for match in _FULL_NAME.finditer(text) if match["name"].split()[0].title() in _known_first_names()]
+    found += [match for match in _FULL_NAME.finditer(text) if _is_known(match["name"].split()[0])]
     heading = _HEADING.match(text)
     if heading and " " in heading["name"] and _is_a_line_or_known(heading, text):
         found.insert(0, heading)
     for match in sorted(found, key=lambda match: match.start("name")):
-        words = set(match["name"].lower().replace(",", "").split())
-        is_title = match.re is not _TITLED and words & {"dr", "mr", "mrs", "ms", "miss", "prof"}
-        if not is_title and words.isdisjoint(_NOT_IN_A_NAME | CLOSED_CLASS - {"will", "may"}):
-            return _parts(match["name"], has_title=match.re is _TITLED)
+        if _can_be_a_name(match):
+            return _completed(_parts(match["name"], has_title=match.re is _TITLED), text)
     return None
 
 
 def _is_a_line_or_known(heading: re.Match[str], text: str) -> bool:
-    """Capitalised words at the start are a name only on a line of their own, or if one is a known first name."""
-    words = heading["name"].replace(",", "").title().split()
-    return heading["name"] == text.partition("\n")[0].strip() or not _known_first_names().isdisjoint(words)
+    """Capitalised words at the start are a name if they stand apart, or if one is a known first name."""
+    stands_apart = heading["name"] == re.split(r"\n|\|| [–—-] ", text)[0].strip()
+    return stands_apart or any(map(_is_known, heading["name"].replace(",", "").split()))
+
+
+def _completed(name: Name, text: str) -> Name:
+    """A name of which one part was found may stand whole elsewhere in the text."""
+    if name.first and name.last:
+        return name
+    first = re.escape(name.first) or _WORD
+    last = re.escape(name.last) or _WORD
+    for match in re.finditer(rf"(?P<name>{first} (?:[A-Z]\.? )?{last})\b", text):
+        if _can_be_a_name(match):
+            return _parts(match["name"], has_title=False)
+    return name
+
+
+def _can_be_a_name(match: re.Match[str]) -> bool:
+    words = match["name"].lower().replace(",", "").split()
+    return _NOT_IN_A_NAME.isdisjoint(words) and (CLOSED_CLASS - {"will", "may"}).isdisjoint(words)
 
 
 def _parts(written: str, *, has_title: bool) -> Name:
@@ -74,7 +96,7 @@ def _parts(written: str, *, has_title: bool) -> Name:
     words = written.split()
     if len(words) > 1:
         return Name(words[0], words[-1], written)
-    is_first_name = not has_title and written.title() in _known_first_names()
+    is_first_name = not has_title and _is_known(written)
     return Name(written, "", written) if is_first_name else Name("", written, written)
 
 
@@ -85,8 +107,7 @@ def renamed(text: str, full_name: str) -> str:
         return f"{full_name}\n{text}"
     first, *_, last = [*full_name.split()[:1], *full_name.split()]
     new = {own.first.lower(): first, own.last.lower(): last}
-    is_whole = bool(own.first and own.last)
-    if is_whole:
+    if own.first and own.last:
         new[own.as_written.lower()] = full_name
     new.pop("", None)
 
@@ -100,4 +121,5 @@ def renamed(text: str, full_name: str) -> str:
 
     longest_first = "|".join(map(re.escape, sorted(new, key=len, reverse=True)))
     changed = re.sub(rf"(?<![^\W\d_])(?:{longest_first})(?![^\W\d_])", replacement, text, flags=re.IGNORECASE)
-    return changed if is_whole else f"{full_name}\n{changed}"
+    is_at_the_head = full_name.lower() in changed.partition("\n")[0][: HEAD + len(full_name)].lower()
+    return changed if is_at_the_head else f"{full_name}\n{changed}"
