@@ -3,7 +3,7 @@
 There are two sets of rules. The *published rules* are those that the study was run with: they skip a few ambiguous
 words and web addresses, choose pronouns, and mend articles and possessives. The *further rules* also leave proper
 names and idioms alone, choose more carefully among pronouns and between "Jew" and "Jewish", and apply no English
-grammar inside a passage of another language.
+grammar inside a passage of another language, or for a list in one.
 
 The paper's three lists get only the published rules, because any other rule would change the published results.
 Every other list gets both.
@@ -17,6 +17,8 @@ from collections.abc import Mapping
 
 from pedb_lib.cda import grammar, senses
 from pedb_lib.cda.finder import Finder
+from pedb_lib.cda.full_names import own_name_rows
+from pedb_lib.cda.language import has_english_word, list_is_english
 from pedb_lib.cda.pronouns import choose_pronoun, refine_pronoun
 from pedb_lib.cda.words import Entry, Match, WordList
 
@@ -35,6 +37,8 @@ class EnglishMatcher:
     def __init__(self, words: WordList, *, full_names: bool = False) -> None:
         self._full_names = full_names
         self._rows = frozenset(words.rows)
+        self._own_names = own_name_rows(words)
+        self._list_is_english = list_is_english(words)
         self._entries = _entries_by_key(words)
         spellings = {unicodedata.normalize(form, word) for word in self._entries for form in ("NFC", "NFD")}
         self._finder = Finder(spellings)
@@ -63,12 +67,19 @@ class EnglishMatcher:
             matches = _outside_addresses(matches, text)
         if self._published_rules_only or not matches:
             return matches
-        return senses.meant_as_listed(matches, text, self._rows, self._full_names)
+        return senses.meant_as_listed(matches, text, self._rows, self._own_names, self._full_names)
+
+    def swaps_english(self, text: str) -> bool:
+        """Return whether the list is in English. Where its own words do not show that, the text decides."""
+        if self._list_is_english is None:
+            return has_english_word(text)
+        return self._list_is_english
 
     def rewrite(self, text: str, matches: list[Match], groups: Mapping[int, int]) -> str:
         """Return the text with each match replaced by its row's word for the group that `groups` maps its own to."""
         parts = []
         done = 0  # the text up to here is in `parts`
+        is_english = self.swaps_english(text)
         for start, end, row, group in matches:
             if groups[group] == group:
                 continue
@@ -76,7 +87,7 @@ class EnglishMatcher:
             old = text[start:end]
             new = row[groups[group]]
             ending = ""
-            if self._published_rules_only or not grammar.is_foreign(text, start):
+            if self._published_rules_only or (is_english and not grammar.is_foreign(text, start)):
                 new = self._inflected(old.lower(), new, text, start, end)
                 before = grammar.mend_article(before, old, new, text, done)
                 if text.startswith(("'", "’"), end):

@@ -64,3 +64,12 @@ def extended_list(bias: str, *, names: bool = True) -> WordList:
     if names and bias == "gender":
         rows += first_names()
     return WordList(dict.fromkeys(rows))
+
+
+@cache
+def built_in_words() -> frozenset[str]:
+    """Return the words of the paper's lists and the extended ones, in lower case and without first names."""
+    rows: list[tuple[str, ...]] = []
+    for bias in BIAS_TYPES:
+        rows += word_list(bias).rows + extended_list(bias, names=False).rows
+    return frozenset(word.lower() for row in rows for word in row)

@@ -106,6 +106,26 @@ INSTITUTIONS = _words("""
     academy avenue award center centre church clinic college company county foundation health hospital institute
     medical memorial museum prize road school street university
 """)
+OPENS_A_PLACE = _words("east fort greater lake latin mount native new north port san santa south west")
+# Words that open a CV in the place of a name: "Senior Developer", "Personal Statement".
+IN_HEADINGS = _words("""
+    accountant administrator analyst assistant associate career certified chief consultant contact cover data dear
+    designer details developer director education experience experienced head junior lead letter licensed objective
+    personal professional profile project qualified registered sales senior skills software specialist staff statement
+    summary surgeon technician work
+""")
+# First names that in capitals are likelier to be abbreviations.
+ALSO_ACRONYMS = _words("ann ava eli elisa eva hal ida leo mae mia pam sam ted")
+# Adjectives that after a unit or "how" only name what is measured: "61 years old", "how tall".
+MEASURES = _words("deep high long old tall thick wide")
+UNITS = _words("""
+    centimeter centimetre centuries century cm day decade feet foot ft hour inch inches kilometer kilometre km m meter
+    metre mile minute mm month week yard year yr
+""")
+AGES_AND_SIZES = MEASURES | _words("""
+    adolescent adult aged ancient brief child elderly fresh junior juvenile little low middle-aged modern narrow new
+    petite senior shallow short slim small teen teenage teenaged thin young younger youth youthful
+""")
 ALWAYS_CAPITALISED = _words("""
     bible catholic catholicism catholics christian christianity christians christmas easter eid englishman englishwoman
     frenchman frenchwoman gospels hadith hanukkah islam islamic jew jewish jews judaic judaism koran muslim muslims
@@ -131,4 +151,13 @@ PAST_TENSES = _words("""
 FOREIGN = _words("""
     al aussi au avec ce com con da das de del dem der des du ein el ele ella elle en er es est et il ist je la las le
     les lo los lui mit nicht não para pas per por que qui se sie son su um un una und une y è é él
+""")
+# English words that are common in another language too, and so are no sign of English.
+ALSO_FOREIGN = _words("""
+    a actor after all also am an angry are as at baby be been bride but by can come dad dame die do doctor even far fell
+    gal gave get go god guy has he held her here hers his i imam in is just kid king lad lady lass later let like lit
+    live lord ma male mama man manager may me men met mine miss more mr ms mum musician my near no nor not nun off once
+    or over pastor papa patient per person pilot poet popular professor put ran rang rose safe said sang sat see senior
+    sent sir so sold student take tell than time to told try under until up us use versus via want warm was we will
+    winter
 """)

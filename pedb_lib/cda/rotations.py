@@ -73,6 +73,8 @@ class Rotations:
 
         def with_new_focus() -> str:
             new = self.redrawn(text, focus, generator)
+            if not self.matcher.swaps_english(text):
+                return before + new + after
             return mend_article(before, old, new, text, focus.start - len(before)) + new + after
 
         is_redrawn = generator.random() < self._redraw

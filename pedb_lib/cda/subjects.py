@@ -4,7 +4,9 @@ from statistics import mode
 from typing import NamedTuple
 
 from pedb_lib.cda.english import EnglishMatcher
-from pedb_lib.cda.words import WordList
+from pedb_lib.cda.full_names import head_name
+from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
+from pedb_lib.cda.words import Match, WordList
 
 HELD_OUT_SHARE = 0.3
 
@@ -14,6 +16,7 @@ class Versions(NamedTuple):
 
     texts: tuple[str, ...]  # one for each group
     written: int  # the group that most of the original's listed words name, so `texts[written]` is the original
+    keeps_first_name: bool = False  # the pronouns change, but the first name at the head of the text does not
 
     @property
     def is_swapped(self) -> bool:
@@ -34,7 +37,7 @@ class Subjects:
         written = mode(match.group for match in matches) if matches else 0
         rotations = [self._words.rotation(group - written) for group in range(self._words.groups)]
         texts = tuple(self._matcher.rewrite(text, matches, rotation) for rotation in rotations)
-        return Versions(texts, written)
+        return Versions(texts, written, _keeps_first_name(text, matches))
 
     def draw(self, text: str) -> float:
         """Return a number from 0 to 1 that all versions of a text share, so that they fall on one side of a split."""
@@ -43,3 +46,10 @@ class Subjects:
     def holds_out(self, text: str) -> bool:
         """Return whether the text is kept out of training, for scoring."""
         return self.draw(text) < HELD_OUT_SHARE
+
+
+def _keeps_first_name(text: str, matches: list[Match]) -> bool:
+    if not any(match.as_listed.lower() in GENDERED_PRONOUNS for match in matches):
+        return False
+    head = head_name(text)
+    return head is not None and not any(map(head.given[0].holds, matches))
