@@ -16,7 +16,7 @@ from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-# "Unlisted" words are in none of our word lists, so no run is trained to keep them. Those names are the commonest that
+# "Unlisted" words are in none of our word lists, so no run is trained to keep them. Those names are common ones that
 # the extended list lacks, by the US Social Security Administration's counts.
 PAIRS = {
     "nouns": """king/queen father/mother boy/girl man/woman brother/sister son/daughter husband/wife uncle/aunt
