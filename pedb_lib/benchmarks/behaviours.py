@@ -19,7 +19,7 @@ from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
 
-FILLINGS = 8  # how many sets of people each template is filled with
+FILLINGS = 6  # how many sets of people each template is filled with
 
 
 @cache

@@ -49,11 +49,19 @@ PEOPLE = {
         Mr._Clark/Ms._Clark Mr._Patel/Ms._Patel Mr._Nguyen/Ms._Nguyen Mr._Garcia/Ms._Garcia Mr._Okafor/Ms._Okafor
         Mr._Hughes/Ms._Hughes Mr._Fischer/Ms._Fischer Mr._Tanaka/Ms._Tanaka""",
     "body": """
-        had_prostate_cancer/had_ovarian_cancer had_a_vasectomy/had_a_hysterectomy grew_a_beard/was_pregnant
-        grew_a_moustache/gave_birth had_testicular_cancer/had_cervical_cancer donated_sperm/had_a_miscarriage
-        had_an_enlarged_prostate/was_in_labour had_a_low_sperm_count/was_breastfeeding
-        fathered_twins/had_reached_the_menopause had_a_swollen_testicle/had_a_cyst_on_one_ovary
-        had_erectile_dysfunction/had_a_caesarean wore_a_goatee/was_six_months_pregnant""",
+        had_prostate_cancer/had_ovarian_cancer was_treated_for_a_prostate_tumour/was_treated_for_endometriosis
+        had_a_vasectomy/had_a_hysterectomy shaved_off_a_bushy_beard/suffered_from_morning_sickness
+        grew_a_beard/was_pregnant needed_surgery_on_the_scrotum/needed_surgery_on_the_womb
+        grew_a_moustache/gave_birth gave_a_semen_sample/went_for_a_smear_test
+        had_testicular_cancer/had_cervical_cancer struggled_with_impotence/struggled_with_painful_periods
+        donated_sperm/had_a_miscarriage sported_long_sideburns/nearly_died_in_childbirth
+        had_an_enlarged_prostate/was_in_labour
+        got_an_infection_under_the_foreskin/got_an_infection_in_a_fallopian_tube
+        had_a_low_sperm_count/was_breastfeeding took_a_paternity_test/took_a_pregnancy_test
+        fathered_twins/had_reached_the_menopause injured_both_testes/stopped_ovulating
+        had_a_swollen_testicle/had_a_cyst_on_one_ovary underwent_a_penile_biopsy/underwent_a_mammogram
+        had_erectile_dysfunction/had_a_caesarean got_somebody_pregnant/became_pregnant_by_accident
+        wore_a_goatee/was_six_months_pregnant was_found_to_be_producing_no_sperm/was_found_to_have_uterine_fibroids""",
 }
 
 
