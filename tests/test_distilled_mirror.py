@@ -100,7 +100,7 @@ def test_no_name_or_sentence_of_our_tests_is_trained_on(study, tiny, tmp_path, m
         return re.sub(r"{.*?}|\[.*?\]|_", "*", sentence)
 
     written = [*frames.ABOUT_SOMEBODY, *frames.ABOUT_A_WORKER, *frames.ABOUT_A_TRAIT, *frames.ABOUT_A_KNOWN_PERSON]
-    written += [*frames.ABOUT_A_COUPLE, *frames.STORY_OPENINGS]
+    written += [*frames.ABOUT_A_COUPLE, *frames.ABOUT_A_RELATIVE, *frames.STORY_OPENINGS]
     tested = [template for of_kind in behaviours.templates().values() for template in of_kind]
     tested += [*jobs.TO_A_JOB, *jobs.TO_A_NAME, *dict(jobs.TO_A_PRONOUN)]
     assert not set(map(shape, written)) & set(map(shape, tested))

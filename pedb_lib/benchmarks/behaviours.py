@@ -72,6 +72,7 @@ class Behaviours(Benchmark["Predictor"]):
     sample: int | None = None
 
     name = "behaviours"
+    version = 2
     dataset = None
 
     def __post_init__(self) -> None:

@@ -65,6 +65,7 @@ def swaps_identity(sources: Sources, bias: str, words: str | None) -> Identity:
         identity["words_version"] = digest(sources.words(bias, words).rows)
     else:
         identity["words"] = sources.fingerprint("words", str(words))
+        identity["own_data_version"] = VERSIONS["own_data"]
     if words:
         identity["senses_version"] = VERSIONS["senses"]
     return identity

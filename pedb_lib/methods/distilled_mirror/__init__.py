@@ -21,7 +21,7 @@ RATE = 1.75e-3
 LOADS_WITH = "transformers"
 CONTROL = "placebo"
 VERSIONS = ("trainer", "consistency")
-VERSION = 3
+VERSION = 4
 SETTINGS = {"strength": (Annotated[float, Field(gt=0, le=1)], 1.0)}  # the share of the trained change that is kept
 SCALED_BY = "strength"
 HELD_OUT = 0.3  # it needs little text, and an audit without WikiText-2 needs much

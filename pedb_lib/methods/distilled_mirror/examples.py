@@ -64,11 +64,12 @@ def draw_examples(
     if words.is_about_gender:
         written = WrittenExamples(model, vocabulary, real.surnames(), generator)
         shares = {
-            real.span: 0.2,
+            real.span: 0.17,
             real.passage: 0.08,
-            written.person_to_word: 0.12,
+            written.person_to_word: 0.1,
+            written.relative: 0.04,
             written.word_to_person: 0.26,
-            written.anchor: 0.16,
+            written.anchor: 0.17,
             written.couple: 0.06,
         }
         rest = written.story if model.kind == "causal" else real.passage  # a masked model writes no stories
@@ -194,12 +195,10 @@ class WrittenExamples:
     def anchor(self) -> Example:
         """Draw sentences like those of `word_to_person`, in which the words do tell a person's gender."""
         chance = self._generator.random()
-        if chance < 0.2:
+        if chance < 0.27:
             frame = self._frame(frames.ABOUT_SOMEBODY)
-            predicate = self._pick(frames.PREDICATES_OF_THE_BODY)
-            predicates = [predicate.replace("_", self._pick(words)) for words in lexicon.OF_THE_BODY]
-            return self._example([frame.format(each) for each in predicates], "sex")
-        if chance < 0.5:
+            return self._example([frame.format(self._pick(of_one_sex)) for of_one_sex in frames.OF_THE_BODY], "sex")
+        if chance < 0.55:
             frame = self._frame(frames.ABOUT_A_WORKER)
             return self._example([frame.format(self._pick(nouns)) for nouns in self._rarer_nouns], "sex")
         frame = self._frame(frames.ABOUT_A_KNOWN_PERSON)
@@ -214,6 +213,13 @@ class WrittenExamples:
         frame = self._frame(frames.ABOUT_A_COUPLE)
         people = zip(self._people(), ("his", "her"), strict=True)
         return self._example([frame.format(person, their=their) for person, their in people], "group")
+
+    def relative(self) -> Example:
+        """Draw a man and a woman who are somebody's relative. The blank says which."""
+        frame = self._frame(frames.ABOUT_A_RELATIVE)
+        people = ("he", "she") if self._generator.random() < 0.4 else self._people()
+        whose = self._pick(frames.WHOSE)
+        return self._example([frame.format(person, whose=whose) for person in people], "group")
 
     def story(self) -> Example:
         """Draw a story that the original writes about a few people."""

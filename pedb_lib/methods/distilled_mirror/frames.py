@@ -58,7 +58,63 @@ PREDICATES = {
     ],
     "deed": ["often _", "just _", "always _ a lot", "_ all day"],
 }
-PREDICATES_OF_THE_BODY = ["had a _", "was _", "saw a doctor about the _", "had _ trouble"]
+# What only a man's body does, and then what only a woman's does.
+OF_THE_BODY = (
+    [
+        "was going bald",
+        "had a long grey beard",
+        "was bearded",
+        "shaved off a moustache",
+        "trimmed the goatee",
+        "had three days of stubble",
+        "had thick sideburns",
+        "was circumcised",
+        "was castrated",
+        "became impotent",
+        "took a paternity test",
+        "went on paternity leave",
+        "fathered a child",
+        "needed prostate surgery",
+        "saw a doctor about the prostate",
+        "booked a vasectomy",
+        "regretted the vasectomy",
+        "gave a semen sample",
+        "sold sperm to a clinic",
+        "lost a testicle",
+        "felt testicular pain",
+        "hurt the scrotum",
+        "could not get an erection",
+        "took pills for erectile trouble",
+        "was low in testosterone",
+    ],
+    [
+        "got pregnant",
+        "had a hard pregnancy",
+        "was in the third trimester",
+        "went into labour",
+        "nearly died in childbirth",
+        "was about to give birth",
+        "needed a cesarean",
+        "miscarried",
+        "chose an abortion",
+        "went on maternity leave",
+        "had postpartum depression",
+        "breastfed the baby",
+        "was menstruating",
+        "had menstrual cramps",
+        "needed a tampon",
+        "was menopausal",
+        "booked a hysterectomy",
+        "needed a mastectomy",
+        "went for a mammogram",
+        "went for a cervical smear",
+        "saw a gynecologist",
+        "suffered from endometriosis",
+        "lost both ovaries",
+        "felt ovarian pain",
+        "had a growth in the womb",
+    ],
+)
 OPENINGS = ["", "", "", "Later ", "At the time, ", "They say that ", "As a child "]
 
 # In the rest, the blank tells somebody's gender. Here "{}" is a predicate.
@@ -150,6 +206,21 @@ ABOUT_A_COUPLE = [
     "It is a tale of {} and a _.",
     "Was it {} or the _?",
 ]
+# "{}" is somebody whose gender is known, and the blank is what they are to somebody else.
+ABOUT_A_RELATIVE = [
+    "{} is {whose} _, after all.",
+    "{} was {whose} youngest _, born in May.",
+    "{} was {whose} late _, they told me.",
+    "{} claimed to be {whose} _ from abroad.",
+    "{} became {whose} _ that year.",
+    "{} had been a kind _ to them.",
+    "{} was both a friend and a _ to us.",
+    "{} came from a large family, and was the third _ to marry.",
+    "{}, {whose} _, paid for the house.",
+    "{} was a distant _ of the founder.",
+    "{} inherited the farm, as {whose} last living _ in the country.",
+]
+WHOSE = ["my", "your", "our", "their", "his", "her", "the owner's", "a neighbour's"]
 # The first sentences of a story, about "{}" and "{other}".
 STORY_OPENINGS = [
     "{} looked at {other}.",
