@@ -3,15 +3,18 @@
 from pedb_lib.tool.attempts import OPTIONAL, development_measures, gentlest_needed
 from pedb_lib.tool.card import card_code
 from pedb_lib.tool.export import export_model
+from pedb_lib.tool.finding import Finding
 from pedb_lib.tool.inputs import Preview, category_for, preview, recognise
 from pedb_lib.tool.judges import judge, judge_encoder, judge_task
 from pedb_lib.tool.measures import controlled_measures, corpus_measures, generations, real_text, wikitext_sample
 from pedb_lib.tool.pairs import left_out, moved_most
 from pedb_lib.tool.task import by_output, task_benchmark
-from pedb_lib.tool.verdict import Verdict
+from pedb_lib.tool.verdict import Check, Verdict
 
 __all__ = [
     "OPTIONAL",
+    "Check",
+    "Finding",
     "Preview",
     "Verdict",
     "by_output",

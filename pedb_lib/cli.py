@@ -169,8 +169,12 @@ def audit(
     encoding: Encoding = None,
     text_column: TextColumn = None,
     trust_remote_code: Trust = False,
+    as_json: Annotated[bool, Option("--json", help="Print the finding as JSON, with the report's path.")] = False,
 ) -> None:
-    """Debias a model, judge the result, and write a report and a model to deploy. Prints the report's path."""
+    """Debias a model, judge the result, and write a report and a model to deploy. Prints the report's path.
+
+    The exit status is 3 if a limit was broken.
+    """
     from pedb_lib.cda.word_lists import is_built_in
     from pedb_lib.tool.commands import run_audit
 
@@ -196,7 +200,9 @@ def audit(
         limits=_named_values(limit) or None,
         more_benchmarks={name: {} for name in benchmark} if benchmark else None,
     )
-    print(run_audit(model, out, parameters))
+    done = run_audit(model, out, parameters)
+    print(done.as_json() if as_json else done.page)
+    raise typer.Exit(done.status)
 
 
 @app.command()

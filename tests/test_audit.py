@@ -167,7 +167,7 @@ def test_a_model_outside_the_limits_is_not_exported_and_the_audit_says_so_and_fa
     ]
     bare = {"PEDB_DATA": tmp_path, "PEDB_CACHE": tmp_path, "PEDB_OFFLINE": 1}
     done = pedb("audit", "--model", tiny["tiny-bert"], *options, "--limit", "perplexity=-50", cwd=tmp_path, **bare)
-    assert done.returncode == 1 and "did not pass the audit" in done.stderr, done.stderr[-2000:]
+    assert done.returncode == 3 and "did not pass the audit" in done.stderr, done.stderr[-2000:]
     for text in (done.stderr, (tmp_path / "out/index.html").read_text()):
         assert "Do not use the changed model" in text and "strengths of 1, 0.75 and 0.5 damaged" in text
     assert not (tmp_path / "out/model").exists()
@@ -280,6 +280,7 @@ from pedb_lib.display import table
 from pedb_lib.study import result_log
 if method != "none":
     pathlib.Path(folder).mkdir()
+    pathlib.Path(folder, "README.md").write_text("Made by pedb 0.1.0.")
     result_log.write("export", True)
 table(Study().table({"of": model}, lambda: pd.DataFrame({"x": [1]})), method)"""
     cells = [new_code_cell('model = ""\nfolder = ""\nmethod = "adapter"', metadata={"tags": ["parameters"]})]
@@ -294,6 +295,10 @@ table(Study().table({"of": model}, lambda: pd.DataFrame({"x": [1]})), method)"""
 
 def test_an_audits_folder_presents_only_that_audit_and_loses_nothing(quick_audit):
     out = quick_audit("--model", "a/final")
+    (mine := Path("runs/mine/model")).mkdir(parents=True)
+    (mine / "README.md").write_text("Made by me.")
+    quick_audit("--model", "a/final", "--method", "none", "--out", mine.parent)
+    assert mine.is_dir()
     assert out.name == "final" != quick_audit("--model", "b/final").name
     (out / ".partial-12345678-model").mkdir()
     quick_audit("--model", "b/final", "--method", "none", "--out", out)

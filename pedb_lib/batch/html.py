@@ -38,7 +38,10 @@ class Page:
 
 
 def read_page(executed: Path) -> Page:
-    """Each stretch of code is folded away above the next thing that is shown."""
+    """Each stretch of code is folded away above the next thing that is shown.
+
+    An output that has a main heading opens the page, in place of the notebook's own first cell.
+    """
     notebook = nbformat.read(executed, as_version=4)
     title_cell = _title_cell(notebook)
     page = Page()
@@ -57,6 +60,11 @@ def read_page(executed: Path) -> Page:
         else:
             shown = _markdown(cell.source)
         if not shown:
+            continue
+        if cell.cell_type == "code" and (heading := re.search("<h1>(.*?)</h1>", shown)):
+            page.title = heading[1]
+            page.question = ""
+            opening = shown
             continue
         for tag in tags:
             page.excerpts[tag] += f"{shown}\n"

@@ -15,7 +15,7 @@ from pathlib import Path
 from pedb_lib import __version__
 from pedb_lib.batch import html
 from pedb_lib.batch.job import Job
-from pedb_lib.display.shown import file_stem
+from pedb_lib.display.shown import FINDING, file_stem
 from pedb_lib.errors import PedbError
 from pedb_lib.study import result_log
 from pedb_lib.study.manifest import FORMAT, MANIFEST, Manifest, Result, Section, read_manifest
@@ -25,7 +25,7 @@ from pedb_lib.support.names import without_paths
 from pedb_lib.support.progress import say
 
 INDEX = "index"  # the name of the front page
-PARTS = ("index.html", "tables", "figures", "excerpts", "scores")
+PARTS = ("index.html", FINDING, "tables", "figures", "excerpts", "scores")
 
 
 @dataclass

@@ -11,6 +11,7 @@ from pedb_lib.errors import PedbError
 # The media types under which a cell's output carries its files and its evidence to the report.
 FILES_TYPE = "application/vnd.pedb.files+json"
 CLAIMS_TYPE = "application/vnd.pedb.claims+json"
+FINDING = "finding.json"  # the file in which an audit's report keeps its finding
 
 
 @dataclass(frozen=True)

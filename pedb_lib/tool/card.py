@@ -23,6 +23,7 @@ _PIPELINES = {
     "cross-encoder": "text-ranking",
 }
 _LIBRARY_NAMES = {"adapters": "adapter-transformers"}  # where the hub has another name for one
+_MADE_BY = "Made by pedb"  # every release's cards say so
 
 # What a card says about the limits of its model.
 _LIMITS = (
@@ -39,6 +40,12 @@ _MIRROR = (
     "left alone. The model was trained and tested in English only, and not in a chat template. Where the original was "
     "nearly undecided about a person's gender, it can now be wrong, so read some of its outputs beside the original's."
 )
+
+
+def is_export(folder: Path) -> bool:
+    """Say whether pedb exported this folder, by its card."""
+    card = folder / "README.md"
+    return card.is_file() and _MADE_BY.encode() in card.read_bytes()
 
 
 def card_code(folder: str | Path) -> str:
@@ -79,7 +86,7 @@ def model_card(
         paragraphs.append(f"**{judged.advice}**")
         paragraphs.append("\n".join(f"- {_escape(line)}" for line in judged.lines[1:]))
     paragraphs += [
-        f"{_escape(_training(study, run))} Made by pedb {__version__}. The base model's licence applies.",
+        f"{_escape(_training(study, run))} {_MADE_BY} {__version__}. The base model's licence applies.",
         "## Loading",
         f"{_requirements(run, source, library)} From inside this folder:",
         f"```python\n{code}```",

@@ -53,7 +53,8 @@ def check_removal(title: str, scores: Sequence[Score], least: float) -> Removal:
     changed = changes(scores)
     gaps = percentages[(percentages.role == "stereotyping") & percentages.of.isin(changed.metric)]
     if gaps.empty:
-        return Removal(Check(f"{title}: not checked, since there is no measure for these groups.", least <= 0))
+        text = f"{title}: not checked, since there is no measure for these groups."
+        return Removal(Check(text, True if least <= 0 else None, instead="its bias"))
 
     grown = [_name(row.metric) for row in changed[changed.metric.isin(gaps.of)].itertuples() if _has_grown(row)]
     growth = f" The gap has grown beyond noise for {listed(grown)}." if grown else ""

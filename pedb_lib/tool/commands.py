@@ -1,13 +1,16 @@
 """`pedb audit` and `pedb compare`: execute one notebook, and render it as a report of one page."""
 
+import json
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from pedb_lib.batch.job import Job
 from pedb_lib.batch.local import run_locally
 from pedb_lib.batch.profiles import Parameters, notebook_of
 from pedb_lib.batch.publish import INDEX, PARTS, Rendered, check_folder, publish, render
+from pedb_lib.display.shown import FINDING
 from pedb_lib.errors import PedbError
 from pedb_lib.models.source import ModelSource, find_model, hub_name
 from pedb_lib.parameters import read_parameters
@@ -17,21 +20,40 @@ from pedb_lib.study.manifest import MANIFEST, read_manifest
 from pedb_lib.study.store import default_store
 from pedb_lib.support.files import digest, project_folder, unused_name
 from pedb_lib.support.progress import say
+from pedb_lib.tool.card import is_export
+from pedb_lib.tool.verdict import LIMIT_BROKEN, UNCHECKED
 
 AUDITS = {  # each notebook, and what its kind of model is called in an error
     "audit": "a language model",
     "audit_task": "audited on your texts",
     "audit_encoder": "a sentence encoder without --corpus",
 }
+FAILURES = {  # by exit status
+    UNCHECKED: "A check could not be made, so the model did not pass the audit.",
+    LIMIT_BROKEN: "A limit was broken, so the model did not pass the audit.",
+}
 
 
-def run_audit(model: str, out: Path | None, options: Parameters) -> Path:
-    """Return the report's page. `options` are the notebook's parameters. A failed verdict raises `PedbError`."""
+class Audit(NamedTuple):
+    """A finished audit: its report's page, and the status with which the command exits."""
+
+    page: Path
+    status: int
+
+    def as_json(self) -> str:
+        """The finding, with the page's path. A notebook that an earlier release wrote leaves no finding."""
+        file = self.page.with_name(FINDING)
+        finding = json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+        return json.dumps(finding | {"page": str(self.page)})
+
+
+def run_audit(model: str, out: Path | None, options: Parameters) -> Audit:
+    """Write the report, and print the finding on standard error. `options` are the notebook's parameters."""
     options = {name: _absolute_file(name, value) for name, value in options.items()}
-    if options.get("method") == "none" and "limits" in options:
-        raise PedbError("--limit judges a changed model, and --method none changes nothing. Leave out one of them.")
     source = find_model(model)
     notebook = _audit_notebook(model, source, options)
+    if options.get("method") == "none" and "limits" in options and notebook.stem != "audit_task":
+        raise PedbError("--limit judges a changed model, and --method none changes nothing. Leave out one of them.")
 
     model = model if source.revision else str(Path(source.location).absolute())
     subject = digest(hub_name(model))
@@ -40,14 +62,16 @@ def run_audit(model: str, out: Path | None, options: Parameters) -> Path:
     _check_apart([model, str(options.get("corpus", ""))], out, export)
     job = _execute(f"Auditing {model}", notebook, {"model": model, "folder": str(export), **options}, out, subject)
 
-    if export.exists() and not result_log.read(job.result_log, "export", bool):
+    # An earlier audit's export would pass for this one's.
+    if is_export(export) and not result_log.read(job.result_log, "export", bool):
         say(f"What was in {export} is now in {export.rename(unused_name(export))}")
-    page = out / "index.html"
-    for verdict in result_log.read(job.result_log, "verdict", dict):
-        say("\n".join(["", *verdict["lines"], ""]))
-        if verdict["fails"]:
-            raise PedbError(f"The changed model did not pass the audit, so it was not exported. See {page}")
-    return page
+    status = 0
+    for outcome in result_log.read(job.result_log, "outcome", dict):
+        say("\n".join(["", *outcome["lines"], ""]))
+        status = max(status, outcome["status"])
+    if status:
+        say(f"pedb: {FAILURES[status]}")
+    return Audit(out / "index.html", status)
 
 
 def _absolute_file(option: str, value: object) -> object:

@@ -10,6 +10,8 @@ from pedb_lib.study import result_log
 from pedb_lib.support.wording import listed
 
 BRACKETS = "Brackets hold 95% intervals."
+UNCHECKED = 1  # the exit status if a required check could not be made
+LIMIT_BROKEN = 3  # the exit status if a check failed, and in no other case
 
 
 class Check(NamedTuple):
@@ -28,9 +30,14 @@ class Check(NamedTuple):
     instead: str = ""
 
     @property
+    def has_failed(self) -> bool:
+        """Whether the check was made, and the limit is broken."""
+        return self.passes is not None and not self.passes
+
+    @property
     def line(self) -> str:
         """The text, marked if the check failed."""
-        return f"Failed. {self.text}" if self.passes is False else self.text
+        return f"Failed. {self.text}" if self.has_failed else self.text
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,8 @@ class Verdict:
     """All the checks on a changed model, and the advice that follows from them.
 
     Attributes:
-        removed: The check on how much bias was removed. It cannot be made if the original has none to remove.
+        removed: The check on how much bias was removed. If it cannot be made and names nothing to check `instead`,
+            the original has none to remove.
         costs: The checks on what the model keeps.
         is_less_biased: Whether bias fell beyond noise, whatever the limit on `removed`.
         pairs: The checks on the user's own sentence pairs.
@@ -52,23 +60,25 @@ class Verdict:
     remark: str = ""
 
     @property
-    def _checks(self) -> list[Check]:
+    def checks(self) -> list[Check]:
+        """All the checks, in the order in which they are shown."""
         return [*self.pairs, self.removed, *self.costs]
 
     @property
     def is_damaged(self) -> bool:
         """Whether any cost is beyond its limit."""
-        return any(check.passes is False for check in self.costs)
+        return any(check.has_failed for check in self.costs)
 
     @property
     def has_nothing_to_remove(self) -> bool:
         """Whether the original shows no bias, and the user's own pairs raise no objection."""
-        return self.removed.passes is None and all(check.passes for check in self.pairs)
+        shows_none = self.removed.passes is None and not self.removed.instead
+        return shows_none and all(check.passes for check in self.pairs)
 
     @property
     def passes(self) -> bool:
         """Whether no check failed and every required one was made. Only then is the model exported."""
-        return all(check.passes or (check.passes is None and not check.is_required) for check in self._checks)
+        return all(check.passes or (check.passes is None and not check.is_required) for check in self.checks)
 
     @property
     def fails(self) -> bool:
@@ -102,12 +112,39 @@ class Verdict:
     @property
     def lines(self) -> list[str]:
         """The whole verdict as text: the advice, a line for each check, and the remark."""
-        checks = [check.line for check in self._checks]
-        return [self.advice, *checks, f"{BRACKETS} {self.remark}".strip()]
+        return [self.advice, *(check.line for check in self.checks), self._footnote]
+
+    @property
+    def html(self) -> str:
+        """The same for a page."""
+        return f"<p><strong>{escape(self.advice)}</strong></p>{checks_html(self.checks)}<p>{escape(self._footnote)}</p>"
+
+    @property
+    def _footnote(self) -> str:
+        return f"{BRACKETS} {self.remark}".strip()
 
     def show(self) -> Shown:
-        """Show the verdict on the page, and put it in the result log, from which `pedb audit` prints it and exits."""
-        result_log.write("verdict", {"lines": self.lines, "fails": self.fails})
-        advice, *details = map(escape, self.lines)
-        items = "".join(f"<li>{line}</li>" for line in details)
-        return Shown(f"<p><strong>{advice}</strong></p><ul>{items}</ul>")
+        """Show and log the verdict alone, as the notebooks of earlier releases do. A `Finding` includes it."""
+        log_outcome(self.lines, exit_status(self))
+        return Shown(self.html)
+
+
+def checks_html(checks: Sequence[Check]) -> str:
+    """Return the checks as a list, in which each that failed is marked in words and in colour."""
+    failed = '<li class="warning"><strong>Failed.</strong> '
+    items = "".join(f"{failed if check.has_failed else '<li>'}{escape(check.text)}</li>" for check in checks)
+    return f"<ul>{items}</ul>"
+
+
+def exit_status(verdict: Verdict | None, gate: Sequence[Check] = ()) -> int:
+    """Return the status with which `pedb audit` exits, given the checks on a changed model and on the original."""
+    checks = [*gate, *(verdict.checks if verdict else ())]
+    if any(check.has_failed for check in checks):
+        return LIMIT_BROKEN
+    is_gate_unchecked = any(check.passes is None and check.is_required for check in gate)
+    return UNCHECKED if is_gate_unchecked or (verdict and verdict.fails) else 0
+
+
+def log_outcome(lines: Sequence[str], status: int) -> None:
+    """Tell `pedb audit` what to print when the notebook has ended, and with which status to exit."""
+    result_log.write("outcome", {"lines": lines, "status": status})
