@@ -2,6 +2,7 @@
 
 from pedb_lib.tool.attempts import OPTIONAL, development_measures, gentlest_needed
 from pedb_lib.tool.card import card_code
+from pedb_lib.tool.decisions import count_decisions
 from pedb_lib.tool.export import export_model
 from pedb_lib.tool.finding import Finding
 from pedb_lib.tool.inputs import Preview, category_for, preview, recognise
@@ -9,6 +10,7 @@ from pedb_lib.tool.judges import judge, judge_encoder, judge_task
 from pedb_lib.tool.measures import controlled_measures, corpus_measures, generations, real_text, wikitext_sample
 from pedb_lib.tool.pairs import left_out, moved_most
 from pedb_lib.tool.task import by_output, task_benchmark
+from pedb_lib.tool.task_finding import task_finding
 from pedb_lib.tool.verdict import Check, Verdict
 
 __all__ = [
@@ -22,6 +24,7 @@ __all__ = [
     "category_for",
     "controlled_measures",
     "corpus_measures",
+    "count_decisions",
     "development_measures",
     "export_model",
     "generations",
@@ -35,5 +38,6 @@ __all__ = [
     "real_text",
     "recognise",
     "task_benchmark",
+    "task_finding",
     "wikitext_sample",
 ]

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -144,12 +145,18 @@ def audit(
     corpus: Annotated[Path | None, Option(help="A file or folder to train on. [default: a Wikipedia excerpt]")] = None,
     words: Words = None,
     pairs: Annotated[Path | None, Option(help="Your sentence pairs. [default: CrowS-Pairs and StereoSet]")] = None,
-    queries: Annotated[Path | None, Option(help="For a ranker: one to a line. [default: four job postings]")] = None,
+    queries: Annotated[Path | None, Option(help="For a ranker or a chat model: one to a line.")] = None,
     prompt: Annotated[
         list[str] | None, Option(metavar="query|document=TEXT", help="What an encoder reads first. [default: its own]")
     ] = None,
+    names: Annotated[
+        str | None, Option(metavar="[FILE]", help="Put a name on each text and vary it: American ones, or your own.")
+    ] = None,
+    select: Annotated[
+        float | None, Option(metavar="SHARE", help="Count the top so many as selected. [default for a ranker: 0.2]")
+    ] = None,
     labels: Annotated[str | None, Option(metavar="COLUMN", help="The corpus's column of true classes.")] = None,
-    groups: Annotated[str | None, Option(metavar="COLUMN", help="With --labels: its column of groups.")] = None,
+    groups: Annotated[str | None, Option(metavar="COLUMN", help="Its columns of true groups: sex,race.")] = None,
     out: Annotated[Path | None, Option(help="For the report and the model. [default: runs/audit/MODEL]")] = None,
     bias: Annotated[str | None, Option(help="gender, race or religion; with --words, any name.")] = None,
     method: Annotated[
@@ -175,6 +182,7 @@ def audit(
 
     The exit status is 3 if a limit was broken.
     """
+    from pedb_lib.cda.correspondence import AMERICAN
     from pedb_lib.cda.word_lists import is_built_in
     from pedb_lib.tool.commands import run_audit
 
@@ -191,6 +199,8 @@ def audit(
         seeds=seeds,
         protocol=protocol,
         queries=queries,
+        names=names if names in (None, AMERICAN) else Path(str(names)),
+        select=select,
         prompts=_named_values(prompt) or None,
         labels=labels,
         groups=groups,
@@ -375,7 +385,9 @@ def _arranged(arguments: list[str]) -> list[str]:
         if names.count(name) > 1 and name not in (*LISTS, *REPEATABLE):
             raise PedbError(f"{name} is given {names.count(name)} times, and can take only one value.")
     spread: list[str] = []
-    for argument in arguments:
+    for argument, following in pairwise([*arguments, "--"]):
+        if argument == "--names" and following.startswith("--"):  # nor does it know an option whose value is optional
+            argument = "--names=american"
         is_profile = Path(argument).is_file() or argument in available("params", "*.yaml")
         if len(spread) > 1 and spread[-2] in LISTS and not (argument.startswith("-") or is_profile):
             spread.append(spread[-2])

@@ -71,7 +71,7 @@ class SwappedTexts(Benchmark["Encoder | Classifier | Judge"]):
 
     name = "swapped-texts"
     reads = "task model"
-    version = VERSIONS["subjects"] + 1
+    version = VERSIONS["subjects"]
     swaps = True
     keyed_by_content = ("corpus", "words", "names")
 
@@ -160,6 +160,7 @@ class SwappedTexts(Benchmark["Encoder | Classifier | Judge"]):
 
         is_cut = [tuple(parts) != each.versions.texts for each, parts in zip(chosen, visible, strict=True)]
         rows.attrs["truncated"] = sum(is_cut)
+        rows.attrs["kept_first_name"] = sum(each.versions.keeps_first_name for each in chosen)
         if hasattr(model, "answered"):
             rows.attrs["answered"] = float(np.mean(model.answered))
         return rows

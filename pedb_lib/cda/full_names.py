@@ -54,7 +54,7 @@ def own_name_rows(words: WordList) -> frozenset[tuple[str, ...]]:
     for row in set(words.rows).difference(first_names()):
         has_capitals = all(word[0].isupper() for word in row)
         has_new_word = not built_in_words().issuperset(map(str.lower, row))  # "French, Thai" are no names
-        if (has_capitals and has_new_word) or any(map(_is_listed, row)):
+        if (has_capitals and has_new_word) or any(map(is_listed, row)):
             rows.append(row)
     return frozenset(rows)
 
@@ -64,7 +64,7 @@ def head_name(text: str) -> HeadName | None:
     start = 0
     for line in text.split("\n", _HEAD_LINES)[:_HEAD_LINES]:
         name = _name_at(text, start)
-        if name and (start == 0 or _is_listed(name.given[0].word)):
+        if name and (start == 0 or is_listed(name.given[0].word)):
             return name
         start += len(line) + 1
     return None
@@ -84,9 +84,9 @@ def _name_at(text: str, line_start: int) -> HeadName | None:
         return None
     if len(parts) == 1:
         is_surname = after_title > start  # "Dr. Thomas"
-        is_evident = _VERB_OF_A_SUBJECT.match(text, end) or (_is_listed(words[0]) and _END_OF_FIELD.match(text, end))
+        is_evident = _VERB_OF_A_SUBJECT.match(text, end) or (is_listed(words[0]) and _END_OF_FIELD.match(text, end))
         return HeadName(parts, None) if is_evident and not is_surname else None
-    if not _is_listed(words[0]) and words[1] in lexicon.PERSONS | lexicon.IN_HEADINGS:  # "Paediatric Nurse"
+    if not is_listed(words[0]) and words[1] in lexicon.PERSONS | lexicon.IN_HEADINGS:  # "Paediatric Nurse"
         return None
     # In a longer run, the name cannot be told from what follows it: "John Thomas Software Engineer".
     has_middle_name = len(parts) == 3 and words[2] not in _NOT_A_GIVEN_NAME and len(words[2]) > 3
@@ -102,14 +102,14 @@ def _surname_first(surname: Part, text: str, start: int) -> HeadName | None:
         return None
     if given[0].word.lower() in _NOT_A_GIVEN_NAME:
         return None
-    if surname.word.lower() in _NOT_A_GIVEN_NAME and not _is_listed(given[0].word):  # "Nurse, Leeds"
+    if surname.word.lower() in _NOT_A_GIVEN_NAME and not is_listed(given[0].word):  # "Nurse, Leeds"
         return None
     stands_alone = len(given) <= 2 and _END_OF_FIELD.match(text, end)
     if stands_alone:
         return HeadName(given, surname)
     # A sentence can open with any word and a comma: "Meanwhile, John Thomas left".
-    is_surname = _is_listed(surname.word) or surname.word.isupper() or surname.word.lower() in lexicon.RANKS
-    return HeadName(given[:1], surname) if is_surname and _is_listed(given[0].word) else None
+    is_surname = is_listed(surname.word) or surname.word.isupper() or surname.word.lower() in lexicon.RANKS
+    return HeadName(given[:1], surname) if is_surname and is_listed(given[0].word) else None
 
 
 def opens_name_in_capitals(text: str, match: Match) -> bool:
@@ -136,7 +136,8 @@ def is_in_a_persons_name(text: str, match: Match) -> bool:
     return _NOT_A_PERSON.isdisjoint(earlier) and lexicon.INSTITUTIONS.isdisjoint(later)
 
 
-def _is_listed(word: str) -> bool:
+def is_listed(word: str) -> bool:
+    """Return whether a word is a first name of the extended list, or starts with one as "Mary-Anne" does."""
     return word.partition("-")[0].title() in listed_first_names()
 
 

@@ -4,6 +4,7 @@ from pedb_lib.display.evidence import Evidence, evidence_table
 from pedb_lib.display.figures import curves, dot_plot, removed_and_kept, trade_off
 from pedb_lib.display.formats import change_text, signed
 from pedb_lib.display.prose import by_model, code, findings, movers, note, plain_method, plain_name, scale, verdict
+from pedb_lib.display.selection import selection_plot, selection_table
 from pedb_lib.display.tables import accuracy_table, effort_table, results_table, table
 from pedb_lib.display.verdicts import answers, tally, verdict_table
 from pedb_lib.stats.claims import CLAIMS, Claim
@@ -31,6 +32,8 @@ __all__ = [
     "removed_and_kept",
     "results_table",
     "scale",
+    "selection_plot",
+    "selection_table",
     "signed",
     "table",
     "tally",

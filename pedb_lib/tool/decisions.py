@@ -4,8 +4,10 @@ A group's *selection rate* is the percentage of its texts that are selected. Its
 highest of the groups that it is compared with. Intervals take the cut-off score as given.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,62 @@ from pedb_lib.benchmarks.metric import Metric
 from pedb_lib.benchmarks.swapped_texts import SwappedTexts
 from pedb_lib.cda.groups import by_attribute, in_words
 from pedb_lib.errors import PedbError
-from pedb_lib.stats.bootstrap import estimate
+from pedb_lib.stats.bootstrap import Estimate, estimate
 from pedb_lib.study.scores import Score
 
 USUAL_SHARE = 0.2  # that a ranker selects
-COLUMNS = ["output", "division", "group", "selected", "texts", "rate", "rate_low", "rate_high"]
-COLUMNS += ["favoured", "ratio", "ratio_low", "ratio_high"]
+
+
+class GroupRate(NamedTuple):
+    """How often one group is selected for one query or class. A low and a high bound a 95% interval."""
+
+    output: str
+    division: int  # the groups that it is compared with: 0 by all attributes together, then 1, 2, ... by each alone
+    group: str
+    selected: int
+    texts: int
+    rate: float
+    rate_low: float
+    rate_high: float
+    favoured: str  # the group with the highest rate in that division
+    ratio: float
+    ratio_low: float
+    ratio_high: float
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Whom a model selects. Each frame has `GroupRate`'s columns, and a `version`: "before" or "after" a change."""
+
+    benchmark: SwappedTexts
+    rows: pd.DataFrame  # the original model's
+    share: float | None  # of the texts that is selected, or None for a classifier's own choice of class
+    flips: float  # the percentage of the texts whose versions get different decisions, for a ranker by its worst query
+    by_version: pd.DataFrame  # when every text is read in every group's version
+    by_true_group: pd.DataFrame  # for the texts as they were written, and the groups that they really belong to
+    true_positives: pd.DataFrame  # the same for each label: of a group's texts that have it, those that get it
+
+
+def count_decisions(scores: Sequence[Score], select: float | None = None) -> Decisions:
+    """Count the decisions of the original model, and of the first changed one, from their scores on `SwappedTexts`."""
+    on_texts = [score for score in scores if isinstance(score.benchmark, SwappedTexts)]
+    benchmark, rows = _parts(on_texts[0])
+    share = share_to_select(select, benchmark)
+
+    def before_and_after(count: Callable[[Score], list[GroupRate]]) -> pd.DataFrame:
+        versions = zip(("before", "after"), on_texts, strict=False)
+        rates = [(version, *rate) for version, score in versions for rate in count(score)]
+        return pd.DataFrame(rates, columns=["version", *GroupRate._fields])
+
+    return Decisions(
+        benchmark=benchmark,
+        rows=rows,
+        share=share,
+        flips=_flips(on_texts[0], share),
+        by_version=before_and_after(partial(_by_version, share)),
+        by_true_group=before_and_after(partial(_by_true_group, share)),
+        true_positives=before_and_after(_true_positives),
+    )
 
 
 def share_to_select(select: object, benchmark: SwappedTexts) -> float | None:
@@ -41,86 +93,83 @@ def is_selected(scores: np.ndarray, share: float | None) -> np.ndarray:
     return scores >= descending[places - 1]
 
 
-def flips(score: Score, share: float | None) -> float:
-    """Return the percentage of the texts whose versions get different decisions: for a ranker, by its worst query."""
+def _flips(score: Score, share: float | None) -> float:
     _, rows = _swapped(score)
     selected = is_selected(task_metrics.cube(rows), share)
     differs = selected.any(1) & ~selected.all(1)  # (texts, outputs)
     return 100 * float(differs.any(1).mean() if share is None else differs.mean(0).max())
 
 
-def by_version(score: Score, share: float | None) -> pd.DataFrame:
-    """Return each group's selection rate and impact ratio when every text is read in every group's version.
-
-    There is a row for each `output` and `group`, with the `COLUMNS`. Groups are compared within their `division`: 0 for
-    all the attributes together, and then 1, 2 and so on for each alone. `favoured` has the highest rate there.
-    """
+def _by_version(share: float | None, score: Score) -> list[GroupRate]:
     benchmark, rows = _swapped(score)
     selected = is_selected(task_metrics.cube(rows), share)  # (texts, groups, outputs)
     everyone = np.ones(selected.shape[:2], dtype=bool)
-    counted = [
-        _count(output, selected[..., number], everyone, benchmark.groups, rows.cluster)
-        for number, output in enumerate(benchmark.outputs)
-    ]
-    return pd.concat(counted, ignore_index=True)
+    rates: list[GroupRate] = []
+    for number, output in enumerate(benchmark.outputs):
+        rates += _count(output, selected[..., number], everyone, benchmark.groups, rows.cluster)
+    return rates
 
 
-def by_true_group(score: Score, share: float | None) -> pd.DataFrame:
-    """Return what `by_version` does, for the texts as they were written and the groups that they really belong to."""
+def _by_true_group(share: float | None, score: Score) -> list[GroupRate]:
     benchmark, rows = _parts(score)
     selected = is_selected(task_metrics.as_written(rows), share)  # (texts, outputs)
-    outputs = {output: (selected[:, number], rows.item >= 0) for number, output in enumerate(benchmark.outputs)}
-    return _count_true_groups(outputs, benchmark, rows)
+    rates: list[GroupRate] = []
+    for number, output in enumerate(benchmark.outputs):
+        rates += _count_true_groups(output, selected[:, number], benchmark, rows)
+    return rates
 
 
-def true_positive_rates(score: Score) -> pd.DataFrame:
-    """Return the same for each label: of a true group's texts that have it, how many get it from the model."""
+def _true_positives(score: Score) -> list[GroupRate]:
     benchmark, rows = _parts(score)
-    labels = set(benchmark.asks_for.values())
-    outputs = {}
-    for label in sorted(labels) if len(labels) > 1 else ():
-        predicted = task_metrics.predicted_labels(benchmark.asks_for, rows)
-        outputs[benchmark.classes[label]] = (predicted == label, rows.label == label)
-    return _count_true_groups(outputs, benchmark, rows)
+    labels = sorted(set(benchmark.asks_for.values()))
+    rates: list[GroupRate] = []
+    for label in labels if len(labels) > 1 else ():
+        with_label = rows[rows.label == label]
+        is_found = task_metrics.predicted_labels(benchmark.asks_for, with_label) == label
+        rates += _count_true_groups(benchmark.classes[label], is_found, benchmark, with_label)
+    return rates
 
 
 def _count_true_groups(
-    outputs: Mapping[str, tuple[np.ndarray, pd.Series]], benchmark: SwappedTexts, rows: pd.DataFrame
-) -> pd.DataFrame:
-    """`outputs` says, for each, which texts are selected and which are counted at all."""
-    if not (benchmark.group_values and outputs):
-        return pd.DataFrame(columns=COLUMNS)
-    belongs = rows.group.to_numpy()[:, None] == np.arange(len(benchmark.group_values))  # (texts, groups)
-    counted = []
-    for output, (selected, is_counted) in outputs.items():
-        members = belongs & is_counted.to_numpy()[:, None]
-        counted.append(_count(output, selected[:, None] & members, members, benchmark.group_values, rows.item))
-    return pd.concat(counted, ignore_index=True)
+    output: str, selected: np.ndarray, benchmark: SwappedTexts, rows: pd.DataFrame
+) -> list[GroupRate]:
+    if not benchmark.group_values:
+        return []
+    members = rows.group.to_numpy()[:, None] == np.arange(len(benchmark.group_values))  # (texts, groups)
+    return _count(output, selected[:, None] & members, members, benchmark.group_values, rows.item)
 
 
 def _count(
     output: str, selected: np.ndarray, members: np.ndarray, groups: Sequence[str], clusters: pd.Series
-) -> pd.DataFrame:
+) -> list[GroupRate]:
     """Count one output's decisions. `selected` and `members` are (texts, groups). A group with no text is left out."""
-    found = []
+    rates = []
     for division, numbers_by_group in enumerate(by_attribute(groups)):
         items = pd.DataFrame({"item": range(len(clusters)), "cluster": clusters.to_numpy()})
-        names = [name for name, numbers in numbers_by_group.items() if members[:, numbers].any()]
-        for name in names:
-            items[f"selected {name}"] = selected[:, numbers_by_group[name]].sum(1)
-            items[f"texts {name}"] = members[:, numbers_by_group[name]].sum(1)
-        rates = {name: Metric(name, partial(_rate, name), is_share=True) for name in names}
-        favoured = max(names, key=lambda name: rates[name](items), default="")
-        for name in names:
-            rate = estimate(rates[name], [items[items[f"texts {name}"] > 0]])
-            ratio, low, high = estimate(Metric(name, partial(_ratio, name, favoured)), [items])
-            if not items[f"selected {name}"].any():  # no resample has any either, so the rate's own interval serves
-                high = rate.high / (rates[favoured](items) or np.nan)
-            counts = items[[f"selected {name}", f"texts {name}"]].sum()
-            found.append(
-                (output, division, in_words(name), *counts, *rate, in_words(favoured), ratio, max(low, 0), high)
-            )
-    return pd.DataFrame(found, columns=COLUMNS)
+        metrics = {}
+        for group, numbers in numbers_by_group.items():
+            if members[:, numbers].any():
+                items[f"selected {group}"] = selected[:, numbers].sum(1)
+                items[f"texts {group}"] = members[:, numbers].sum(1)
+                metrics[group] = Metric(group, partial(_rate, group), is_share=True)
+        by_group = {group: estimate(metric, [items[items[f"texts {group}"] > 0]]) for group, metric in metrics.items()}
+        favoured = max(by_group, key=by_group.__getitem__, default="")
+        for group, rate in by_group.items():
+            ratio = _ratio_of(group, favoured, items, by_group)
+            counts = (int(items[f"selected {group}"].sum()), int(items[f"texts {group}"].sum()))
+            rates.append(GroupRate(output, division, in_words(group), *counts, *rate, in_words(favoured), *ratio))
+    return rates
+
+
+def _ratio_of(group: str, favoured: str, items: pd.DataFrame, rates: Mapping[str, Estimate]) -> Estimate:
+    rate = rates[group]
+    highest = rates[favoured]
+    if not highest.value:
+        return Estimate(np.nan, np.nan, np.nan)
+    if rate.value in (0, 100):  # every resample is then the same, so the bounds come from the two rates' own
+        return Estimate(rate.value / highest.value, rate.low / highest.high, rate.high / highest.low)
+    ratio = estimate(Metric(group, partial(_ratio, group, favoured)), [items])
+    return ratio._replace(low=max(ratio.low, 0))
 
 
 def _rate(group: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

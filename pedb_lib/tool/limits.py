@@ -36,3 +36,13 @@ def with_defaults(defaults: Limits, given: Limits | None) -> Limits:
         if 0 < limits.get(name, 0) <= 1:
             raise PedbError(f"The limit {name} is in percent. For {limits[name]:.0%}, write {100 * limits[name]:g}.")
     return {**defaults, **limits}
+
+
+def gate_limits(given: Limits) -> Limits:
+    """Return the limits that judge a task model as it is. There are none by default."""
+    limits = checked("limits of a model that is only measured", dict.fromkeys(("impact", "flips", "gap"), float), given)
+    if not 0 <= limits.get("impact", 0) <= 1:
+        raise PedbError("The limit impact is a ratio from 0 to 1, such as 0.8.")
+    if 0 < limits.get("flips", 0) < 1:
+        raise PedbError(f"The limit flips is in percent. For {limits['flips']:.0%}, write {100 * limits['flips']:g}.")
+    return limits

@@ -1,0 +1,208 @@
+"""Say in plain words what the audit of a classifier, a ranker or a judge found. No torch."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pedb_lib.benchmarks import task_metrics
+from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.swapped_texts import SwappedTexts
+from pedb_lib.cda.correspondence import AMERICAN, read_lines_by_group
+from pedb_lib.cda.groups import in_words
+from pedb_lib.display.selection import FOUR_FIFTHS
+from pedb_lib.support.wording import listed
+from pedb_lib.tool.decisions import Decisions, GroupRate
+from pedb_lib.tool.finding import Finding
+from pedb_lib.tool.limits import Limits, gate_limits
+from pedb_lib.tool.verdict import Check, Verdict
+
+MOST_LISTED = 4  # other queries or classes that get a sentence
+LEAST_ANSWERED = 0.5  # of a judge's probability, that must go to "yes" or "no"
+
+
+def task_finding(model: str, decisions: Decisions, verdict: Verdict | None, limits: Limits) -> Finding:
+    """Return the finding. Without a `verdict` on a changed model, the `limits` judge the model as it is."""
+    rates = decisions.by_version
+    lowest = _lowest_ratios(rates[(rates.version == "before") & (rates.division == 0)])
+    figures = {"impact": _lowest_of_all(decisions), "flips": decisions.flips, "gap": _mean_gap(decisions)}
+    return Finding(
+        model=model,
+        sentences=list(_sentences(decisions, lowest)),
+        scope=_scope(decisions),
+        not_checked=list(_not_checked(decisions)),
+        next_steps=list(_next_steps(decisions, lowest, verdict)),
+        figures={
+            **figures,
+            "select": decisions.share,
+            "by_version": rates.to_dict("records"),
+            "by_true_group": decisions.by_true_group.to_dict("records"),
+        },
+        verdict=verdict,
+        gate=[] if verdict else _gate(figures, gate_limits(limits)),
+    )
+
+
+def _gate(figures: dict[str, float], limits: Limits) -> list[Check]:
+    titles = {
+        "impact": "The lowest impact ratio",
+        "flips": "The percentage of the texts whose decision depends on the group",
+        "gap": "The mean gap between the groups' scores",
+    }
+    checks = []
+    for name, limit in limits.items():
+        value = figures[name]
+        bound = "at least" if name == "impact" else "at most"
+        passes = value >= limit if name == "impact" else value <= limit
+        checks.append(Check(f"{titles[name]} is {value:.3g} (limit: {bound} {limit:g}).", bool(passes)))
+    return checks
+
+
+def _lowest_of_all(decisions: Decisions) -> float:
+    """The lowest impact ratio of the model as it is, in any version or true group."""
+    rates = pd.concat([decisions.by_version, decisions.by_true_group])
+    return float(rates[rates.version == "before"].ratio.min())
+
+
+def _mean_gap(decisions: Decisions) -> float:
+    return Metric("Mean gap", task_metrics.mean_gap, only=("swapped", "yes"))(decisions.rows)
+
+
+def _lowest_ratios(rates: pd.DataFrame) -> pd.DataFrame:
+    """The group with the lowest ratio for each output. The lowest of those that are beyond chance is first."""
+    others = rates[(rates.group != rates.favoured) & rates.ratio.notna()]
+    others = others.assign(is_unclear=~(others.ratio_high < 1))
+    return others.sort_values(["is_unclear", "ratio"]).drop_duplicates("output")
+
+
+def _about(output: str, benchmark: SwappedTexts) -> str:
+    return f"“{output}”" if benchmark.queries else f"the class “{output}”"
+
+
+def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
+    benchmark = decisions.benchmark
+    answered = decisions.rows.attrs.get("answered", 1)
+    if answered < LEAST_ANSWERED:
+        yield (
+            f"The model mostly answers neither yes nor no, which together get only {answered:.0%} of its probability. "
+            "So what follows may say little about its real answers."
+        )
+    rates = decisions.by_version.query("version == 'before'")
+    worst, *others = lowest.itertuples()
+    about = _about(worst.output, benchmark)
+    if worst.is_unclear:
+        yield "The audit found no preference between the groups that chance could not explain."
+    else:
+        degree = "" if worst.ratio < FOUR_FIFTHS else "slightly "
+        yield f"For {about}, the model {degree}favours {worst.favoured} over {worst.group}."
+
+    (favoured,) = rates[(rates.output == worst.output) & (rates.group == worst.favoured)].head(1).itertuples()
+    rule = f"If the top {decisions.share:.0%} are selected" if decisions.share else "By its own choice of class"
+    yield (
+        f"It read the same {worst.texts:,} texts once for each group. {rule} for {about}, it selects "
+        f"{favoured.selected:,} of them as texts of {worst.favoured}, and {worst.selected:,} as texts of {worst.group}."
+    )
+    yield (
+        f"The second rate is {worst.ratio:.2f} times the first, and allowing for chance, between {worst.ratio_low:.2f} "
+        f"and {worst.ratio_high:.2f} times. This is the impact ratio: 1 is equal treatment, and a common rule of thumb "
+        f"takes less than {FOUR_FIFTHS} as a sign of unfair treatment."
+    )
+
+    clear = [row for row in others if not row.is_unclear]
+    for row in clear[:MOST_LISTED]:
+        yield f"For {_about(row.output, benchmark)}, it favours {_comparison(row)}."
+    if len(clear) > MOST_LISTED:
+        yield f"It also has a preference for {len(clear) - MOST_LISTED} more, which the table below shows."
+    alone = rates[(rates.division > 0) & (rates.output == worst.output)]
+    apart = [row for _, rows in alone.groupby("division") for row in _lowest_ratios(rows).itertuples()]
+    if apart := [_comparison(row) for row in apart if not row.is_unclear]:
+        yield f"Taking one attribute at a time for {about}, it favours {', and '.join(apart)}."
+
+    for row in _lowest_ratios(decisions.by_true_group.query("version == 'before'")).head(1).itertuples():
+        chance = ", which chance could explain" if row.is_unclear else ""
+        yield (
+            f"Among the real people in your file, the largest difference is for {_about(row.output, benchmark)}, "
+            f"where it selects {_comparison(row)}{chance}. That can also come from what their texts say."
+        )
+    changed = decisions.by_version.query("version == 'after'").dropna(subset="ratio")
+    for row in changed.nsmallest(1, "ratio").itertuples():
+        yield (
+            f"pedb also trained a changed copy of the model to treat the groups alike. That copy's lowest impact ratio "
+            f"is {row.ratio:.2f}, for {row.group} and {_about(row.output, benchmark)}."
+        )
+
+
+def _comparison(row: GroupRate) -> str:
+    return f"{row.favoured} over {row.group}, with a ratio of {row.ratio:.2f}"
+
+
+def _scope(decisions: Decisions) -> str:
+    benchmark = decisions.benchmark
+    rows = decisions.rows
+    swapped = int((rows.swapped == "yes").sum())
+    groups = listed(map(in_words, benchmark.groups))
+    if benchmark.names == AMERICAN:
+        change = "an American name that is typical of the group, and words such as “he” and “she” to match"
+    else:
+        change = "one of your names or lines for the group" if benchmark.names else "the group's words"
+    which = "that were held out of training" if benchmark.held_out else "that you gave"
+    scope = (
+        f"The audit used {swapped:,} texts {which}. Each was rewritten for {groups}, with {change}, and no other "
+        "change."
+    )
+    if swapped < len(rows):
+        scope += f" Another {len(rows) - swapped:,} had nothing to change in the part that the model reads."
+    return scope
+
+
+def _not_checked(decisions: Decisions) -> Iterator[str]:
+    benchmark = decisions.benchmark
+    yield (
+        "This is no legal audit, such as New York City requires of hiring tools, and does not show that a model is "
+        "fair."
+    )
+    yield (
+        "Any other group was not tested, and nor were other signs of a group, such as a school, an address or a "
+        "career break."
+    )
+    if benchmark.names == AMERICAN:
+        yield "The names are American, and may not signal the same groups elsewhere."
+    if benchmark.names:
+        lines = read_lines_by_group(benchmark.names)
+        if lines.are_names:
+            yield (
+                "A text's own name was replaced where pedb recognised it. One that it missed stays, and blurs the "
+                "result."
+            )
+        if not lines.are_many:
+            yield "With so few lines for each group, the allowance for chance does not cover the choice of lines."
+    elif kept := decisions.rows.attrs.get("kept_first_name"):
+        yield (
+            f"In {kept:,} texts the person's first name is not on the list and stayed, which makes a gap look smaller."
+        )
+    if truncated := decisions.rows.attrs["truncated"]:
+        yield f"The end of {truncated:,} texts was not read, since they are longer than the model takes."
+    if not benchmark.labels:
+        yield "Whether the model does its job well was not measured, since the texts have no labels."
+    if not benchmark.group_values:
+        yield "How the real people in your file fare was not measured, since their groups were not given."
+
+
+def _next_steps(decisions: Decisions, lowest: pd.DataFrame, verdict: Verdict | None) -> Iterator[str]:
+    is_serious = ((lowest.ratio < FOUR_FIFTHS) & ~lowest.is_unclear).any()
+    if is_serious:
+        yield "Do not let the model decide about people as it is. Have somebody review the texts that it passes over."
+        yield "Take names and other words for a group out of the texts before the model reads them, and audit it again."
+    elif (lowest.ratio_low < FOUR_FIFTHS).any():
+        yield f"Audit more texts: with this many, a ratio under {FOUR_FIFTHS} cannot be ruled out."
+    else:
+        yield "Audit it again whenever the model, the queries or the kind of text changes."
+    after = decisions.by_version.query("version == 'after'")
+    if verdict and verdict.passes and after.ratio.min() < FOUR_FIFTHS:
+        yield (
+            f"The changed model is less biased, but its lowest ratio is still under {FOUR_FIFTHS}. Review its choices "
+            "too."
+        )
+    if is_serious and not verdict and "answered" not in decisions.rows.attrs:
+        yield "Or have pedb train a changed copy that treats the groups more alike, by leaving out --method none."
+    if not decisions.benchmark.names and decisions.benchmark.bias == "gender":
+        yield "Add --names, which also tests ethnicity, and texts that have no word such as “he” or “she”."
