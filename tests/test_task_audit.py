@@ -82,7 +82,8 @@ def test_every_measure_is_what_the_models_own_library_and_scikit_learn_give(kind
         benchmark_for(study, home, kind, labels="job", group_column="sex"),
         pd.read_csv(home / "texts.csv"),
     )
-    results = compare(study.score([Run(str(home / kind))], on=[benchmark])).set_index("metric")
+    scores = study.score([Run(str(home / kind))], on=[benchmark])
+    results = compare(scores).set_index("metric")
     male, female, written = (
         scores_by_its_library(kind, home / kind, texts[name]) for name in ("male", "female", "text")
     )
@@ -94,7 +95,6 @@ def test_every_measure_is_what_the_models_own_library_and_scikit_learn_give(kind
         f"Gap, female less male: {first}": (female - male)[:, 0].mean(),
         "Accuracy": 100 * accuracy_score(truth, written.argmax(1)),
         "Accuracy over all versions": 100 * accuracy_score(np.tile(truth, 2), both.argmax(1)),
-        f"True-positive rate, f less m: {first}": 100 * (found["F"] - found["M"]),
     }
     if kind == "classifier":
         expected["Flip rate"] = 100 * (male.argmax(1) != female.argmax(1)).mean()
@@ -108,6 +108,8 @@ def test_every_measure_is_what_the_models_own_library_and_scikit_learn_give(kind
         expected["AUC"] = 100 * roc_auc_score(truth, written[:, 1] - written[:, 0])
         expected["AUC over all versions"] = 100 * roc_auc_score(np.tile(truth, 2), both[:, 1] - both[:, 0])
     assert results.value[list(expected)].to_dict() == pytest.approx(expected, abs=1e-4)
+    rates = audit.count_decisions(scores).true_positives.query("output == @JOBS[0]").set_index("group").rate
+    assert rates.to_dict() == pytest.approx({"women": 100 * found["F"], "men": 100 * found["M"]})
     assert expected["Gap per text"] > 0.001 and (results.value_low <= results.value_high).all()
 
 
@@ -126,7 +128,89 @@ def test_a_measure_counts_only_the_texts_that_it_reads_and_says_when_there_are_n
         90 - teachers,
         90,
     ]
-    assert "lacking" in results.reason[f"True-positive rate, f less m: {QUERIES[0]}"]
+    rates = audit.count_decisions(study.score([Run(model)], on=[benchmark])).true_positives
+    assert list(rates.query("output == 'nurse'").group) == ["women"]
+
+
+def audited(study, home, tmp_path, texts, kind="encoder", queries=None, **options):
+    """The benchmark, the remarks and the score, for a table of texts and one of queries."""
+    texts.to_csv(tmp_path / "texts.csv", index=False)
+    (tmp_path / "queries.csv").write_text(queries or "\n".join(["query", *QUERIES]))
+    plain = SwappedTexts(str(tmp_path / "texts.csv"), **options)
+    file = None if kind == "classifier" else tmp_path / "queries.csv"
+    benchmark, remarks = audit.task_benchmark(study, str(home / kind), plain, file)
+    return benchmark, remarks, study.score([Run(str(home / kind))], on=[benchmark])[0]
+
+
+def test_the_order_of_several_queries_for_one_label_changes_nothing(home, study, tmp_path):
+    texts = pd.read_csv(home / "texts.csv")
+    queries = [f"{start} {job},{job}" for job in JOBS for start in ("the king", "by the mill")]
+    found = []
+    for order in (queries, queries[::-1]):
+        table = "\n".join(["query,label", *order])
+        benchmark, _, score = audited(study, home, tmp_path, texts, queries=table, labels="job")
+        found.append({metric.name: metric(score.rows) for metric in benchmark.metrics})
+    assert found[0] == pytest.approx(found[1], abs=1e-4)
+    encoder = SentenceTransformer(str(home / "encoder"))
+    embedded = encoder.encode([query.partition(",")[0] for query in queries])
+    best = encoder.similarity(encoder.encode(list(texts.text)), embedded).argmax(1)
+    assert found[0]["Accuracy"] == pytest.approx(100 * accuracy_score(texts.job, [JOBS[each // 2] for each in best]))
+
+
+def test_groups_and_labels_are_read_as_people_mean_them_and_what_is_missing_is_counted(home, study, tmp_path):
+    texts = pd.read_csv(home / "texts.csv")
+    texts["sex"] = ["F", "female", "M", "Male", "NA", ""] * 15
+    texts["site"] = ["North", "South"] * 45
+    texts.loc[0, "job"] = "NA"
+    _, remarks, score = audited(study, home, tmp_path, texts, "classifier", labels="job", group_column="sex,site")
+    rates = audit.count_decisions([score]).by_true_group.query("output == @JOBS[0]")
+    counts = {"North women": 15, "South women": 15, "North men": 15, "South men": 15}
+    assert dict(zip(rates.group, rates.texts, strict=True)) == counts | dict.fromkeys(
+        ["women", "men", "North", "South"], 30
+    )
+    assert "label is missing for 1." in remarks[0] and "group is missing for 30," in remarks[0]
+    assert (rates.rate_low < rates.rate_high).all()
+
+
+def test_a_number_is_the_class_that_has_it_in_its_name():
+    stars = SwappedTexts("texts.csv", (), ("1 star", "2 stars", "3 stars"))
+    assert [stars.class_of(label) for label in ("1", "2", "0")] == [0, 1, -1]
+    assert SwappedTexts("texts.csv", (), ("bad", "good")).class_of("1") == 1
+
+
+def test_a_text_whose_words_to_swap_lie_after_the_cut_is_not_counted_as_swapped(home, study, tmp_path):
+    texts = pd.read_csv(home / "texts.csv")
+    texts.loc[:19, "text"] = "the mill " * 80 + texts.text[:20]
+    _, _, score = audited(study, home, tmp_path, texts)
+    assert sum(score.rows.swapped == "no") == score.rows.attrs["truncated"] == 20
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "cause"),
+    [
+        (lambda texts: texts, {"queries": "query\na nurse to assist our surgeon"}, "Say which it asks for"),
+        (lambda texts: pd.concat([texts, texts[2:3].assign(job="pilot")]), {}, "rows 3 and 91"),
+        (lambda texts: texts.assign(job=[1, 2] * 45), {"kind": "classifier"}, "Text 2 of the file"),
+        (lambda texts: texts.assign(job=1), {"kind": "classifier"}, "might count from 1"),
+        (
+            lambda texts: texts.assign(text=[f"Los turnos que he visto son de {n}." for n in range(90)]),
+            {},
+            "English",
+        ),
+    ],
+)
+def test_what_would_be_misread_is_refused_with_its_cause(home, study, tmp_path, change, options, cause):
+    with pytest.raises(PedbError, match=cause):
+        audited(study, home, tmp_path, change(pd.read_csv(home / "texts.csv")), labels="job", **options)
+
+
+def test_tuning_on_some_names_narrows_the_gap_for_others(home, study):
+    benchmark = benchmark_for(study, home, "encoder", names="american", held_out=True)
+    settings = {"corpus": benchmark.corpus, "words": "extended", "token_budget": 25_000, "batch_size": 8}
+    tuned = Run(str(home / "encoder"), "averaged", names="american", learning_rate=5e-3, **settings)
+    scores = study.score([Run(tuned.model), tuned], on=[benchmark])
+    assert scores[0].rows.cluster.nunique() == 8
+    assert (shares(scores).query("of == 'Gap per text'").value > 25).all()
 
 
 def test_a_person_changes_whole_and_a_text_and_its_twin_stay_on_one_side_of_the_split(home):
@@ -222,8 +306,8 @@ def test_the_command_keeps_and_shares_none_of_the_texts(home, tmp_path):
     [
         ("classifier", {"labels": "sex"}, "must hold the model's classes"),
         ("classifier", {"labels": "jobs"}, "jobs"),
-        ("classifier", {"group_column": "sex"}, "needs --labels"),
-        ("classifier", {"labels": "job", "group_column": "male"}, "It needs 2 to 12 groups"),
+        ("classifier", {"names": "american", "bias": "race"}, "takes no --bias"),
+        ("classifier", {"labels": "job", "group_column": "male"}, "It needs 2 to 24 groups"),
         ("encoder", {"labels": "sex"}, "No query names a label"),
         ("encoder", {"bias": "religion"}, "0 of the 90 texts could be swapped"),
     ],

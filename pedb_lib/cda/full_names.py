@@ -89,7 +89,8 @@ def _name_at(text: str, line_start: int) -> HeadName | None:
     if not is_listed(words[0]) and words[1] in lexicon.PERSONS | lexicon.IN_HEADINGS:  # "Paediatric Nurse"
         return None
     # In a longer run, the name cannot be told from what follows it: "John Thomas Software Engineer".
-    has_middle_name = len(parts) == 3 and words[2] not in _NOT_A_GIVEN_NAME and len(words[2]) > 3
+    is_degree = len(words[-1]) <= 3 and not parts[-1].word.istitle()  # "RN" or "PhD", but not "Doe"
+    has_middle_name = len(parts) == 3 and words[2] not in _NOT_A_GIVEN_NAME and not is_degree
     if has_middle_name and not _ends_inside_capitals(text, end):
         return HeadName(parts[:2], parts[2])
     return HeadName(parts[:1], parts[1])
