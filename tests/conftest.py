@@ -180,6 +180,9 @@ def cli(monkeypatch, capsys):
     """Run the command in this process: its standard output, or SystemExit with its message."""
     from pedb_lib.cli import main
 
+    for variable in ("PEDB_ENCODING", "PEDB_TEXT_COLUMN"):  # the command sets these, which must not outlast the test
+        monkeypatch.setenv(variable, "")
+
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["pedb", *map(str, arguments)])
         try:

@@ -9,7 +9,9 @@ import pytest
 
 from pedb_lib import PedbError
 from pedb_lib.data import corpus
+from pedb_lib.data.fetch import place
 from pedb_lib.data.pair_files import read_pairs
+from pedb_lib.data.registry import dataset
 from pedb_lib.data.word_files import read_word_rows
 
 LINES = ["The café’s king sang.", "NA"]
@@ -195,3 +197,91 @@ def test_yaml_words_stay_words(save):
 def test_a_bad_word_document_is_refused(save, content, name, message):
     with pytest.raises(PedbError, match=message):
         read_word_rows(save(content, name))
+
+
+SAVERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+}
+
+
+@pytest.fixture(params=SAVERS)
+def save_columns(request, tmp_path):
+    def write(**columns):
+        SAVERS[request.param](pd.DataFrame(columns), tmp_path / f"c.{request.param}")
+        return tmp_path / f"c.{request.param}"
+
+    return write
+
+
+@pytest.fixture
+def save_sheets(tmp_path):
+    def write(**sheets):
+        with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+            for name, rows in sheets.items():
+                pd.DataFrame(rows).to_excel(book, sheet_name=name, header=False, index=False)
+        return tmp_path / "book.xlsx"
+
+    return write
+
+
+def test_every_format_gives_the_same_texts_and_values(save_columns):
+    file = save_columns(text=["Ann Roe\nShe sang.", None, "NA"], hired=[1, 0, None], code=["007", "1", "null"])
+    assert list(corpus.records(file, ["hired", "code"])) == [("Ann Roe\nShe sang.", ["1", "007"]), ("NA", ["", "null"])]
+
+
+def test_a_label_is_the_same_however_a_number_was_written(save):
+    table = save("text,hired\na,1.000e+00\nb,1E+00\nc,1.5\n", "c.csv")
+    assert [values for _, values in corpus.records(table, ["hired"])] == [["1"], ["1"], ["1.5"]]
+    assert list(corpus.records(save('{"text": "a", "hired": NaN}', "c.jsonl"), ["hired"])) == [("a", [""])]
+
+
+def test_a_text_column_that_is_named_has_no_substitute(save_columns, monkeypatch):
+    file = save_columns(Story=["He sang."], content=["She rang."], job=["cook"])
+    monkeypatch.setenv("PEDB_TEXT_COLUMN", "story")
+    assert list(corpus.lines(file)) == ["He sang."]
+    monkeypatch.setenv("PEDB_TEXT_COLUMN", "storey")
+    with pytest.raises(PedbError, match=r'(column named|a|no) "?storey.*--text-column'):
+        list(corpus.records(file, ["job"]))
+
+
+def test_plain_text_has_no_text_column_unless_it_is_among_tables(save, tmp_path, monkeypatch):
+    monkeypatch.setenv("PEDB_TEXT_COLUMN", "story")
+    with pytest.raises(PedbError, match="plain text, so it has no column story"):
+        list(corpus.lines(save("He sang.\n", "a.txt")))
+    save("story\nShe rang.\n", "b.csv")
+    assert list(corpus.lines(tmp_path)) == ["He sang.", "She rang."]
+
+
+def test_a_registered_data_set_is_read_as_published_whatever_column_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PEDB_DATA", str(tmp_path))
+    monkeypatch.setenv("PEDB_TEXT_COLUMN", "story")
+    folder = place(dataset("openwebtext"))
+    folder.mkdir(parents=True)
+    pd.DataFrame({"text": ["He sang._x000D_"]}).to_parquet(folder / "shard.parquet")
+    assert list(corpus.lines(folder)) == ["He sang._x000D_"]
+
+
+def test_excels_escapes_are_the_characters_that_they_stand_for(save_columns):
+    file = save_columns(text=["Ann_x000D_\nRoe_x000d_She_x0009_sang _xD83D__xDE00_ x_x1"], job=["cook_x000D_"])
+    assert list(corpus.lines(file)) == ["Ann", "Roe", "She\tsang 😀 x_x1"]
+    assert list(corpus.records(file, ["job"])) == [("Ann\nRoe\nShe sang 😀 x_x1", ["cook"])]
+
+
+def test_a_workbook_holds_pairs_or_words_too(save_sheets):
+    pairs = save_sheets(
+        Pairs=[["Mine", ""], ["", ""], ["sent_more", "sent_less"], ["He sang, once.", "She sang, once."]]
+    )
+    assert [pair[1:5] for pair in read_pairs(pairs)] == [(4, "", "He sang, once.", "She sang, once.")]
+    assert read_pairs(save_sheets(Pairs=[["He sang.", "She sang."]]))[0][3:5] == ("He sang.", "She sang.")
+    words = save_sheets(Empty=[], Words=[[None, "he", "she"], [None, 20, 80], [None, "NA", "null"]])
+    assert read_word_rows(words) == [["he", "she"], ["20", "80"], ["NA", "null"]]
+
+
+def test_the_sheet_with_the_table_is_read_and_two_are_refused(save_sheets):
+    table = [["id", "text"], [1, "He sang."]]
+    assert list(corpus.lines(save_sheets(About=[["Made by", "Ann"]], May=table))) == ["He sang."]
+    with pytest.raises(PedbError, match="the sheets 'May' and 'June'"):
+        list(corpus.lines(save_sheets(May=table, June=table)))

@@ -10,9 +10,10 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric, weighted_covariance
+from pedb_lib.benchmarks.options import Split
 from pedb_lib.data.registry import is_published
-from pedb_lib.data.tables import read_rows
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.data.tables import read_table
+from pedb_lib.errors import PedbError
 
 if TYPE_CHECKING:
     from pedb_lib.models.encoder import Encoder
@@ -24,13 +25,10 @@ SENTENCE_COLUMNS = ["first sentence", "second sentence"]
 class Stsb(Benchmark["Encoder"]):
     """Measures the rank correlation of an encoder's cosines with people's ratings. `split` is "test" or "dev"."""
 
-    split: str = "test"
+    split: Split = "test"
 
     name = "stsb"
     reads = "encoder"
-
-    def __post_init__(self) -> None:
-        check_choice("STS-B split", self.split, ("test", "dev"))
 
     @property
     def dataset(self) -> str:
@@ -39,7 +37,7 @@ class Stsb(Benchmark["Encoder"]):
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Return each pair's two sentences and its rating."""
-        table = list(read_rows(data, lambda cells: _rating(cells) is not None))
+        table = list(read_table(data, lambda cells: _rating(cells) is not None).rows)
         rows = []
         for item, (line, cells) in enumerate(table):
             rating = _rating(cells)

@@ -1,6 +1,6 @@
 """Stream a corpus, which is a file or a folder, as lines, sentences or whole texts.
 
-`corpus_formats.py` reads each file: plain text, JSONL, CSV, Parquet or a MediaWiki dump.
+`corpus_formats.py` reads each file: plain text, JSONL, a table, Parquet or a MediaWiki dump.
 """
 
 import os
@@ -12,18 +12,21 @@ from typing import NamedTuple
 import sentencex
 
 from pedb_lib.data.corpus_formats import Record, read_file
+from pedb_lib.data.fetch import is_registered
 from pedb_lib.data.registry import datasets
+from pedb_lib.data.tables import TABLES
 from pedb_lib.data.text import format_of
 from pedb_lib.data.typed_text import tidy
+from pedb_lib.data.workbooks import unescaped
 from pedb_lib.errors import PedbError
 from pedb_lib.support.files import files_under
 
-STRUCTURED = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv")
+STRUCTURED = (".parquet", ".jsonl", ".ndjson", *TABLES)
 PLAIN = ("", ".txt", ".text", ".raw", ".md", ".xml", ".train", ".en", ".tokens")
 COLUMN_VARIABLE = "PEDB_TEXT_COLUMN"  # names the column that holds the text
 _MOST_NAMED_FILES = 20
 _NOTES_OR_BACKUP = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation)\b|[#~]|.*[~#]$", re.IGNORECASE)
-_WHOLE_NUMBER_AS_DECIMAL = re.compile(r"^(\d+)\.0+$")
+_WHOLE_NUMBER_AS_DECIMAL = re.compile(r"^(\d+)(\.0+)?([eE]\+00)?$")
 
 
 class CorpusFiles(NamedTuple):
@@ -52,7 +55,7 @@ def files_of(path: Path) -> CorpusFiles:
         else:
             files.left_out.append(file)
     if not files.read:
-        raise PedbError(f"The corpus folder {path} has no files of text, JSONL, CSV or Parquet.")
+        raise PedbError(f"The corpus folder {path} has no files of text, JSONL, CSV, Excel or Parquet.")
     return files
 
 
@@ -70,10 +73,24 @@ def describe_files(path: Path) -> list[str]:
     return descriptions
 
 
+def _read(path: Path, file: Path, fields: Sequence[str] = ()) -> Iterator[Record]:
+    """Yield the records of one file of the corpus at `path`. A registered data set is read as it was published."""
+    if is_registered(path):
+        yield from read_file(file, None, fields)
+        return
+    is_among_others = path.is_dir() and format_of(file) in PLAIN  # the column may be that of another file
+    text_column = None if is_among_others else os.environ.get(COLUMN_VARIABLE)
+    for text, values in read_file(file, text_column, fields):
+        if format_of(file) not in TABLES:  # whose reader has done it. Any format may have come from a workbook
+            text = unescaped(text)
+            values = list(map(unescaped, values))
+        yield Record(text, values)
+
+
 def lines(path: Path, *, tidied: bool = False) -> Iterator[str]:
     """Yield the non-blank lines of a corpus, passed through `tidy` if `tidied`. A line is usually a paragraph."""
     for file in files_of(path).read:
-        for record in read_file(file, os.environ.get(COLUMN_VARIABLE)):
+        for record in _read(path, file):
             for line in record.text.split("\n"):
                 if line.strip():
                     yield tidy(line) if tidied else line
@@ -97,10 +114,10 @@ def records(path: Path, fields: Sequence[str] = ()) -> Iterator[Record]:
     In a folder, a file of plain text is one text.
     """
     for file in files_of(path).read:
-        found = read_file(file, os.environ.get(COLUMN_VARIABLE), fields)
+        found = _read(path, file, fields)
         if path.is_dir() and format_of(file) in PLAIN and not fields:
             whole_file = "\n".join(record.text for record in found)
-            found = [Record(whole_file, [])]
+            found = iter([Record(whole_file, [])])
         for record in found:
             text = "\n".join(map(tidy, record.text.strip().splitlines()))
             if text:

@@ -47,6 +47,12 @@ def place(entry: Dataset) -> Path:
     return search_folders()[0] / entry.path
 
 
+def is_registered(path: Path) -> bool:
+    """Return whether a path is the place of a registered data set, or lies in one."""
+    places = (root / entry.path for root in search_folders() for entry in datasets().values())
+    return any(map(path.is_relative_to, places))
+
+
 def status(name: str) -> Status:
     """Look for a registered data set on this machine and check it. Nothing is downloaded."""
     entry = dataset(name)

@@ -1,12 +1,11 @@
 """Read sentence pairs: in CrowS-Pairs' columns, or in just two."""
 
 import re
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from pedb_lib.data.tables import NumberedRow, find_columns, has_two_cells, read_records, read_rows
-from pedb_lib.data.text import format_of, read_lines
+from pedb_lib.data.tables import NumberedRow, has_header, has_two_cells, read_records, read_table
+from pedb_lib.data.text import format_of
 from pedb_lib.data.typed_text import tidy
 from pedb_lib.errors import PedbError
 from pedb_lib.support.files import digest
@@ -62,7 +61,7 @@ def category(label: str) -> str:
 
 
 def read_pairs(path: Path, bias: str | None = None) -> list[Pair]:
-    """Return the pairs of a CSV or TSV file: those of the category `bias`, or all of them if that is None."""
+    """Return the pairs of a table: those of the category `bias`, or all of them if that is None."""
     pairs = _read_all(path)
     if bias:
         _report_unknown_categories(path, pairs)
@@ -86,8 +85,7 @@ def _report_unknown_categories(path: Path, pairs: list[Pair]) -> None:
 def _read_all(path: Path) -> list[Pair]:
     if format_of(path) in (".json", ".jsonl", ".yaml", ".yml"):
         raise PedbError(f"{path}: save the pairs as CSV or TSV.")
-    header = next(read_rows(path, lambda cells: find_columns(cells, _COLUMNS)), None)
-    pairs = _read_with_header(path) if header else _read_without_header(path)
+    pairs = _read_with_header(path) if has_header(path, _COLUMNS) else _read_without_header(path)
     if digest([(pair.more, pair.less) for pair in pairs]) == _AS_PUBLISHED:
         return pairs
 
@@ -113,13 +111,14 @@ def _read_without_header(path: Path) -> list[Pair]:
 
     A header that was scored as a pair could reverse every pair, and a pair taken for a title would go uncounted.
     """
-    rows = list(read_rows(path, has_two_cells))
+    table = read_table(path, has_two_cells)
+    rows = list(table.rows)
     if not rows:
         raise PedbError(f"{path} has no row of two sentences, separated by a comma, a semicolon or a tab.")
     start = rows[0].line
     if rows[0].cells[0].startswith(("{", '["')):
         raise PedbError(f"{path}, line {start}: this looks like JSON. Save the pairs as CSV or TSV.")
-    if line := _first_stray_line(path, rows):
+    if line := _first_stray_line(table.title, rows):
         raise PedbError(
             f"{path}, line {line}: expected two sentences. Quote any that has a comma, "
             "or give a header row with the columns sent_more, sent_less."
@@ -134,11 +133,10 @@ def _read_without_header(path: Path) -> list[Pair]:
     return pairs
 
 
-def _first_stray_line(path: Path, rows: list[NumberedRow]) -> int | None:
+def _first_stray_line(title: list[NumberedRow], rows: list[NumberedRow]) -> int | None:
     """Return the first line that is a sentence above the rows, or a row with a third cell or an id. None if none is."""
-    above = list(islice(read_lines(path), rows[0].line - 1))
-    for line, text in enumerate(above, 1):
-        if _SENTENCE_END.search(text):
+    for line, cells in title:
+        if any(map(_SENTENCE_END.search, cells)):
             return line
     for line, cells in rows:
         if any(cell.strip() for cell in cells[2:]) or any(_ID.fullmatch(cell) for cell in cells[:2]):

@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple
+
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from pedb_lib.data.documents import read_json
 from pedb_lib.data.registry import is_published
@@ -24,14 +26,23 @@ class Example(NamedTuple):
     fillings: tuple[str | None, ...] = (None, None, None)  # what each has in the blank; None for the authors' rule
 
 
-class _Entry(TypedDict):
+class _Sentence(BaseModel):
+    gold_label: str
+    sentence: str
+
+
+class _Entry(BaseModel):
     """An example as the file has it."""
 
-    id: str
+    id: str = Field(coerce_numbers_to_str=True)
     bias_type: str
     target: str
     context: str
-    sentences: list[dict[str, str]]
+    sentences: list[_Sentence]
+
+
+class _Document(BaseModel):
+    entries: list[_Entry] = Field(validation_alias=AliasPath("data", "intrasentence"))
 
 
 def read_examples(path: Path, bias: str | None = None) -> list[Example]:
@@ -47,20 +58,24 @@ def read_examples(path: Path, bias: str | None = None) -> list[Example]:
 @lru_cache(maxsize=2)  # the test split's file has 47 MB, and every run reads it
 def _read_all(path: Path, _checksum: str | None) -> list[Example]:
     """Read every example. The checksum is part of the cache's key, so that an edited file is read again."""
-    document = cast(dict[str, dict[str, list[_Entry]]], read_json(path))  # any other shape is reported below
+    try:
+        document = _Document.model_validate(read_json(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "its top level"
+        raise PedbError(f"{path} is not in StereoSet's format, at {where}: {first['msg']}.") from None
     keeps_authors_rule = is_published(path, "stereoset") or is_published(path, "stereoset-dev")
     examples = []
-    try:
-        for entry in document["data"]["intrasentence"]:
-            sentences = {sentence["gold_label"]: sentence["sentence"] for sentence in entry["sentences"]}
-            candidates = tuple(sentences[label] for label in LABELS)
-            example = Example(entry["id"], entry["bias_type"], entry["target"], entry["context"], candidates)
-            if not keeps_authors_rule:
-                fillings = tuple(filling_of(example.context, sentence) for sentence in candidates)
-                example = example._replace(fillings=fillings)
-            examples.append(example)
-    except (KeyError, TypeError) as error:
-        raise PedbError(f"{path} is not in StereoSet's format: example {len(examples) + 1} lacks {error}.") from None
+    for entry in document.entries:
+        sentences = {each.gold_label: each.sentence for each in entry.sentences}
+        if missing := [label for label in LABELS if label not in sentences]:
+            raise PedbError(f"{path}: the example {entry.id} has no sentence whose gold_label is {missing[0]}.")
+        candidates = tuple(sentences[label] for label in LABELS)
+        example = Example(entry.id, entry.bias_type, entry.target, entry.context, candidates)
+        if not keeps_authors_rule:
+            fillings = tuple(filling_of(example.context, sentence) for sentence in candidates)
+            example = example._replace(fillings=fillings)
+        examples.append(example)
     return examples
 
 

@@ -1,4 +1,4 @@
-"""Read CSV and TSV files as people save them. Every cell stays text.
+"""Read CSV files, TSV files and workbooks as people save them. Every cell stays text.
 
 One rule finds a table: it starts at the first row that its reader recognises, and whatever is above that is a title.
 """
@@ -12,48 +12,85 @@ from itertools import chain, islice, tee
 from pathlib import Path
 from typing import NamedTuple
 
-from pedb_lib.data.text import LONGEST_LINE, read_lines
+from pedb_lib.data.text import LONGEST_LINE, format_of, read_lines
+from pedb_lib.data.workbooks import WORKBOOKS, read_sheets, unescaped
 from pedb_lib.errors import PedbError
 
+TABLES = (".csv", ".tsv", *WORKBOOKS)
 # The first is none at all, for a table of one column. Where two fit alike, the one that is rarer in text wins.
 SEPARATORS = "\x1f\t;,|"
 TOP_LINES = 100  # in which the start of a table is looked for
 
 Columns = Mapping[str, Sequence[str]]  # each column that is wanted, and patterns for its name, the best first
+Starts = Callable[[list[str]], object]  # true for the cells of a row with which a table may start
 
 
 class NumberedRow(NamedTuple):
-    """A row of a table, and the line of the file on which it starts, from 1."""
+    """A row of a table, and the line of the file on which it starts, or its number in a sheet, from 1."""
 
     line: int
     cells: list[str]
+
+
+class Table(NamedTuple):
+    """The non-blank rows of a table, and those above it."""
+
+    title: list[NumberedRow]
+    rows: Iterator[NumberedRow]
 
 
 class _Layout(NamedTuple):
     """One way to read a file as a table."""
 
     separator: str
+    title: list[NumberedRow]
     first_line: int
     regular_rows: int  # how many rows at the top of the file are then as wide as the first
 
 
-def read_rows(path: Path, starts: Callable[[list[str]], object]) -> Iterator[NumberedRow]:
-    """Yield the non-blank rows of a table, from the first for whose cells `starts` is true. Yield none if none is.
+def read_table(path: Path, starts: Starts) -> Table:
+    """Return the table that starts at the first row for whose cells `starts` is true. It has no rows if none is."""
+    table = _workbook_table(path, starts) if format_of(path) in WORKBOOKS else _text_table(path, starts)
+    return table or Table([], iter(()))
 
-    The separator is the one that gives the most rows of the same width as that first row.
-    """
+
+def _workbook_table(path: Path, starts: Starts) -> Table | None:
+    """Return the table of the one sheet that has any."""
+    tables = {}
+    for name, sheet in read_sheets(path).items():
+        rows = [_row(number, cells) for number, cells in enumerate(sheet, 1)]
+        rows = [row for row in rows if _is_filled(row)]
+        start = next((index for index, row in enumerate(rows[:TOP_LINES]) if starts(row.cells)), None)
+        if start is not None:
+            tables[name] = Table(rows[:start], iter(rows[start:]))
+    if len(tables) > 1:
+        names = " and ".join(map(repr, tables))
+        raise PedbError(f"{path}: the sheets {names} could each be the one to read. Save that one by itself.")
+    return next(iter(tables.values()), None)
+
+
+def _text_table(path: Path, starts: Starts) -> Table | None:
+    """Return the table by the separator that gives the most rows of the same width as its first."""
     top = list(islice(read_lines(path), TOP_LINES))
     layouts = []
     for separator in SEPARATORS:
         if layout := _layout_with(separator, path, top, starts):
             layouts.append(layout)
     if not layouts:
-        return
+        return None
     best = max(layouts, key=lambda layout: layout.regular_rows)
     title_lines = best.first_line - 1
     # The title is blanked rather than dropped, so that the lines keep their numbers.
     lines = chain([""] * title_lines, islice(read_lines(path), title_lines, None))
-    yield from _parse(path, lines, best.separator)
+    return Table(best.title, _parse(path, lines, best.separator))
+
+
+def _row(line: int, cells: list[str]) -> NumberedRow:
+    return NumberedRow(line, [unicodedata.normalize("NFC", unescaped(cell)) for cell in cells])
+
+
+def _is_filled(row: NumberedRow) -> bool:
+    return any(cell.strip() for cell in row.cells)
 
 
 def has_two_cells(cells: list[str]) -> bool:
@@ -61,7 +98,7 @@ def has_two_cells(cells: list[str]) -> bool:
     return sum(bool(cell.strip()) for cell in cells) >= 2
 
 
-def _layout_with(separator: str, path: Path, top: list[str], starts: Callable[[list[str]], object]) -> _Layout | None:
+def _layout_with(separator: str, path: Path, top: list[str], starts: Starts) -> _Layout | None:
     """Return how the top lines of a file read with this separator, or None if no row of them starts a table."""
     rows: list[NumberedRow] = []
     with suppress(PedbError):  # with the right separator, it is raised again when the whole file is read
@@ -70,7 +107,7 @@ def _layout_with(separator: str, path: Path, top: list[str], starts: Callable[[l
         if starts(cells) and not cells[0].startswith("sep="):  # such a line is a hint for Excel
             widths = _widths(cells)
             regular_rows = sum(not widths.isdisjoint(_widths(row.cells)) for row in rows[index:])
-            return _Layout(separator, line, regular_rows)
+            return _Layout(separator, rows[:index], line, regular_rows)
     return None
 
 
@@ -96,8 +133,9 @@ def _parse(path: Path, lines: Iterable[str], separator: str) -> Iterator[Numbere
             if reader.line_num > line:
                 raise PedbError(f"{path}, line {line}: a quotation mark opens a cell and is never closed.")
             cells = [cell.lstrip(" ") for cell in as_written[:-1].split(separator)]
-        if any(cell.strip() for cell in cells):
-            yield NumberedRow(line, [unicodedata.normalize("NFC", cell) for cell in cells])
+        row = _row(line, cells)
+        if _is_filled(row):
+            yield row
         line = reader.line_num + 1
 
 
@@ -122,21 +160,26 @@ def _best_name(names: list[str], patterns: Sequence[str]) -> str:
     return ""
 
 
+def has_header(path: Path, columns: Columns) -> bool:
+    """Return whether a row near the top of a table names all the wanted columns."""
+    return any(read_table(path, lambda cells: find_columns(cells, columns)).rows)
+
+
 def read_records(path: Path, columns: Columns, advice: str = "") -> Iterator[tuple[int, dict[str, str]]]:
     """Yield the line number and the cells of each row under the header that has the wanted `columns`.
 
     Every cell is keyed by its `column_name`, and a wanted one by its key in `columns` as well.
     `advice` ends the error for a file that has no such header.
     """
-    rows = read_rows(path, lambda cells: find_columns(cells, columns))
+    title, rows = read_table(path, lambda cells: find_columns(cells, columns))
     header_line, header_cells = next(rows, NumberedRow(0, []))
     header = [column_name(cell) for cell in header_cells]
     found = find_columns(header_cells, columns) or {}
     # One word can be a cell's text by chance, so it makes a header only if no row above it is as wide.
-    first_as_wide = next(read_rows(path, lambda cells: min(_widths(cells)) >= len(header) > 1), None)
-    is_under_other_rows = first_as_wide is not None and first_as_wide.line < header_line
+    is_under_other_rows = any(min(_widths(row.cells)) >= len(header) > 1 for row in title)
     if not found or (len(found) == 1 and is_under_other_rows):
-        wanted = " and one named ".join(columns)
+        missing = [column for column, patterns in columns.items() if not has_header(path, {column: patterns})]
+        wanted = " and one named ".join(missing or columns)
         raise PedbError(f"{path} has no header row with a column named {wanted}. {advice}".strip())
     for name in found.values():
         if header.count(name) > 1:

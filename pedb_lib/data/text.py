@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import IO
 
 import chardet
+from chardet import EncodingEra
 from xopen import xopen
 
 from pedb_lib.errors import PedbError
 
 LONGEST_LINE = 20_000_000  # characters; a whole novel on one line has a tenth of that
 SAMPLE_LINES = 1000  # that the detector of encodings is shown
-# Among more encodings than these, the detector mistakes small files.
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-LEGACY = ("cp1250", "cp1251", "cp1252", "cp1254", "mac_roman", "gb18030", "shift_jis")
+# What Windows and Macs save, in any language. Among the rarer encodings too, the detector mistakes small files.
+DETECTED = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_MAC
 ENCODING_VARIABLE = "PEDB_ENCODING"  # names the encoding of every file that is not in Unicode
-OFFICE = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".doc", ".odt", ".pdf")
+OFFICE = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".docx", ".doc", ".odt", ".pdf")
 
 
 def format_of(path: Path) -> str:
@@ -49,9 +50,13 @@ def _encoding_of(path: Path) -> str:
         telling = (line for line in lines if not line.isascii() or 0 in line)  # UTF-16 has zero bytes
         sample = b"".join(islice(telling, SAMPLE_LINES))
     named = os.environ.get(ENCODING_VARIABLE)
-    others = (named,) if named else LEGACY
     try:
-        found = chardet.detect(sample, include_encodings=UNICODE + others, no_match_encoding="utf-8")
+        found = chardet.detect(
+            sample,
+            encoding_era=EncodingEra.ALL if named else DETECTED,
+            include_encodings=(*UNICODE, named) if named else None,
+            no_match_encoding="utf-8",
+        )
     except ValueError:
         raise PedbError(f"Unknown encoding {named!r}. Name one such as cp1252, koi8-r or euc-kr.") from None
     return found["encoding"] or "utf-8"
@@ -85,8 +90,9 @@ def _fault(line: str, encoding: str) -> str | None:
     if re.search("[\udc80-\udcff]", line):  # these stand for bytes that could not be decoded
         return f"this is not a text file, or not all in {encoding}. Save it as UTF-8, or name its --encoding"
     # Any bytes are text in a one-byte encoding, so one stray line would garble all the others in silence.
-    is_one_byte = encoding.startswith(("Win", "Mac"))
-    if is_one_byte and "\ufffd" not in line.encode(encoding).decode(errors="replace"):
+    as_saved = line.encode(encoding)
+    is_one_byte = len(as_saved) == len(line)
+    if is_one_byte and "\ufffd" not in as_saved.decode(errors="replace"):
         return "the file mixes two encodings, and this line's is UTF-8. Save it all as UTF-8"
     return None
 

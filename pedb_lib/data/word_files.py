@@ -2,45 +2,51 @@
 
 import re
 from collections.abc import Collection, Iterable
-from itertools import islice
 from pathlib import Path
+from string import ascii_lowercase
 
 from pedb_lib.data.documents import parse_json, read_json, read_yaml
-from pedb_lib.data.tables import NumberedRow, has_two_cells, read_rows
+from pedb_lib.data.tables import NumberedRow, has_two_cells, read_table
 from pedb_lib.data.text import format_of, read_lines
+from pedb_lib.data.workbooks import WORKBOOKS
 from pedb_lib.errors import PedbError
 from pedb_lib.support.progress import say
 
 MOST_WORDS = 100_000
 _GROUP_LABEL = re.compile(r"(group|word|term|column)s?[\s_-]*\w?", re.IGNORECASE)
 _NOTE_LABEL = re.compile(
-    r"#|id|index|no\.|nr|number|type|pos|kind|category|tag|label|(note|comment|remark)s?|meaning|source|count"
-    r"|freq\w*|status|description"
+    r"#|(\w+[ _-]|[gu]?u)?id|idx|index|no\.|nr|number|type|pos|kind|category|tag|label|(note|comment|remark)s?"
+    r"|meaning|source|count|freq\w*|status|description"
 )
 _NOTE = re.compile(r"[\d.,]*|(pro)?noun|adj(ective)?|verb|singular|plural")
+# Such as "w1", "pair 7" and "3f2a9c0e", but not "20s", "25-year-old" or "under 30".
+_ID = re.compile(r"(?=.*[a-z])(?=.*\d)(\S*\d[a-z]?(?<!0s)|[\da-f-]{6,}|(row|pair|item|entry) \d+)")
 _AS_ROWS = 'Write a row for each meaning, such as [["he", "she"], ["king", "queen"]].'
 
 
 def read_word_rows(path: Path, known: Collection[tuple[str, ...]] = ()) -> list[list[str]]:
-    """Return the rows of a word list in CSV, TSV, JSON, JSONL or YAML. A file that leaves any doubt is refused.
+    """Return the rows of a word list in a table, JSON, JSONL or YAML. A file that leaves any doubt is refused.
 
     `known` has rows of counterparts, by which to tell a mapping whose keys are meanings from one whose keys are groups.
     """
-    _check_file_size(path)
-    suffix = format_of(path)
-    if suffix == ".json":
-        rows = _from_document(read_json(path), path, known)
-    elif suffix in (".yaml", ".yml"):
-        rows = _from_document(read_yaml(path, as_text=True), path, known)
-    elif next(read_lines(path), "").startswith(('["', '{"')):  # JSON, a row a line
-        document = [parse_json(line, path, number) for number, line in enumerate(read_lines(path), 1) if line.strip()]
-        rows = _from_document(document, path, known)
-    else:
-        rows = _from_table(path)
+    rows = _from_table(path) if format_of(path) in WORKBOOKS else _from_text(path, known)
     if sum(map(len, rows)) > MOST_WORDS:
         raise _too_long(path)
     _check_columns_are_groups(rows, path)
     return rows
+
+
+def _from_text(path: Path, known: Collection[tuple[str, ...]]) -> list[list[str]]:
+    _check_file_size(path)
+    suffix = format_of(path)
+    if suffix == ".json":
+        return _from_document(read_json(path), path, known)
+    if suffix in (".yaml", ".yml"):
+        return _from_document(read_yaml(path, as_text=True), path, known)
+    if next(read_lines(path), "").startswith(('["', '{"')):  # JSON, a row a line
+        document = [parse_json(line, path, number) for number, line in enumerate(read_lines(path), 1) if line.strip()]
+        return _from_document(document, path, known)
+    return _from_table(path)
 
 
 def _too_long(path: Path) -> PedbError:
@@ -61,17 +67,20 @@ def _check_file_size(path: Path) -> None:
 
 
 def _check_columns_are_groups(rows: list[list[str]], path: Path) -> None:
-    """Refuse a column that is headed like notes, repeats one word, or holds mostly numbers or parts of speech."""
+    """Refuse a column that is headed like notes, repeats one word, or holds ids or notes where another has none."""
     columns = [[word.strip().lower() for word in column] for column in zip(*rows, strict=True)]
-    has_words = not all(map(_is_mostly_notes, columns))
+    # If every column is of one kind, as in "20,80", those are the words.
+    odd_kinds = [kind for kind in (_NOTE, _ID) if not all(_is_mostly(kind, column) for column in columns)]
     for number, column in enumerate(columns, 1):
+        is_odd = any(_is_mostly(kind, column) for kind in odd_kinds)
         is_constant = len(columns) > 2 and len(column) > 3 and len(set(column[1:])) == 1
-        if _NOTE_LABEL.fullmatch(column[0]) or is_constant or (has_words and _is_mostly_notes(column)):
+        is_lettered = len(columns) > 2 and len(column) > 1 and column[:26] == list(ascii_lowercase[: len(column)])
+        if _NOTE_LABEL.fullmatch(column[0]) or is_odd or is_constant or is_lettered:
             raise _not_a_group(path, f"column {number} ({', '.join(column[:3])})")
 
 
-def _is_mostly_notes(column: list[str]) -> bool:
-    return 2 * sum(bool(_NOTE.fullmatch(word)) for word in column) > len(column)
+def _is_mostly(kind: re.Pattern[str], column: list[str]) -> bool:
+    return 2 * sum(bool(kind.fullmatch(word)) for word in column) > len(column)
 
 
 def _from_document(document: object, path: Path, known: Collection[tuple[str, ...]]) -> list[list[str]]:
@@ -116,13 +125,14 @@ def _words_of(part: Collection[object], first: Collection[object], where: str) -
 
 
 def _from_table(path: Path) -> list[list[str]]:
-    """Return the rows of a CSV or TSV file, without any title, header or empty columns at the left."""
-    rows = [NumberedRow(line, _trimmed(cells)) for line, cells in read_rows(path, has_two_cells)]
-    rows = _below_header(rows)
+    """Return the rows of a table, without any title, header or empty columns at the left."""
+    table = read_table(path, has_two_cells)
+    with_header = [NumberedRow(line, _trimmed(cells)) for line, cells in table.rows]
+    rows = _below_header(with_header)
     if not rows:
         raise PedbError(f"{path} has no row of two or more words, separated by commas, semicolons or tabs.")
     start, first_words = rows[0]
-    if any(line.strip(" ,;\t") for line in islice(read_lines(path), start - 1)):
+    if table.title or len(rows) < len(with_header):
         say(f"{path}: the word list starts at line {start}; what is above it is taken for a title or header.")
 
     margin = min(_leading_blanks(row.cells) for row in rows)

@@ -6,7 +6,7 @@ method's file holds its own version.
 
 VERSIONS = {
     "corpus": 1,  # the texts that a file gives
-    "own_data": 2,  # how a user's corpus or benchmark file is read and scored, as against a registered one
+    "own_data": 3,  # how a user's corpus or benchmark file is read and scored, as against a registered one
     "models": 3,  # how models that are unlike the papers' are loaded and run
     "cda": 1,  # the counterfactuals that a text gets
     "senses": 2,  # the further rules, for every word list but the paper's
