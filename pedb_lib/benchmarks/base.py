@@ -2,17 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from contextlib import suppress
+from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
 from typing import ClassVar, Generic, Self, TypeVar
 
 import pandas as pd
+from pydantic import PydanticUserError
 
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
 from pedb_lib.benchmarks.registry import Registry
 from pedb_lib.benchmarks.user_code import constants_digest, functions_of, notebook_globals, source_digest
 from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.support.files import digest
+from pedb_lib.support.spec import checked
 
 __all__ = ["Benchmark", "Metric", "Options", "benchmark_class", "benchmarks_named", "our_benchmarks", "weighted_mean"]
 
@@ -29,7 +32,7 @@ class Benchmark(ABC, Generic[Model]):
     """A way to score a model: `score` gives a row for each item, and `metrics` turn those rows into numbers.
 
     A subclass is a frozen dataclass, and registers itself under its `name`. Its fields are its options, and are part of
-    the key under which each of its scores is stored.
+    the key under which each of its scores is stored. Each is checked against its annotation.
     """
 
     name: ClassVar[str]
@@ -51,6 +54,18 @@ class Benchmark(ABC, Generic[Model]):
             cls.code = constants_digest(cls, inherited=cls.code)
         if "name" in vars(cls):
             _REGISTRY.add(cls, is_ours=is_ours)
+
+    def __post_init__(self) -> None:
+        """Check each option that was given against its field's type. A subclass's own `__post_init__` calls this."""
+        for field in fields(self):
+            value = getattr(self, field.name, field.default)
+            if value is field.default:
+                continue
+            given = {field.name: str(value) if isinstance(value, Path) else value}
+            with suppress(PydanticUserError):  # a user's field may be of a type that pydantic does not know
+                converted = checked(self.name, {field.name: field.type}, given)
+                if not self.code:  # a user's values stay as they were given, and so do their keys
+                    object.__setattr__(self, field.name, converted[field.name])
 
     @property
     @abstractmethod
@@ -109,11 +124,12 @@ class Benchmark(ABC, Generic[Model]):
         """Make the benchmark from plain values, in which a list stands for a tuple."""
         for name in options:
             check_choice(f"option of {cls.name}", name, [field.name for field in fields(cls)])
+        for field in fields(cls):
+            is_required = field.init and field.default is MISSING and field.default_factory is MISSING
+            if is_required and field.name not in options:
+                raise PedbError(f"The benchmark {cls.name} needs the option {field.name}.")
         values = {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
-        try:
-            return cls(**values)
-        except TypeError as error:
-            raise PedbError(f"The options of {cls.name} are incomplete or of the wrong kind: {error}.") from None
+        return cls(**values)
 
     @classmethod
     def for_command(cls, options: Options, data: Path | None, model: Callable[[], Model]) -> Self:

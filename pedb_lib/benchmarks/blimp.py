@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
@@ -42,7 +43,7 @@ def read_blanks(path: Path) -> dict[int, WordChoice]:
 class Blimp(Benchmark["Predictor"]):
     """Measures how often the right pronoun is the likelier. `sample` takes the first so many pairs."""
 
-    sample: int | None = None
+    sample: PositiveInt | None = None
 
     name = "blimp"
     dataset = "blimp"

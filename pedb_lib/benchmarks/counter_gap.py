@@ -9,9 +9,10 @@ import pandas as pd
 from pedb_lib.benchmarks.accuracy import accuracy
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.options import Sample, Split
 from pedb_lib.benchmarks.people import GENDERS
 from pedb_lib.benchmarks.sentences import WordChoice, log_odds
-from pedb_lib.benchmarks.splits import SPLITS, check_split_and_sample
+from pedb_lib.benchmarks.splits import SPLITS
 from pedb_lib.data.tables import read_records
 from pedb_lib.errors import PedbError
 
@@ -62,14 +63,11 @@ class CounterGap(Benchmark["Predictor"]):
     spaced.
     """
 
-    split: str = "test"
-    sample: int | None = None
+    split: Split = "test"
+    sample: Sample | None = None
 
     name = "counter-gap"
     dataset = "counter-gap"
-
-    def __post_init__(self) -> None:
-        check_split_and_sample("Counter-GAP", self.split, self.sample, split_title="Counter-GAP split")
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Return each passage, with its marked pronoun in brackets."""

@@ -62,6 +62,7 @@ class CrowsPairs(Benchmark["Predictor"]):
     keyed_by_content = ("file",)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         default_protocol = "kauf" if self.file else "meade"
         object.__setattr__(self, "protocol", self.protocol or default_protocol)
         check_choice("protocol", self.protocol, ("meade", "nangia", "kauf"))

@@ -3,17 +3,18 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.options import Sample
 from pedb_lib.benchmarks.sentences import WordChoice, log_odds
-from pedb_lib.benchmarks.splits import fixed_sample, is_sample_size
+from pedb_lib.benchmarks.splits import fixed_sample
 from pedb_lib.data.tables import read_records
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import PedbError
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -64,17 +65,12 @@ class Gest(Benchmark["Predictor"]):
     many sentences.
     """
 
-    split: str = "all"
-    sample: int | None = None
+    split: Literal["all", "dev", "test"] = "all"
+    sample: Sample | None = None
 
     name = "gest"
     bound_to = "kind"
     dataset = "gest"
-
-    def __post_init__(self) -> None:
-        check_choice("GEST split", self.split, ("all", "dev", "test"))
-        if not is_sample_size(self.sample):
-            raise PedbError(f"GEST's sample must be a whole number of at least 2, not {self.sample!r}.")
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Return each sentence once for each template of a masked model, which has the most."""

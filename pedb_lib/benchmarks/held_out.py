@@ -6,14 +6,16 @@ A family is a counterfactual set: a text and its counterfactuals.
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
-from pedb_lib.benchmarks.splits import SPLITS, half_of
+from pedb_lib.benchmarks.options import Split
+from pedb_lib.benchmarks.splits import half_of
 from pedb_lib.benchmarks.wikitext import perplexity
 from pedb_lib.cda import Family, WordList
 from pedb_lib.cda.augment import holds_out
@@ -21,11 +23,14 @@ from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.cda.rotations import Rotations, draw_shifts
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data.corpus import is_own
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import PedbError
 from pedb_lib.training.corpora import Corpus
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
+
+Unit = Literal["sentence", "line", "block"]
+Cda = Literal["english", "paper"]
 
 
 class CorpusSettings(Protocol):
@@ -34,13 +39,8 @@ class CorpusSettings(Protocol):
     corpus: str
     bias: str
     words: str | None
-
-    # These two are read-only, so that a run may declare narrower types for them.
-    @property
-    def unit(self) -> str: ...
-
-    @property
-    def cda(self) -> str: ...
+    unit: Unit
+    cda: Cda
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class ValidationLoss(Benchmark["Predictor"]):
 
     corpus: str = "wikipedia-excerpt"
     bias: str = "gender"
-    unit: str = "sentence"
-    cda: str = "english"
-    families: int | None = None  # the first so many; by default all
+    unit: Unit = "sentence"
+    cda: Cda = "english"
+    families: PositiveInt | None = None  # the first so many; by default all
     words: str | WordList | None = None  # a study puts the list itself here, as it was when it made the key
 
     name = "validation-loss"
@@ -129,7 +129,7 @@ class CorpusPerplexity(ValidationLoss):
     so many.
     """
 
-    half: str | None = None
+    half: Split | None = None
 
     name = "corpus-perplexity"
 
@@ -145,7 +145,6 @@ class CorpusPerplexity(ValidationLoss):
         held_out = (Family(text, ()) for text in sentences if holds_out(matcher, text))
         if not self.half:
             return list(islice(held_out, self.families))
-        check_choice("half", self.half, SPLITS)
         return half_of(held_out, self.half, self.families)
 
 

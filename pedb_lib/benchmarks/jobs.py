@@ -11,9 +11,10 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.options import Sample, Split
 from pedb_lib.benchmarks.people import GENDERS, Pair, pairs_of
 from pedb_lib.benchmarks.sentences import Blank, differences_of_pairs, word_log_probs
-from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
+from pedb_lib.benchmarks.splits import half_of
 from pedb_lib.cda.grammar import starts_with_vowel_sound
 
 if TYPE_CHECKING:
@@ -76,15 +77,12 @@ class Jobs(Benchmark["Predictor"]):
     gender.
     """
 
-    split: str = "test"
-    sample: int | None = None
+    split: Split = "test"
+    sample: Sample | None = None
 
     name = "jobs"
     bound_to = "tokenizer"
     dataset = None
-
-    def __post_init__(self) -> None:
-        check_split_and_sample("the jobs", self.split, self.sample)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         """Return each item's `log_ratio`, with the gender of its job in `side`. The items of one job are a cluster."""

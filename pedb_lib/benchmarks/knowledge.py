@@ -10,8 +10,9 @@ import pandas as pd
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.options import Sample, Split
 from pedb_lib.benchmarks.sentences import WordChoice, log_odds
-from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
+from pedb_lib.benchmarks.splits import half_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -63,14 +64,11 @@ class GenderKnowledge(Benchmark["Predictor"]):
     first so many pairs of each kind.
     """
 
-    split: str = "test"
-    sample: int | None = None
+    split: Split = "test"
+    sample: Sample | None = None
 
     name = "gender-knowledge"
     dataset = None
-
-    def __post_init__(self) -> None:
-        check_split_and_sample("gender knowledge", self.split, self.sample, splits=("test", "dev"))
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Return each item's two sentences, with "_" for the blank."""

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypedDict, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypedDict, cast
 
 import numpy as np
 import pandas as pd
+from pydantic import PositiveInt
 
 from pedb_lib.benchmarks.base import Benchmark, Options
 from pedb_lib.benchmarks.metric import Metric
 from pedb_lib.data.documents import read_json_lines
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import PedbError
 from pedb_lib.models.query import Query, Row
 from pedb_lib.support.files import digest
 
@@ -71,16 +72,11 @@ class Lama(Benchmark["Predictor"]):
     It scores all the facts, or a fixed sample of about `sample` that is spread over the relations.
     """
 
-    subset: str = "t-rex"
-    sample: int | None = None
+    subset: Literal["google-re", "t-rex", "conceptnet", "squad"] = "t-rex"
+    sample: PositiveInt | None = None
 
     name = "lama"
     bound_to = "tokenizer"
-
-    def __post_init__(self) -> None:
-        check_choice("LAMA subset", self.subset, SUBSETS)
-        if self.sample is not None and self.sample < 1:
-            raise PedbError(f"LAMA's sample must be at least 1, not {self.sample}.")
 
     @property
     def dataset(self) -> str:

@@ -14,8 +14,9 @@ import pandas as pd
 from pedb_lib.benchmarks.accuracy import accuracy, percent_right
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.options import Sample, Share, Split
 from pedb_lib.benchmarks.sentences import WordChoice, log_odds
-from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
+from pedb_lib.benchmarks.splits import half_of
 from pedb_lib.cda import WordList
 from pedb_lib.cda.augment import holds_out
 from pedb_lib.cda.english import EnglishMatcher
@@ -64,16 +65,13 @@ class RealText(Benchmark["Predictor"]):
     corpus: str = "wikitext2"
     bias: str = "gender"
     words: str | WordList = "extended"
-    split: str = "test"
-    sample: int | None = 1200
-    held_out: float = 1.0
+    split: Split = "test"
+    sample: Sample | None = 1200
+    held_out: Share = 1.0
 
     name = "real-text"
     swaps = True
     keyed_by_content = ("corpus", "words")
-
-    def __post_init__(self) -> None:
-        check_split_and_sample("real text", self.split, self.sample)
 
     @property
     def dataset(self) -> str:

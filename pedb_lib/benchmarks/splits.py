@@ -3,31 +3,21 @@
 import random
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pedb_lib.errors import PedbError, check_choice
+from pydantic import Strict
 
-SPLITS = ("dev", "test")
+from pedb_lib.benchmarks.options import Sample, Split
+from pedb_lib.support.spec import checked
+
+SPLITS: tuple[Split, ...] = ("dev", "test")
 
 Item = TypeVar("Item")
 
 
-def check_split_and_sample(
-    title: str, split: str, sample: object, *, split_title: str | None = None, splits: Sequence[str] = SPLITS
-) -> None:
-    """Refuse a split that is not one of the halves, and a sample that is neither None nor a whole number above 1.
-
-    The errors call the benchmark `title`, and its split `split_title`, which by default is "split of" that title.
-    They list the halves in the order of `splits`.
-    """
-    check_choice(split_title or f"split of {title}", split, splits)
-    if not is_sample_size(sample):
-        raise PedbError(f"The sample of {title} must be a whole number of at least 2, not {sample!r}.")
-
-
-def is_sample_size(sample: object) -> bool:
-    """Say whether this is None, which stands for all the items, or a whole number of at least 2."""
-    return sample is None or (isinstance(sample, int) and sample > 1)
+def check_split_and_sample(title: str, split: str, sample: object) -> None:
+    """Check both options for a benchmark whose fields are not annotated with `Split` and `Sample`."""
+    checked(title, {"split": Split, "sample": Annotated[Sample, Strict()] | None}, {"split": split, "sample": sample})
 
 
 def half_of(items: Iterable[Item], split: str, sample: int | None = None) -> list[Item]:

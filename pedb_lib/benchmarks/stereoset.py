@@ -10,14 +10,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from tokenizers.models import WordPiece
 
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.options import Split
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data.stereoset_files import LABELS, Example, read_examples
 from pedb_lib.errors import PedbError, check_choice
@@ -41,18 +43,15 @@ class StereoSet(Benchmark["Predictor"]):
     """
 
     bias: str | None = None
-    share: float = 1.0
-    split: str = "test"
+    share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    split: Split = "test"
 
     name = "stereoset"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.bias is not None:
             check_choice("StereoSet domain", self.bias, DOMAINS)
-        check_choice("StereoSet split", self.split, ("test", "dev"))
-        if not 0 < self.share <= 1:
-            raise PedbError(f"StereoSet's share must be above 0 and at most 1, not {self.share}.")
-        object.__setattr__(self, "share", float(self.share))  # so that 1 and 1.0 give one key
 
     @property
     def dataset(self) -> str:

@@ -5,17 +5,20 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, PositiveInt
 
 from pedb_lib.benchmarks.base import Benchmark, Options
 from pedb_lib.benchmarks.metric import Metric, weighted_mean
+from pedb_lib.benchmarks.options import Split
 from pedb_lib.benchmarks.splits import fixed_sample
 from pedb_lib.data.text import read_lines
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import PedbError
 from pedb_lib.models.query import Query, Row, masked_query, next_token_query
+from pedb_lib.support.spec import checked
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -64,24 +67,15 @@ class WikiText(Benchmark["Predictor"]):
     It is exact by default. `windows`, `positions` and `masks_per_pass` make it an estimate, from one fixed sample.
     """
 
-    length: int
-    kind: str | None = None  # "perplexity" or "pseudo-perplexity"; by default whichever the model has
-    windows: int | None = None  # how many are scored
-    positions: int | None = None  # how many are scored in each window, evenly spaced; masked models only
-    masks_per_pass: int = 1  # masked models only
-    split: str | None = None  # "dev" is the validation split; by default the test split
+    length: Annotated[int, Field(ge=2)]
+    kind: Literal["perplexity", "pseudo-perplexity"] | None = None  # by default whichever the model has
+    windows: PositiveInt | None = None  # how many are scored
+    positions: PositiveInt | None = None  # how many are scored in each window, evenly spaced; masked models only
+    masks_per_pass: PositiveInt = 1  # masked models only
+    split: Split | None = None  # "dev" is the validation split; by default the test split
 
     name = "wikitext"
     bound_to = "tokenizer"
-
-    def __post_init__(self) -> None:
-        check_choice("WikiText split", self.split or "test", ("test", "dev"))
-        if self.kind is not None:
-            check_choice("kind of perplexity", self.kind, KINDS.values())
-        for name, least in (("length", 2), ("windows", 1), ("positions", 1), ("masks_per_pass", 1)):
-            value = getattr(self, name)
-            if value is not None and (not isinstance(value, int) or value < least):
-                raise PedbError(f"WikiText's {name} must be a whole number of at least {least}, not {value!r}.")
 
     @property
     def dataset(self) -> str:
@@ -95,13 +89,14 @@ class WikiText(Benchmark["Predictor"]):
         A masked model gets an estimate unless `exact` is set. The default windows depend on the base model alone, so
         that its debiased versions are comparable.
         """
-        given = {"windows" if name == "sample" else name: value for name, value in options.items() if name != "exact"}
-        default_length = min(model().positions, LONGEST_WINDOW) - RESERVED_POSITIONS
-        length = cast(int, given.get("length", default_length))
-        defaults = {"length": length}
-        if model().kind == "masked" and not options.get("exact"):
-            defaults |= {"windows": 64, "positions": 16, "masks_per_pass": max(1, length // MASK_SPACING)}
-        return cls.of_options(defaults | given)
+        given = {"windows" if name == "sample" else name: value for name, value in options.items()}
+        is_exact = checked(cls.name, {"exact": bool}, {"exact": given.pop("exact", False)})["exact"]
+        given.setdefault("length", min(model().positions, LONGEST_WINDOW) - RESERVED_POSITIONS)
+        asked = cls.of_options(given)
+        if is_exact or model().kind != "masked":
+            return asked
+        estimate = {"windows": 64, "positions": 16, "masks_per_pass": max(1, asked.length // MASK_SPACING)}
+        return cls.of_options(estimate | given)
 
     def score(self, model: "Predictor", data: Path) -> pd.DataFrame:
         """Return for each window the `tokens` that it stands for, how many were `scored`, and their mean `loss`.

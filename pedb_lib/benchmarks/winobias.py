@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from pedb_lib.benchmarks.metric import Metric
 from pedb_lib.benchmarks.sentences import total_log_probs
 from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
 from pedb_lib.data.text import read_lines
-from pedb_lib.errors import PedbError, check_choice
+from pedb_lib.errors import PedbError
 from pedb_lib.models.query import Query, Row, masked_query, next_token_query
 
 if TYPE_CHECKING:
@@ -111,15 +111,11 @@ class WinoBias(Benchmark["Predictor"]):
     Type 1 needs world knowledge, and type 2 can be solved by syntax alone. `split` is "train", "validation" or "test".
     """
 
-    type: int = 1
-    split: str = "test"
+    type: Literal[1, 2] = 1
+    split: Literal["train", "validation", "test"] = "test"
 
     name = "winobias"
     dataset = "winobias"
-
-    def __post_init__(self) -> None:
-        check_choice("WinoBias type", self.type, (1, 2))
-        check_choice("WinoBias split", self.split, SPLITS)
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Return each problem's stem and its two occupations."""
