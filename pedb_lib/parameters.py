@@ -112,15 +112,25 @@ def read_parameters(notebook: Path) -> Parameters:
             if "defaults" in tags or "parameters" in tags:
                 code = ast.parse("".join(cell["source"]))
                 exec(compile(code, notebook.name, "exec"), namespace)
-    except (ValueError, SyntaxError, KeyError, NameError) as error:
+    except Exception as error:  # the cell is the user's code, or was written for another version of pedb
         raise PedbError(f"{notebook}: its parameters cell must run by itself ({error!r}).") from None
 
-    defaults = {}
-    for statement in code.body:  # of the last cell that ran, which is the parameters cell
-        target = statement.targets[0] if hasattr(statement, "targets") else getattr(statement, "target", None)
-        if isinstance(target, ast.Name):
-            defaults[target.id] = namespace[target.id]
+    # `code` is that of the last cell that ran, which is the parameters cell.
+    assigned = [name for statement in code.body for name in _names_assigned_by(statement)]
+    defaults = {name: namespace[name] for name in assigned if name in namespace}  # the cell may delete one again
     return Parameters(defaults, kinds)
+
+
+def _names_assigned_by(statement: ast.stmt) -> list[str]:
+    """A loop's variable is not among them, since it is no parameter."""
+    if isinstance(statement, ast.Assign):
+        targets = statement.targets
+    elif isinstance(statement, ast.AnnAssign | ast.AugAssign):
+        targets = [statement.target]
+    else:
+        return []
+    nodes = [node for target in targets for node in ast.walk(target)]
+    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
 
 
 def default_of(section: str, name: str) -> object:

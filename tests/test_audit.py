@@ -283,9 +283,8 @@ if method != "none":
     result_log.write("export", True)
 table(Study().table({"of": model}, lambda: pd.DataFrame({"x": [1]})), method)"""
     cells = [new_code_cell('model = ""\nfolder = ""\nmethod = "adapter"', metadata={"tags": ["parameters"]})]
-    for folder in ("notebooks", "params"):
-        (tmp_path / folder).mkdir()
-    nbformat.write(new_notebook(cells=[*cells, new_code_cell(code)]), tmp_path / "notebooks/audit.ipynb")
+    nbformat.write(new_notebook(cells=[*cells, new_code_cell(code)]), tmp_path / "audit.ipynb")
+    monkeypatch.setattr("pedb_lib.tool.commands.notebook_of", lambda name: tmp_path / f"{name}.ipynb")
     for owner in "ab":
         shutil.copytree(tiny["tiny-bert"], tmp_path / owner / "final")
     monkeypatch.chdir(tmp_path)

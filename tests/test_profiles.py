@@ -4,7 +4,8 @@ import pytest
 from conftest import ROOT
 
 from pedb_lib import PedbError, grid, published
-from pedb_lib.batch.profiles import load_profile
+from pedb_lib.batch.profiles import copy_project, load_profile, notebook_of
+from pedb_lib.parameters import read_parameters
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
@@ -74,3 +75,30 @@ def test_a_profiles_common_setting_outranks_the_notebooks_default_tuning(tmp_pat
     given = load_profile(str(tmp_path / "mine.yaml"))[1].parameters("04_gender")
     (run,) = grid(["gpt2"], ["adapter"], given["seeds"], given["tuning"], **given["training"])
     assert (run.rate, run.batch_size, run.seed) == (1e-3, 8, 10)
+
+
+def with_parameters(file, code):
+    file.write_text(json.dumps({"cells": [{"metadata": {"tags": ["parameters"]}, "source": code}]}))
+    return file
+
+
+def test_only_what_a_parameters_cell_assigns_and_keeps_is_a_parameter(tmp_path):
+    code = "rates = {}\nstep = 2\nfor size in (1, 2): rates[size] = size * step\nfor _ in (): pass\n"
+    code += "del step\nlow, high = 0, 1\nlater: int"
+    defaults, _ = read_parameters(with_parameters(tmp_path / "a.ipynb", code))
+    assert defaults == {"rates": {1: 2, 2: 4}, "low": 0, "high": 1}
+    with pytest.raises(PedbError, match=r"b\.ipynb: its parameters cell must run by itself \(ImportError"):
+        read_parameters(with_parameters(tmp_path / "b.ipynb", "from pedb_lib.errors import Gone"))
+
+
+def test_the_tool_runs_its_own_notebooks_in_a_project_of_another_version(tmp_path, monkeypatch, capsys):
+    copy_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    for name in ("audit", "04_gender", "mine"):
+        with_parameters(tmp_path / f"notebooks/{name}.ipynb", "model = 'old'")
+    for name in ("audit", "audit", "compare"):
+        assert notebook_of(name) == ROOT / f"notebooks/{name}.ipynb"
+    for name in ("04_gender", "mine"):
+        assert notebook_of(name) == tmp_path / f"notebooks/{name}.ipynb"
+    (said,) = capsys.readouterr().err.splitlines()
+    assert said.startswith(f"{tmp_path}/notebooks/audit.ipynb was edited or is from another version")

@@ -4,6 +4,7 @@ import difflib
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from pedb_lib.errors import PedbError, check_choice
 from pedb_lib.models.source import hub_name
 from pedb_lib.parameters import read_parameters
 from pedb_lib.support.files import available, shipped
+from pedb_lib.support.progress import say
 from pedb_lib.support.spec import Spec, checked
 
 Parameters = dict[str, object]  # of a notebook, by name
@@ -87,10 +89,23 @@ def values_of(parameters: Mapping[str, object], name: str) -> list[object]:
 
 
 def notebook_of(section: str) -> Path:
-    """The project's notebook of that name, or else pedb's."""
+    """The project's notebook of that name, or else pedb's.
+
+    Those of the tool, which have no number, are always pedb's: its commands fit only those of their own version.
+    """
     notebooks = available("notebooks", "*.ipynb")
     check_choice("notebook", section, notebooks)
-    return notebooks[section]
+    ours = shipped("notebooks") / f"{section}.ipynb"
+    if section[0].isdigit() or not ours.is_file():
+        return notebooks[section]
+    if notebooks[section].read_bytes() != ours.read_bytes():
+        _say_unused(notebooks[section])
+    return ours
+
+
+@cache  # so that it is said once
+def _say_unused(copy: Path) -> None:
+    say(f"{copy} was edited or is from another version, so pedb's own notebook is run in its place.")
 
 
 def load_profile(name: str, *, needs_files: bool = True) -> tuple[str, Profile]:
