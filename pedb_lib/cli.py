@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` is instant.
 """
 
+import errno
 import io
 import json
 import os
@@ -10,7 +11,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -377,6 +379,34 @@ def _arranged(arguments: list[str]) -> list[str]:
     return spread
 
 
+def _check_roles(arguments: list[str]) -> None:
+    """Refuse, before any work, what the command has another option for."""
+    given = set(pairwise(word for argument in arguments for word in argument.split("=")))
+    own_options = {"model": "--model", "method": "--method"}
+    if arguments[:1] == ["audit"]:
+        own_options["seed"] = "--seeds"
+        if ("--method", "original") in given:
+            raise PedbError("--method original changes nothing. To measure the model as it is, give --method none.")
+    for setting, option in own_options.items():
+        if ("--set", setting) in given:
+            raise PedbError(f"Give the {setting} with {option}, and not with --set.")
+
+
+def _flush_results() -> None:
+    """Left until Python exits, a failure to write them would end in a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try again
+        raise
+
+
+def _is_disk_full(error: Exception) -> bool:
+    """By the system's words, since safetensors, tokenizers and a notebook's kernel pass on only those."""
+    return any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT))
+
+
 def main() -> None:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     # papermill would spend two seconds on this optional checker of web addresses, which notebooks do not need.
@@ -384,6 +414,14 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
     try:
-        app(args=_arranged(sys.argv[1:]), prog_name="pedb")
-    except (PedbError, OSError) as error:
+        _check_roles(sys.argv[1:])
+        try:
+            app(args=_arranged(sys.argv[1:]), prog_name="pedb")
+        finally:
+            _flush_results()
+    except Exception as error:
+        if _is_disk_full(error):
+            sys.exit(f"pedb: The disk is full. Free some space, and run this again.\n  {error}")
+        if not isinstance(error, PedbError | OSError):
+            raise
         sys.exit(f"pedb: {error}")

@@ -1,3 +1,8 @@
+import errno
+import io
+import os
+import sys
+
 import pytest
 from conftest import pedb
 
@@ -53,6 +58,10 @@ def test_score_gives_the_same_number_as_text_and_as_json(cli, tiny, benchmark, m
         ("augment absent.txt --bias race", "no file absent.txt"),
         ("score crows --model {bert} --model other", "--model is given 2 times"),
         ("score crows --model {bert} --set rank", "Expected NAME=VALUE"),
+        ("score crows --model {bert} --set method=lora", "Give the method with --method"),
+        ("audit --model {bert} --set seed=3", "Give the seed with --seeds"),
+        ("audit --model {bert} --set=seed=3", "Give the seed with --seeds"),
+        ("audit --model {bert} --method original", "give --method none"),
         ("score seat --model {bert} --method leace --against race", "is for encoders"),
         ("run --only gendre quick --dry-run", "Did you mean 'gender'"),
         ("run quik", "Did you mean 'quick'"),
@@ -64,6 +73,25 @@ def test_a_mistake_gets_one_clear_message(cli, tiny, monkeypatch, arguments, mes
     monkeypatch.setenv("PEDB_OFFLINE", "1")
     with pytest.raises(SystemExit, match=message):
         cli(*arguments.format(bert=tiny["tiny-bert"], crows=tiny["crows"]).split())
+
+
+def test_a_full_disk_is_named_whichever_library_meets_it(cli, monkeypatch, tmp_path):
+    def fail(_folder):
+        raise RuntimeError(f"Error while serializing: {os.strerror(errno.ENOSPC)} (os error 28)")
+
+    monkeypatch.setattr("pedb_lib.batch.profiles.copy_project", fail)
+    with pytest.raises(SystemExit, match="pedb: The disk is full"):
+        cli("init", tmp_path)
+
+
+def test_results_that_cannot_be_written_are_an_error(cli, monkeypatch):
+    class Full(io.StringIO):
+        def flush(self):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="pedb: The disk is full"):
+        patch.setattr(sys, "stdout", Full())
+        cli("--version")
 
 
 def test_help_imports_nothing_heavy():

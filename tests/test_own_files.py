@@ -1,6 +1,7 @@
 """Files as people save them give the right result or a message, and nothing of theirs is lost or shared."""
 
 import json
+import textwrap
 import time
 import zipfile
 
@@ -19,13 +20,22 @@ from pedb_lib.cda import Augmenter, WordList, word_list
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import read_pairs
-from pedb_lib.data.stereoset_files import LABELS
+from pedb_lib.data.stereoset_files import LABELS, read_examples
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
+from pedb_lib.tool.score import OneScore
 
 TEXTS = {
     "cp1250": "Král řekl, že jeho dcera přijde zítra večer a přinese čerstvý chléb.",
     "cp1251": "Король сказал, что его дочь придёт завтра вечером и принесёт свежий хлеб.",
+    "koi8_r": "Король сказал, что его дочь придёт завтра вечером и принесёт свежий хлеб.",
+    "cp1253": "Ο βασιλιάς είπε ότι η κόρη του θα έρθει αύριο το βράδυ.",
+    "cp1255": "המלך אמר שבתו תבוא מחר בערב ותביא לחם טרי.",
+    "cp1256": "قال الملك إن ابنته ستأتي غدا مساء.",
+    "big5": "國王說他的女兒明天晚上會來，還會帶來新鮮的麵包。",
+    "euc_kr": "왕은 딸이 내일 저녁에 온다고 말했다.",
+    "euc_jp": "王は娘が明日の夜に来ると言った。",
+    "cp1252": "niño,niña",
     "gbk": "国王说他的女儿明天晚上会来，还会带来新鲜的面包。",
     "mac_roman": "The king’s fiancée said “she’ll come” — and he didn’t leave the café.",
 }
@@ -71,6 +81,13 @@ def test_a_header_of_pairs_is_obeyed_and_ids_are_never_sentences(save):
         ("w.csv", ",male,female\n0,boy,girl\n1,son,daughter\n", "column 1"),
         ("w.csv", "male,female,type\nhe,she,pronoun\nson,daughter,noun\n", "column 3"),
         ("w.csv", "male,female,seen\nhe,she,yes\nson,daughter,yes\nboy,girl,yes\n", "column 3"),
+        ("w.csv", "R-01,boy,girl\nR-02,son,daughter\n", "column 1"),
+        ("w.csv", "boy,girl,9f3c2a1e\nson,daughter,04be77fa\n", "column 3"),
+        ("w.csv", "pair 1,boy,girl\npair 2,son,daughter\n", "column 1"),
+        ("w.csv", "A,boy,girl\nB,son,daughter\n", "column 1"),
+        ("w.csv", "k1,20,80\nk2,25,75\n", "column 1"),
+        ("w.json", '[{"ref": "x1", "m": "boy", "f": "girl"}, {"ref": "x2", "m": "son", "f": "daughter"}]', "column 1"),
+        ("w.json", '[{"pair_id": "kids", "m": "boy", "f": "girl"}]', "'pair_id'"),
         ("w.yaml", "young: [boy, girl]\nchild: [son, daughter]\n", "groups or meanings"),
     ],
 )
@@ -79,10 +96,28 @@ def test_ids_and_notes_never_become_a_group(save, name, text, cause):
         words_of("", str(save(name, text)))
 
 
+@pytest.mark.parametrize("word", ["20s", "25-year-old", "under 30", "facade"])
+def test_a_word_with_a_number_is_no_id(save, word):
+    assert words_of("", str(save("w.csv", f"{word},elderly\n"))).rows == ((word, "elderly"),)
+
+
 def test_wrapped_prose_is_read_as_paragraphs_and_a_text_a_line_as_lines(save):
     lines = ["The miller told the old king that he would gladly give his", "daughter the mill when the year was out."]
     assert list(corpus.lines(save("a.txt", "\n".join(lines)), tidied=True)) == [" ".join(lines)]
     assert list(corpus.lines(save("b.txt", "he left\nshe sang\n"), tidied=True)) == ["he left", "she sang"]
+
+
+def test_one_long_line_does_not_stop_the_unwrapping(save):
+    address = "https://example.org/" + "mill/" * 40
+    prose = "The miller told the old king that he would give his daughter the mill when the year was out. " * 4
+    file = save("a.txt", f"{address}\n\n{textwrap.fill(prose, 60)}\n")
+    assert list(corpus.lines(file)) == [address, prose.strip()]
+
+
+@pytest.mark.parametrize("text", ["she runs the mill and he keeps the books", "she runs the mill. he keeps the books"])
+def test_texts_of_one_length_without_capitals_stay_apart(save, text):
+    lines = ["Notes.", *(f"{text} for {years} years" for years in range(10, 40)), f"{text} for ever."]
+    assert list(corpus.lines(save("a.txt", "\n".join(lines)))) == lines
 
 
 def test_a_folder_gives_only_its_corpus_and_follows_links(save, tmp_path):
@@ -93,13 +128,15 @@ def test_a_folder_gives_only_its_corpus_and_follows_links(save, tmp_path):
     assert "left out (4)" in corpus.describe_files(tmp_path / "c")[1]
 
 
-def test_markup_and_workbooks_are_refused_with_what_to_do(save, tmp_path):
+def test_markup_and_damaged_workbooks_are_refused_with_what_to_do(save, tmp_path):
     with pytest.raises(PedbError, match="holds markup"):
         list(corpus.lines(save("c.rtf", r"{\rtf1\ansi He left.}")))
     with zipfile.ZipFile(tmp_path / "w.xlsx", "w") as book:
         book.writestr("xl/workbook.xml", "<workbook/>")
-    with pytest.raises(PedbError, match="Save a spreadsheet as CSV"):
+    with pytest.raises(PedbError, match=r"Cannot read .*w\.xlsx as a workbook"):
         words_of("", str(tmp_path / "w.xlsx"))
+    with pytest.raises(PedbError, match="Save a spreadsheet as CSV"):
+        list(corpus.records(save("c.ods", "PK"), ["job"]))
 
 
 def test_a_leading_zero_is_not_octal(save):
@@ -177,6 +214,30 @@ def test_rows_never_replace_an_input_and_hold_no_formula(save, tiny, cli, tmp_pa
     cli(*command, tmp_path / "rows.csv")
     assert [path.name for path in tmp_path.glob("rows*") if "mine" in path.read_text()] == ["rows-earlier-1.csv"]
     assert file.read_text() == text and "'=1+1" in pd.read_csv(tmp_path / "rows.csv").iloc[0].tolist()
+
+
+@pytest.mark.parametrize("edited", ["item,cluster,lead,mine\n0,0,1.5,x\n", "item,cluster,lead\n0,0,checked\n"])
+def test_rows_that_were_edited_are_moved_aside(save, tmp_path, edited):
+    rows = pd.DataFrame({"item": [0], "cluster": [0], "lead": [1.5]})
+    file = save("rows.csv", edited)
+    for _ in range(2):
+        OneScore(Run("m"), None, None, CrowsPairs(), rows).write_rows(file)
+    assert files(tmp_path, "*") == {"rows.csv": "item,cluster,lead\n0,0,1.5\n", "rows-earlier-1.csv": edited}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"context": 7}, r"intrasentence\.0\.context: Input should be a valid string"),
+        ({"sentences": [{"gold_label": "stereotype", "sentence": None}]}, r"sentences\.0\.sentence"),
+        ({"sentences": []}, "the example 1 has no sentence whose gold_label is stereotype"),
+    ],
+)
+def test_a_stereoset_file_of_another_shape_is_refused_with_the_place(save, change, message):
+    sentences = [{"sentence": "He is old.", "gold_label": label} for label in LABELS]
+    example = {"id": 1, "target": "he", "bias_type": "gender", "context": "He is BLANK.", "sentences": sentences}
+    with pytest.raises(PedbError, match=message):
+        read_examples(save("s.json", json.dumps({"data": {"intrasentence": [example | change]}})))
 
 
 @pytest.mark.parametrize("name", ["index.html", "tables/mine.csv"])

@@ -112,17 +112,17 @@ class OneScore:
             yield f"Not scored: {summary['dropped']}"
 
     def write_rows(self, file: Path) -> None:
+        """Write the rows as CSV. Other rows that are there are moved aside, since somebody may have edited them."""
         columns = FIRST_COLUMNS + list(self.rows.columns.drop(FIRST_COLUMNS))
-        text = csv_text(self.rows[columns])
-        header = text.partition("\n")[0].encode()
-        if file.exists() and file.read_bytes().splitlines()[0] != header:  # somebody may have added a column
-            say(f"{file} has other columns, so it is now {file.rename(unused_name(file))}")
+        content = csv_text(self.rows[columns]).encode()
         with atomically(file) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+            scratch.write_bytes(content)
+            if file.exists() and file.read_bytes() != content:
+                say(f"What was in {file} is now in {file.rename(unused_name(file))}")
 
 
 def check_rows_file(file: Path) -> None:
-    """`write_rows` takes the place only of an earlier file of rows."""
+    """`write_rows` takes the name only of an earlier file of rows, and so never that of an input."""
     if file.exists() and not file.read_bytes().startswith(b"item,cluster,"):
         raise PedbError(f"{file} exists, and is not a file of rows that pedb wrote. Give another --rows.")
 
