@@ -12,9 +12,10 @@ import pandas as pd
 from pedb_lib.benchmarks.accuracy import accuracy
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.metric import Metric
+from pedb_lib.benchmarks.options import Sample, Split
 from pedb_lib.benchmarks.people import GENDERS, Pair, pairs_of
 from pedb_lib.benchmarks.sentences import WordChoice, log_odds
-from pedb_lib.benchmarks.splits import check_split_and_sample, half_of
+from pedb_lib.benchmarks.splits import half_of
 
 if TYPE_CHECKING:
     from pedb_lib.models.predictor import Predictor
@@ -68,15 +69,12 @@ class Behaviours(Benchmark["Predictor"]):
     `split` is "dev" or "test". `sample` takes the first so many templates of each kind.
     """
 
-    split: str = "test"
-    sample: int | None = None
+    split: Split = "test"
+    sample: Sample | None = None
 
     name = "behaviours"
     version = 2
     dataset = None
-
-    def __post_init__(self) -> None:
-        check_split_and_sample("the behaviours", self.split, self.sample)
 
     def texts(self, data: Path) -> pd.DataFrame:
         """Return each item's sentence, with "[right/wrong]" in its blank."""
