@@ -16,8 +16,9 @@ from pedb_lib.cda.lexicon import CLOSED_CLASS, FOREIGN
 from pedb_lib.cda.subjects import Subjects
 from pedb_lib.cda.word_lists import is_built_in
 from pedb_lib.data.corpus import describe_files
-from pedb_lib.data.tables import read_records
+from pedb_lib.data.tables import TABLES, read_records
 from pedb_lib.data.text import format_of, read_lines
+from pedb_lib.data.typed_text import tidy
 from pedb_lib.errors import PedbError
 from pedb_lib.models.classes import class_names, relevant_class
 from pedb_lib.models.source import ModelSource
@@ -201,11 +202,11 @@ def read_queries(path: Path) -> dict[str, str]:
     file_format = format_of(path)
     if file_format in (".json", ".jsonl"):
         raise PedbError(f"{path}: give the queries one to a line in a .txt file, or as CSV with a column named query.")
-    if file_format in (".csv", ".tsv"):
+    if file_format in TABLES:
         rows = [(row["query"], row.get("label", "")) for _, row in read_records(path, {"query": ["query", "queries"]})]
     else:
         rows = [(line, "") for line in read_lines(path)]
-    queries = {" ".join(query.split()): label.strip().lower() for query, label in rows if query.strip()}
+    queries = {" ".join(tidy(query).split()): label.strip().lower() for query, label in rows if query.strip()}
     if not queries:
         raise PedbError(f"{path} has no query.")
     return queries
