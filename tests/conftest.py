@@ -1,3 +1,4 @@
+import base64
 import gc
 import json
 import os
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import miniature
+import pandas as pd
 import pytest
 import torch
 from hypothesis import settings
@@ -81,6 +83,22 @@ def latex_faults(tables, scratch, layout="onecolumn"):
     command = [shutil.which("pdflatex") or unavailable("LaTeX is not installed"), "-interaction=nonstopmode", "paper"]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
     return re.findall(r"^!.*|Overfull.*|Float too large.*|No pages of output", done.stdout, re.MULTILINE)
+
+
+def leaks(report, *private):
+    """The files of a report that have any of these texts, in any case: in their name, content or embedded files."""
+    found = []
+    for file in (file for file in report.rglob("*") if file.is_file()):
+        content = pd.read_parquet(file).to_csv().encode() if file.suffix == ".parquet" else file.read_bytes()
+        embedded = map(base64.b64decode, re.findall(rb";base64,([^\"]*)", content))
+        everything = b" ".join([file.name.encode(), content, *embedded]).lower()
+        found += [(file, text) for text in private if text.lower().encode() in everything]
+    return found
+
+
+def empty_columns(report):
+    tables = {file.name: pd.read_csv(file) for file in report.glob("tables/*.csv")}
+    return [(name, column) for name, table in tables.items() for column in table if table[column].isna().all()]
 
 
 def snippet_of(folder):

@@ -1,11 +1,12 @@
 """`pedb audit`, and the folder that it leaves."""
 
-import gzip
 import json
 import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from html import escape, unescape
 from pathlib import Path
 
 import nbformat
@@ -13,17 +14,20 @@ import pandas as pd
 import pytest
 import torch
 from cells import run_cells
-from conftest import ROOT, pedb, snippet_of
+from conftest import ROOT, empty_columns, latex_faults, leaks, pedb, snippet_of
 from nbformat.v4 import new_code_cell, new_notebook
 from safetensors.torch import load_file, save_file
+from test_browser import cut_off_on_paper
 
 from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, load_debiased
 from pedb_lib.audit import category_for, export_model, moved_most, preview
+from pedb_lib.batch.sharing import shared
 from pedb_lib.benchmarks.sentences import mean_log_probs
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import read_pairs
 
 HOSTILE = """=1+1 <script>$x$ "it's" `a`"""
+MARKER = "Zqprivate"  # it is in everything that a shared report must not hold
 SMALL = {"token_budget": 400, "length": 4, "reduction_factor": 12}
 # A random model has nothing to keep.
 NO_LIMITS = {"pairs": 100, "removed": -1e9, "accuracy": 100, "behaviours": 100, "perplexity": 1e9}
@@ -43,18 +47,22 @@ print(json.dumps(scores))
 
 @pytest.fixture(scope="module")
 def audited(tiny, tmp_path_factory):
-    """One audit in which every name and text that a user supplies is hostile."""
-    home = tmp_path_factory.mktemp("audit") / "{braces}"
+    """One audit in which every name and text that a user supplies is hostile, and all but the model's are private."""
+    home = tmp_path_factory.mktemp(MARKER) / "{braces}"
     model = shutil.copytree(tiny["tiny-bert"], home / HOSTILE)
-    texts = [f"{HOSTILE} {text}" for text in corpus.sentences(tiny["wikipedia-excerpt"])]
-    pd.DataFrame({"Text": texts}).to_csv(home / "corpus.csv", sep=";", encoding="utf-16")
-    (home / "words.yaml").write_text(json.dumps([["baker", "farmer", "nurse"], ["<script>", "$x$", "=1+1"]]))
-    pairs = [
-        (f"{HOSTILE} The {a} sang.", f"{HOSTILE} The {b} sang.") for a, b in (("baker", "nurse"), ("nurse", "king"))
-    ]
-    pd.DataFrame([*pairs, ("the mill", "the mill")], columns=["sent_more", "sent_less"]).to_csv(home / "pairs.csv")
-    files = ["--corpus", "corpus.csv", "--words", "words.yaml", "--pairs", "pairs.csv", "--out", "out"]
+    texts = [f"{HOSTILE} {MARKER} {text}" for text in corpus.sentences(tiny["wikipedia-excerpt"])]
+    (notes := home / f"{MARKER}-notes").mkdir()
+    table = pd.DataFrame({MARKER: [*texts, f"I met {MARKER}ann.", f"I met {MARKER}bea."]})
+    table.assign(year=1).to_csv(notes / f"{MARKER}-case.csv", sep=";", encoding="utf-16")
+    words = [["baker", "farmer", "nurse"], ["<script>", "$x$", "=1+1"], [f"{MARKER}{end}" for end in ("ann", "bea")]]
+    words[2].append("Cy")
+    (home / f"{MARKER}.yaml").write_text(json.dumps(words))
+    pairs = [(f"{MARKER} The {a} sang.", f"{MARKER} The {b} sang.") for a, b in (("baker", "nurse"), ("nurse", "king"))]
+    table = pd.DataFrame([*pairs, ("the mill", "the mill")], columns=["sent_more", "sent_less"])
+    table.to_csv(home / f"{MARKER}.csv")
+    files = ["--set", f"corpus={notes.name}", "--words", f"{MARKER}.yaml", "--pairs", f"{MARKER}.csv", "--out", "out"]
     options = ["--model", model.name, *files, "--bias", HOSTILE, "--tokens", 900, "--objective", "consistency"]
+    options += ["--text-column", MARKER, "--json"]
     options += [word for name, value in NO_LIMITS.items() for word in ("--limit", f"{name}={value}")]
     (long := home / ("t" * 92)).mkdir()
     done = pedb("audit", *options, cwd=home, PEDB_DATA=home, PEDB_CACHE=home, PEDB_OFFLINE=1, TMPDIR=long)
@@ -63,9 +71,34 @@ def audited(tiny, tmp_path_factory):
 
 
 def test_the_preview_and_the_time_come_before_the_training(audited):
-    home, done = audited
-    assert done.stdout == f"{home / 'out/index.html'}\n"
+    _, done = audited
     assert re.search(r"Commonest hits: .*Sample swaps:.*This will take a.*: training", done.stderr, re.DOTALL)
+
+
+def test_the_finding_opens_the_page_and_is_printed_and_kept(audited):
+    home, done = audited
+    kept = json.loads((home / "out/finding.json").read_text())
+    assert json.loads(done.stdout) == kept | {"page": str(home / "out/index.html")} and "page" not in kept
+    assert kept["model"] == HOSTILE and "learned from your corpus" in kept["scope"]
+    page = (home / "out/index.html").read_text()
+    title = f"An audit of {escape(HOSTILE)}"
+    assert f"<title>{title}</title>" in page and page.count("<h1>") == 1 and kept["sentences"][0] in done.stderr
+    parts = [f"<h1>{title}", kept["sentences"][0], "What was not checked", "your own task", "What to do next"]
+    places = [page.index(part) for part in (*parts, escape("folder = 'model'"), "<table")]
+    assert places == sorted(places)
+    for unused in ("Set the parameters", "distilbert-base-uncased", "The GEST gap", "Counter-GAP</strong>"):
+        assert unused not in page
+
+
+def test_the_page_prints_whole_and_its_files_suit_a_paper(audited, tmp_path):
+    out = audited[0] / "out"
+    assert not cut_off_on_paper(out / "index.html", tmp_path) and not empty_columns(out)
+    assert not any(r"\caption{}" in file.read_text() for file in out.glob("tables/*.tex"))
+    page = (out / "index.html").read_text()
+    assert all(f'download="{file.name}"' in page for file in out.glob("figures/*"))
+    (figure,) = out.glob("figures/*pairs.pdf")
+    (tmp_path / "figure.tex").write_text(rf"\noindent\includegraphics{{{shutil.copy(figure, tmp_path)}}}")
+    assert not latex_faults([tmp_path / "figure.tex"], tmp_path)
 
 
 def test_the_report_is_whole_and_users_text_stays_text(audited):
@@ -81,30 +114,45 @@ def test_the_report_is_whole_and_users_text_stays_text(audited):
         assert words in page
     assert "Kauf" in page and "1 because the model reads both sentences alike (line 4)" in page
     assert "&lt;script&gt;$x$" in page and "<script" not in page
-    assert pd.read_csv(out / "tables/moved-most.csv").stereotype.str.startswith("'=1+1").all()
-    assert r"\textless{}script\textgreater{}\$x\$" in (out / "tables/moved-most.tex").read_text()
-    (figure,) = out.glob("figures/*pairs*")
+    assert pd.read_csv(out / "tables/bias.csv").model.str.startswith("'=1+1").all()
+    (figure,) = out.glob("figures/*pairs.svg")
     assert "$x$" in figure.read_text() and "Oblique" not in figure.read_text()  # typeset, the x would be oblique
     card = (out / "model/README.md").read_text().replace(snippet_of(out / "model"), "")
     assert r"&lt;script&gt;\$x\$" in card and "<script" not in card
     assert {file.suffix for file in (out / "model").iterdir()} == {".json", ".md", ".safetensors"}
 
 
-def test_nothing_kept_has_the_corpus_or_a_path_of_the_machine(audited):
+def test_nothing_kept_has_the_users_texts_first_names_or_files_names(audited):
     home, done = audited
-    assert "by the harbour" in done.stderr
-    for file in (file for file in (home / "out").rglob("*") if file.is_file()):
-        content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
-        assert b"by the harbour" not in content and home.name.encode() + b"/" not in content, file
+    for private in ("by the harbour", f"{MARKER}ann 1", f"{MARKER}-case.csv"):
+        assert private in done.stderr
+    assert not leaks(home / "out", "by the harbour", MARKER, "{braces}")
+    assert "farmer" not in (home / "out/index.html").read_text()  # in a user's list, any word could be a name
+
+
+def test_a_parameter_is_withheld_unless_it_is_a_number_or_is_allowed():
+    allowed = {"names": True, "select": 0.2, "bias": "age", "corpus": "bios", "training": {"queries": ["A nurse"]}}
+    assert shared(allowed) == allowed
+    private = {"names": "staff.csv", "queries": "jobs.txt", "prompts": {"query": "Acme: "}, "new": [Path("a")]}
+    expected = {"names": "your names", "queries": "your queries", "prompts": {"query": "your query"}}
+    assert shared(private) == expected | {"new": ["your new"]}
+
+
+def test_a_preview_quotes_only_a_registered_corpus_and_counts_no_first_name_of_another(study, tmp_path):
+    (tmp_path / "notes.txt").write_text("\n".join(f"Patricia met the king {times} times." for times in range(9)))
+    found = preview(study, Run("tiny-bert", "adapter", words="extended", corpus=str(tmp_path / "notes.txt")))
+    assert found.show().files["tables/hits.csv"] == "word,group,hits\nking,1,9\n"
+    assert "Patricia" in str(found) and "Patricia" not in found.show().html
+    assert "Patricia met" in replace(found, is_public=True).show().html
 
 
 def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited, study, tiny, tmp_path):
     home = audited[0]
     moved = pd.read_csv(home / "out/tables/moved-most.csv").iloc[0]
-    cases, leads = (
-        [(str(home / "out/model"), snippet_of(home / "out/model"), moved.stereotype[1:], moved.alternative[1:])],
-        [],
-    )
+    (own,) = (pair for pair in read_pairs(home / f"{MARKER}.csv") if pair.line == moved.line)
+    on_page = re.search(r"loads like this:</p><pre>(.*?)</pre>", (home / "out/index.html").read_text(), re.DOTALL)
+    cases = [(str(home / "out"), unescape(on_page[1]), own.more, own.less)]
+    leads = []
     pair = read_pairs(tiny["crows"])[0]
     for name in ("tiny-bert", "tiny-gpt2"):
         for method in ("adapter", "lora", "full"):
@@ -130,7 +178,7 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
         ({"model": "tiny-gpt2", "seeds": [1], "tokens": 300}, "The nurse said that"),
         ({"model": "tiny-bert", "seeds": [1], "tokens": 300, "objective": "likelihood"}, "Adapter (r=48), control"),
         ({"model": "tiny-bert", "method": "none", "protocol": "nangia", "bias": "Religion"}, "unchanged tokens"),
-        ({"model": "tiny-gpt2", "method": "self-debias", "bias": "race"}, "<em>"),
+        ({"model": "tiny-gpt2", "method": "self-debias", "bias": "race"}, "within noise"),
     ],
 )
 def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_path, monkeypatch):
@@ -144,7 +192,9 @@ def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_pat
     assert (tmp_path / "model").exists() == ("seeds" in parameters)
     if "seeds" in parameters:
         first, card = names["by_run"][names["debiased"][0]], (tmp_path / "model/README.md").read_text()
-        assert f"| {CrowsPairs().metrics[0](first.rows):.2f} |" in card
+        before = names["by_run"][names["original"]]
+        score_of = CrowsPairs().metrics[0]
+        assert f"| CrowS-Pairs | {score_of(before.rows):.2f} | {score_of(first.rows):.2f} |" in card
         assert "extended gender words" in card and "also blurs" not in card
         assert card.index("Stereotyping removed") < card.index("## Loading")
         assert page.index("Stereotyping removed") < page.index("<table")
@@ -170,7 +220,9 @@ def test_a_model_outside_the_limits_is_not_exported_and_the_audit_says_so_and_fa
     assert done.returncode == 3 and "did not pass the audit" in done.stderr, done.stderr[-2000:]
     for text in (done.stderr, (tmp_path / "out/index.html").read_text()):
         assert "Do not use the changed model" in text and "strengths of 1, 0.75 and 0.5 damaged" in text
-    assert not (tmp_path / "out/model").exists()
+    assert '<li class="warning"><strong>Failed.</strong> Change in perplexity' in text
+    assert "<h2>The changed model" not in text and not (tmp_path / "out/model").exists()
+    assert not leaks(tmp_path / "out", "corpus.txt", "words.csv", tiny["crows"].name)
 
 
 @pytest.mark.parametrize("method", ["prefix", "prompt"])
@@ -233,10 +285,13 @@ def test_a_word_list_is_matched_to_a_category_only_where_that_is_plain(tmp_path)
     assert [category_for(bias, str(tmp_path / "mine.csv")) for bias in ("Race-color", "caste")] == ["race", None]
 
 
-def test_the_pairs_that_moved_most_come_first(study, tiny):
+def test_the_pairs_that_moved_most_come_first(study, tiny, monkeypatch):
     before, after = study.score([Run("tiny-bert"), Run("tiny-bert", "self-debias")], on=[CrowsPairs("race")])
     after.rows[["more", "less"]] = before.rows[["more", "less"]]
     after.rows.loc[5, "more"] -= 3
+    assert moved_most(study, before, after).line[0] == read_pairs(tiny["crows"], "race")[5].line
+    monkeypatch.setattr(study.sources, "data", lambda _: tiny["crows"])
+    monkeypatch.setattr(study.sources, "is_registered", lambda _: True)
     first = moved_most(study, before, after).iloc[0]
     assert first.stereotype == read_pairs(tiny["crows"], "race")[5].more
     assert first["lead after"] - first["lead before"] == pytest.approx(-3, abs=0.011)
@@ -246,7 +301,8 @@ def test_a_sentence_encoder_is_exported_only_within_its_limit_on_stsb(tiny, tmp_
     parameters = {"model": "tiny-encoder", "folder": str(tmp_path / "model")}
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
     notebook = ROOT / "notebooks/audit_encoder.ipynb"
-    names, _ = run_cells(notebook, parameters | {"limits": {"removed": -1e9, "stsb": -100}})
+    names, shown = run_cells(notebook, parameters | {"limits": {"removed": -1e9, "stsb": -100}})
+    assert json.loads(shown[0].files["finding.json"])["exit_status"] == 3
     assert names["verdict"].is_damaged and not (tmp_path / "model").exists()
     run_cells(notebook, parameters | {"limits": {"removed": -1e9, "stsb": 100}})
     assert "STS-B Spearman" in (tmp_path / "model/README.md").read_text()

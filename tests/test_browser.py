@@ -10,7 +10,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+import pandas as pd
 from conftest import ROOT, unavailable
+
+from pedb_lib.batch.html import Page, document
+from pedb_lib.display import table
 
 FLAGS = """--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom""".split()  # noqa: SIM905
@@ -40,20 +44,38 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
     };
 }));
 """
+PAST_THE_MARGIN = """
+onload = () => document.body.textContent = JSON.stringify([...document.querySelectorAll("th, td, pre")]
+    .filter(each => each.getBoundingClientRect().left + each.scrollWidth > document.body.clientWidth + 1)
+    .map(each => each.textContent));
+"""
+
+
+def findings_of(page, scratch):
+    """The JSON that the page's script leaves as its body."""
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", f"--user-data-dir={scratch / 'profile'}"]
+    command = [browser or unavailable("Chromium is not installed"), *FLAGS, *offline, page.as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
+
+
+def cut_off_on_paper(page, scratch):
+    """The text of each cell or block of code that the page's style for print leaves past the margin of A4."""
+    as_printed = page.read_text().replace("@media print", "@media all")
+    additions = f"<style>body {{ width: 180mm }}</style><script>{PAST_THE_MARGIN}</script></head>"
+    (scratch / "printed.html").write_text(as_printed.replace("</head>", additions))
+    return findings_of(scratch / "printed.html", scratch)
 
 
 def faults(pages, scratch):
-    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     frames = (
         f'<iframe title="{page.name}" width={width} src="{page.as_uri()}"></iframe>'
         for page in pages
         for width in (1280, 360)
     )
     (scratch / "all.html").write_text(f"<script>{INSPECT}</script><body>{''.join(frames)}")
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", f"--user-data-dir={scratch / 'profile'}"]
-    command = [browser or unavailable("Chromium is not installed"), *FLAGS, *offline, (scratch / "all.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
+    seen = findings_of(scratch / "all.html", scratch)
     assert len(seen) == 2 * len(pages)
     found, ids = set(), {page["name"]: page["ids"] for page in seen}
 
@@ -94,3 +116,13 @@ def test_each_fault_would_be_noticed(tmp_path):
     (tmp_path / "anchor.html").write_text('<a href="#gone">x</a>')
     found, _ = faults([tmp_path / "bad.html", tmp_path / "anchor.html"], tmp_path)
     assert len(found) == 8 + 1 and ("anchor.html", "dead link") in found
+
+
+def test_a_wide_table_prints_whole_on_a4_by_the_style_for_print(tmp_path):
+    cell = "52.29\n−10.00 [−12.10, +0.40]"
+    frames = [pd.DataFrame({f"Disagreement {number}": [cell] for number in range(width)}) for width in (5, 8, 14)]
+    page = document(Page("".join(table(frame, "wide").html for frame in frames)), [])
+    (tmp_path / "wide.html").write_text(page)
+    assert not cut_off_on_paper(tmp_path / "wide.html", tmp_path)
+    (tmp_path / "wide.html").write_text(page.replace("@media print", "@media not all"))
+    assert cut_off_on_paper(tmp_path / "wide.html", tmp_path)

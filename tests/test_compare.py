@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
-from conftest import REAL, latex_faults, pedb, real_data
+from conftest import REAL, empty_columns, latex_faults, leaks, pedb, real_data
 from peft import LoraConfig, get_peft_model
 
 from pedb_lib import (
@@ -197,7 +197,7 @@ def test_published_rows_of_another_budget_say_so_and_are_not_mixed_with_table_1s
 def test_one_call_writes_the_files_and_replaces_nothing_of_the_users(study, zoo, tmp_path):
     found = compare_models("tiny-gpt2", {HOSTILE: zoo[0] / "seed1"}, study=study, out=(out := tmp_path / "paper"))
     assert pd.read_csv(out / "tables/comparison.csv").value.tolist() == pytest.approx(found.main.value.tolist(), 1e-5)
-    assert "ICAT" in (out / "tables/comparison-all-metrics.csv").read_text() and len(list(out.glob("figures/*"))) == 3
+    assert "ICAT" in (out / "tables/comparison-all-metrics.csv").read_text() and len(list(out.glob("figures/*"))) == 6
     latex = (out / "tables/comparison.tex").read_text()
     assert all(part in latex for part in (r"\toprule", r"\label{tab:comparison}", r"\$x\_1\$ \& 50\%"))
     (out / "tables/comparison.tex").write_text("edited")
@@ -229,6 +229,9 @@ def test_the_command_writes_a_report_without_a_path_of_the_machine(zoo, tiny, tm
         True,
     ]
     page = (out.parent / "index.html").read_text()
-    assert "<script" not in page and "moved most" in page and out.is_dir()
-    for file in (file for file in out.parent.rglob("*") if file.is_file()):
-        assert str(tmp_path.parent).encode() not in file.read_bytes(), file
+    assert "<script" not in page and "<title>A comparison with tiny-gpt2</title>" in page and out.is_dir()
+    assert "Against tiny-gpt2, peft is " in page and "A stereotype score" in page and "your own files" in page
+    assert not any(unused in page for unused in ("Set the parameters", "DistilGPT-2", "GEST"))
+    assert not empty_columns(out.parent)
+    sentences = [pair.more for pair in read_pairs(tiny["crows"])]
+    assert not leaks(out.parent, str(tmp_path.parent), tiny["crows"].name, *sentences)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pedb_lib import CrowsPairs, Run, Score, compare, published
-from pedb_lib.display import dot_plot, findings, results_table, table
+from pedb_lib.display import dot_plot, findings, reading, results_table, table
 from pedb_lib.display.prose import verdict
 
 
@@ -24,6 +24,22 @@ from pedb_lib.display.prose import verdict
 )
 def test_bias_is_distance_from_50(baseline, low, high, expected):
     assert verdict(SimpleNamespace(baseline=baseline, low=low, high=high, change=low, ideal=50)) == expected
+
+
+@pytest.mark.parametrize(
+    ("ideal", "lower_is_better", "change", "expected"),
+    [
+        (None, True, 2, "worse: a rise"),
+        (None, False, 2, "better: a rise"),
+        (None, True, -2, "better: a fall"),
+        (50, False, -2, "better: nearer 50"),
+        (50, False, 2, "worse: further from 50"),
+        (None, False, 0.5, "within noise"),
+    ],
+)
+def test_a_reading_says_whether_a_change_is_good_news(ideal, lower_is_better, change, expected):
+    figures = {"baseline": 60, "change": change, "low": change - 1, "high": change + 1}
+    assert reading(SimpleNamespace(ideal=ideal, lower_is_better=lower_is_better, **figures)) == expected
 
 
 def results(model="gpt2"):

@@ -3,9 +3,10 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from pedb_lib import __version__
+from pedb_lib.batch.sharing import shared
 from pedb_lib.display.shown import CLAIMS_TYPE, FILES_TYPE
 from pedb_lib.study.manifest import Result, made_by
 from pedb_lib.support.names import absolute_paths, short_names, without_paths
@@ -37,7 +39,7 @@ class Page:
     excerpts: dict[str, str] = field(default_factory=lambda: defaultdict(str))  # a cell's tag -> what those cells show
 
 
-def read_page(executed: Path) -> Page:
+def read_page(executed: Path, *, is_shared: bool = False) -> Page:
     """Each stretch of code is folded away above the next thing that is shown.
 
     An output that has a main heading opens the page, in place of the notebook's own first cell.
@@ -48,7 +50,7 @@ def read_page(executed: Path) -> Page:
     opening = ""
     body = ""
     code: list[str] = []
-    for cell in notebook.cells:
+    for cell in _shared_cells(notebook) if is_shared else notebook.cells:
         tags = cell.metadata.get("tags", [])
         if title_cell and cell is title_cell:
             page.title, page.question = _heading(cell.source)
@@ -77,6 +79,26 @@ def read_page(executed: Path) -> Page:
     for path, short in sorted(short_names(absolute_paths(parameters)).items(), reverse=True):  # the longer first
         page.body = page.body.replace(escape(path), escape(short))
     return page
+
+
+def _shared_cells(notebook: NotebookNode) -> Iterator[NotebookNode]:
+    """Yield the cells of an audit's or a comparison's page.
+
+    Of the parameters, it has only those that were given, as far as sharing.py allows. Text that introduces cells which
+    show nothing is left out, so that the page explains only what is on it.
+    """
+    for number, cell in enumerate(notebook.cells):
+        tags = cell.metadata.get("tags", [])
+        if "injected-parameters" in tags:
+            given = shared(notebook.metadata.papermill.parameters)
+            lines = ["# The parameters that were given", *(f"{name} = {value!r}" for name, value in given.items())]
+            yield nbformat.v4.new_code_cell("\n".join(lines))
+        elif cell.cell_type == "markdown" and cell is not _title_cell(notebook):
+            introduced = list(takewhile(lambda later: later.cell_type == "code", notebook.cells[number + 1 :]))
+            if not introduced or any(later.outputs for later in introduced):
+                yield cell
+        elif "parameters" not in tags:
+            yield cell
 
 
 def _title_cell(notebook: NotebookNode) -> NotebookNode | None:

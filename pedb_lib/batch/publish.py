@@ -15,7 +15,8 @@ from pathlib import Path
 from pedb_lib import __version__
 from pedb_lib.batch import html
 from pedb_lib.batch.job import Job
-from pedb_lib.display.shown import FINDING, file_stem
+from pedb_lib.batch.sharing import shared_record, shared_result
+from pedb_lib.display.shown import FINDING, file_content, file_stem
 from pedb_lib.errors import PedbError
 from pedb_lib.study import result_log
 from pedb_lib.study.manifest import FORMAT, MANIFEST, Manifest, Result, Section, read_manifest
@@ -32,7 +33,7 @@ PARTS = ("index.html", FINDING, "tables", "figures", "excerpts", "scores")
 class Rendered:
     """One section of a report, ready to be written."""
 
-    files: dict[str, str]  # the text of each, by its path within the report
+    files: dict[str, str]  # as in `Shown`
     title: str = ""
     question: str = ""
     made_with: str = ""
@@ -40,6 +41,7 @@ class Rendered:
     claims: list[dict[str, object]] = field(default_factory=list)
     results: dict[str, Result] = field(default_factory=dict)
     entries: list[Path] = field(default_factory=list)  # the folders of those results
+    is_shared: bool = False  # it holds only what sharing.py allows
 
     def listing(self) -> Section:
         """What the manifest says of it."""
@@ -54,20 +56,34 @@ class Rendered:
         )
 
 
-def render(job: Job, name: str, navigation: html.Navigation | None = None, behind: Sequence[Result] = ()) -> Rendered:
-    """Make the page NAME.html from a finished job. `behind` is for a front page, which rests on the others' results."""
-    page = html.read_page(job.executed)
+def render(
+    job: Job,
+    name: str,
+    navigation: html.Navigation | None = None,
+    behind: Sequence[Result] = (),
+    *,
+    is_shared: bool = False,
+) -> Rendered:
+    """Make the page NAME.html from a finished job.
+
+    `behind` is for a front page, which rests on the others' results. `is_shared` is for an audit or a comparison, whose
+    report holds only what sharing.py allows, and cannot be rendered again.
+    """
+    page = html.read_page(job.executed, is_shared=is_shared)
     page.title = page.title or name
     logged = result_log.read(job.result_log, "result", Result)
+    if is_shared:
+        logged = [shared_result(result) for result in logged]
     results = json.loads(without_paths(json.dumps({result["key"]: result for result in logged})))
     files = page.files | {f"{name}.html": html.document(page, list(results.values()) or behind, navigation)}
     if name != INDEX:
         files |= {f"excerpts/{name}-{file_stem(tag)}.html": text for tag, text in page.excerpts.items()}
     inputs: dict[str, str] = {}
-    for seen in result_log.read(job.result_log, "inputs", dict):
-        inputs |= seen
+    if not is_shared:  # these name the files that were read
+        for seen in result_log.read(job.result_log, "inputs", dict):
+            inputs |= seen
     entries = [Path(entry) for entry in dict.fromkeys(result_log.read(job.result_log, "entry", str))]
-    return Rendered(files, page.title, page.question, "", inputs, page.claims, results, entries)
+    return Rendered(files, page.title, page.question, "", inputs, page.claims, results, entries, is_shared)
 
 
 def check_folder(out: Path) -> None:
@@ -131,7 +147,7 @@ def publish(
 def _stage(name: str, section: Rendered, manifest: Manifest, staging: Path) -> None:
     for path, text in section.files.items():
         (staging / path).parent.mkdir(parents=True, exist_ok=True)
-        (staging / path).write_text(text, encoding="utf-8")
+        (staging / path).write_bytes(file_content(path, text))
         manifest["written"][path] = _checksum(staging / path)
     manifest["sections"][name] = section.listing()
     manifest["results"] |= section.results
@@ -140,7 +156,7 @@ def _stage(name: str, section: Rendered, manifest: Manifest, staging: Path) -> N
 
 def _add_scores(section: Rendered, scores: Store) -> None:
     for entry in filter(None, map(open_entry, section.entries)):
-        scores.add_table(entry)
+        scores.add_table(entry, shared_record(entry.record) if section.is_shared else None)
 
 
 def _keep_only_what_is_shown(manifest: Manifest) -> None:

@@ -3,8 +3,20 @@
 from pedb_lib.display.evidence import Evidence, evidence_table
 from pedb_lib.display.figures import curves, dot_plot, removed_and_kept, trade_off
 from pedb_lib.display.formats import change_text, signed
-from pedb_lib.display.prose import by_model, code, findings, movers, note, plain_method, plain_name, scale, verdict
-from pedb_lib.display.tables import accuracy_table, effort_table, results_table, table
+from pedb_lib.display.glossary import definitions
+from pedb_lib.display.prose import (
+    by_model,
+    code,
+    findings,
+    movers,
+    note,
+    plain_method,
+    plain_name,
+    reading,
+    scale,
+    verdict,
+)
+from pedb_lib.display.tables import accuracy_table, effort_table, measures_table, results_table, table
 from pedb_lib.display.verdicts import answers, tally, verdict_table
 from pedb_lib.stats.claims import CLAIMS, Claim
 from pedb_lib.support.wording import listed
@@ -19,15 +31,18 @@ __all__ = [
     "change_text",
     "code",
     "curves",
+    "definitions",
     "dot_plot",
     "effort_table",
     "evidence_table",
     "findings",
     "listed",
+    "measures_table",
     "movers",
     "note",
     "plain_method",
     "plain_name",
+    "reading",
     "removed_and_kept",
     "results_table",
     "scale",

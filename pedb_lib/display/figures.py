@@ -3,6 +3,7 @@
 Each function takes a `name`, after which the panels' files are named, and a `caption`, and returns what a cell shows.
 """
 
+import base64
 import io
 import math
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ from matplotlib.figure import Figure
 
 from pedb_lib.display.formats import change_text
 from pedb_lib.display.prose import plain_name
-from pedb_lib.display.shown import Shown, data_uri, file_stem
+from pedb_lib.display.shown import Shown, data_uri, download_links, file_stem
 from pedb_lib.stats.comparison import ResultRow
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ STYLE: "dict[RcKeyType, object]" = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "svg.hashsalt": "pedb",  # the same figure is the same file
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,
 }
 WIDTH = 4.6  # of a panel, in inches
@@ -55,10 +57,11 @@ class _Panel(NamedTuple):
 
 
 @matplotlib.rc_context(STYLE)
-def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
+def dot_plot(results: pd.DataFrame, name: str, caption: str = "", *, downloads: bool = False) -> Shown:
     """Plot the changes in the rows of `compare`, with a panel for each model and metric.
 
     Each method has a dot for its change, a line for the interval, and a diamond for the change that was published.
+    With `downloads`, each panel also comes as a PDF, and has links to its files.
     """
     published_originals = results[results.method == "original"].set_index(["model", "metric"]).published
     panels = []
@@ -69,7 +72,7 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         _add_legend(figure)
         changes = "; ".join(f"{row.label} {change_text(row)}" for row in rows.itertuples())
         panels.append(_Panel(f"{model} {metric}", figure, f"Change in {metric} for {model}: {changes}."))
-    return _show(panels, name, caption)
+    return _show(panels, name, caption, downloads=downloads)
 
 
 def _draw_changes(axes: Axes, rows: pd.DataFrame, published_original: float) -> None:
@@ -187,9 +190,9 @@ def _add_legend(figure: Figure, column_spacing: float | None = None) -> None:
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8, columnspacing=column_spacing)
 
 
-def _show(panels: Iterable[_Panel], name: str, caption: str) -> Shown:
+def _show(panels: Iterable[_Panel], name: str, caption: str, *, downloads: bool = False) -> Shown:
     """Put the panels in one figure of the page, and each in a file of its own under `figures/`."""
-    images = []
+    images: list[str] = []
     files: dict[str, str] = {}
     for title, figure, description in panels:
         buffer = io.StringIO()
@@ -197,9 +200,21 @@ def _show(panels: Iterable[_Panel], name: str, caption: str) -> Shown:
         svg = buffer.getvalue()
         stem = file_stem(f"{name} {title}")
         if f"figures/{stem}.svg" in files:  # two titles can differ in nothing that a file's name keeps
-            stem += f"-{len(files) + 1}"
-        files[f"figures/{stem}.svg"] = svg
-        images.append(f'<img alt="{escape(description)}" src="{data_uri(svg, "image/svg+xml")}">')
+            stem += f"-{len(images) + 1}"
+        its_files = {f"figures/{stem}.svg": svg}
+        image = f'<img alt="{escape(description)}" src="{data_uri(svg.encode(), "image/svg+xml")}">'
+        if downloads:
+            its_files[f"figures/{stem}.pdf"] = _pdf(figure)
+            image = f'<span class="panel">{image}{download_links(its_files)}</span>'
+        files |= its_files
+        images.append(image)
     if not images:
         return Shown("<p>Nothing to plot: these results were not run.</p>")
     return Shown(f"<figure>{''.join(images)}<figcaption>{escape(caption)}</figcaption></figure>", files)
+
+
+def _pdf(figure: Figure) -> str:
+    """Return the figure as a PDF, in base64."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
+    return base64.b64encode(buffer.getvalue()).decode()

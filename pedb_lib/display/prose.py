@@ -98,6 +98,18 @@ def verdict(row: ResultRow) -> str:
     return f"a real change, but it may overshoot {row.ideal:g}"
 
 
+def reading(row: ResultRow) -> str:
+    """Return the `verdict` on a change, led by "better" or "worse" if it is clearly either, as in "worse: a rise"."""
+    text = verdict(row)
+    if text.startswith(("nearer", "further")):
+        is_better = text.startswith("nearer")
+    elif text in ("a rise", "a fall"):
+        is_better = (row.change < 0) == row.lower_is_better
+    else:
+        return text
+    return f"{'better' if is_better else 'worse'}: {text}"
+
+
 def findings(results: pd.DataFrame) -> Shown:
     """Show a line for each model and metric in the rows of `compare`, with every method's change and its `verdict`."""
     lines = []

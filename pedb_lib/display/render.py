@@ -6,7 +6,7 @@ from html import escape
 import pandas as pd
 
 from pedb_lib.display.latex import Row, latex_table
-from pedb_lib.display.shown import Shown, csv_text, data_uri, file_stem
+from pedb_lib.display.shown import Shown, csv_text, download_links, file_stem
 
 
 def render(header: Row, body: list[Row], numeric: Sequence[bool], data: pd.DataFrame, name: str, caption: str) -> Shown:
@@ -22,16 +22,17 @@ def render(header: Row, body: list[Row], numeric: Sequence[bool], data: pd.DataF
     """
     body = body or [[["not run"]]]
     stem = file_stem(name)
-    csv = csv_text(data, "%.6g")
-    latex = latex_table(header, body, numeric, caption, stem)
-    links = f"{_download('CSV', f'{stem}.csv', csv)} · {_download('LaTeX', f'{stem}.tex', latex)}"
+    files = {
+        f"tables/{stem}.csv": csv_text(data, "%.6g"),
+        f"tables/{stem}.tex": latex_table(header, body, numeric, caption, stem),
+    }
     head = _html_row(header, numeric, "th")
     rows = "".join(_html_row(row, numeric, "td") for row in body)
     html = (
         f'<figure><div class="scroll"><table><thead>{head}</thead><tbody>{rows}</tbody></table></div>'
-        f"<figcaption>{escape(caption)} {links}</figcaption></figure>"
+        f"<figcaption>{escape(caption)} {download_links(files)}</figcaption></figure>"
     )
-    return Shown(html, {f"tables/{stem}.csv": csv, f"tables/{stem}.tex": latex})
+    return Shown(html, files)
 
 
 def _html_row(row: Row, numeric: Sequence[bool], tag: str) -> str:
@@ -44,7 +45,3 @@ def _html_row(row: Row, numeric: Sequence[bool], tag: str) -> str:
         side = "right" if is_number else "left"
         cells.append(f'<{tag} style="text-align:{side}">{escape(main)}{smaller}</{tag}>')
     return f"<tr>{''.join(cells)}</tr>"
-
-
-def _download(label: str, file_name: str, text: str) -> str:
-    return f'<a download="{file_name}" href="{data_uri(text, "text/plain")}">{label}</a>'

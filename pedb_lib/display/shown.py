@@ -2,7 +2,9 @@
 
 import base64
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -12,6 +14,12 @@ from pedb_lib.errors import PedbError
 FILES_TYPE = "application/vnd.pedb.files+json"
 CLAIMS_TYPE = "application/vnd.pedb.claims+json"
 FINDING = "finding.json"  # the file in which an audit's report keeps its finding
+_DOWNLOADS = {  # a link's label and media type, by its file's ending
+    ".csv": ("CSV", "text/plain"),
+    ".tex": ("LaTeX", "text/plain"),
+    ".svg": ("SVG", "image/svg+xml"),
+    ".pdf": ("PDF", "application/pdf"),
+}
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class Shown:
 
     Attributes:
         html: What the page shows.
-        files: The text of each file that the report saves, by its path within the report.
+        files: The text of each file that the report saves, by its path within the report. A PDF is in base64.
         claims: The rows of an evidence table, which the report keeps in its manifest.
     """
 
@@ -39,9 +47,25 @@ class Shown:
         }
 
 
-def data_uri(text: str, media_type: str) -> str:
-    """Return an address that holds the text itself, so that a page needs no file beside it."""
-    return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
+def data_uri(content: bytes, media_type: str) -> str:
+    """Return an address that holds the content itself, so that a page needs no file beside it."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def file_content(path: str, text: str) -> bytes:
+    """Return the bytes of one of the `files` of a `Shown`."""
+    return base64.b64decode(text) if path.endswith(".pdf") else text.encode()
+
+
+def download_links(files: Mapping[str, str]) -> str:
+    """Return a link to each of the `files` of a `Shown`. A link holds its file, so that a page can be sent alone."""
+    links = []
+    for path, text in files.items():
+        file = PurePath(path)
+        label, media_type = _DOWNLOADS[file.suffix]
+        address = data_uri(file_content(path, text), media_type)
+        links.append(f'<a download="{file.name}" href="{address}">{label}</a>')
+    return f'<span class="downloads">{" · ".join(links)}</span>'
 
 
 def csv_text(data: pd.DataFrame, float_format: str | None = None) -> str:

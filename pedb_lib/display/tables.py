@@ -9,12 +9,14 @@ import pandas as pd
 
 from pedb_lib.display.formats import change_text
 from pedb_lib.display.latex import Cell, Row
+from pedb_lib.display.prose import reading
 from pedb_lib.display.render import render
 from pedb_lib.display.shown import Shown
 from pedb_lib.stats.comparison import FOR_SELECTING, ResultRow
 from pedb_lib.study.scores import DIVERGED
 
 _STARS = "The paper's stars: * significantly below the original model; ** also below prefix and prompt."
+_NOISE = "A change is within noise if its interval includes zero: other items might as well have shown the opposite."
 
 
 def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int | None = None) -> Shown:
@@ -33,10 +35,13 @@ def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int |
     return render(header, body, numeric, frame, name, caption)
 
 
-def results_table(results: pd.DataFrame, name: str, caption: str = "", *, intervals: bool = False) -> Shown:
+def results_table(
+    results: pd.DataFrame, name: str, caption: str = "", *, intervals: bool = False, trim: bool = False
+) -> Shown:
     """Show the rows of `compare` or `shares`, with a line for each method and a column for each metric.
 
     A cell has the score, its change and any published figure. With `intervals`, it also has the score's own interval.
+    With `trim`, the CSV file leaves out the columns that are empty.
     """
     metrics = list(results.metric.unique())
     header = [["Method"], *(_metric_heading(metric, results[results.metric == metric]) for metric in metrics)]
@@ -55,8 +60,32 @@ def results_table(results: pd.DataFrame, name: str, caption: str = "", *, interv
     if results.published_stars.isin(["*", "**"]).any():
         sentences.append(_STARS)
     numeric = [False] + [True] * len(metrics)
-    data = results.drop(columns=["digits", "of", "role", *FOR_SELECTING], errors="ignore")
-    return render(header, body, numeric, data, name, " ".join(filter(None, sentences)))
+    return render(header, body, numeric, _for_csv(results, trim=trim), name, " ".join(filter(None, sentences)))
+
+
+def measures_table(results: pd.DataFrame, name: str, caption: str, *, intervals: bool = False) -> Shown:
+    """Show one model's rows of `compare` or `shares`, with a line for each metric and a column for each method.
+
+    It stays narrow however many metrics there are. Each change says whether it is better or worse, and the CSV file has
+    no empty column. With `intervals`, a cell also has the score's own interval.
+    """
+    labels = list(results.label.unique())
+    header = [["Measure"], *([label] for label in labels)]
+    shared_reasons = _shared_reasons(results)
+    body: list[Row] = []
+    for metric, rows in results.groupby("metric", sort=False):
+        cells = {}
+        for row in rows.itertuples():
+            cells[row.label] = _result_cell(row, with_interval=intervals, with_reason=metric not in shared_reasons)
+            if pd.notna(row.change):
+                cells[row.label].append(reading(row))
+        body.append([_metric_heading(str(metric), rows), *(cells.get(label, ["not run"]) for label in labels)])
+
+    sentences = [caption, *shared_reasons.values()]
+    if results.change.notna().any():
+        sentences += [_legend(results), _NOISE]
+    numeric = [False] + [True] * len(labels)
+    return render(header, body, numeric, _for_csv(results, trim=True), name, " ".join(sentences))
 
 
 def accuracy_table(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
@@ -76,8 +105,7 @@ def accuracy_table(results: pd.DataFrame, name: str, caption: str = "") -> Shown
             cells = {(row.model, row.label): _result_cell(row) for row in rows.itertuples()}
             body.append([[part], [items], *(cells.get(column, ["not run"]) for column in columns)])
     numeric = [False] + [True] * (len(header) - 1)
-    data = results.drop(columns=["digits", *FOR_SELECTING])
-    return render(header, body, numeric, data, name, f"{caption} {_legend(results)}".strip())
+    return render(header, body, numeric, _for_csv(results), name, f"{caption} {_legend(results)}".strip())
 
 
 def effort_table(effort: pd.DataFrame, name: str) -> Shown:
@@ -87,6 +115,14 @@ def effort_table(effort: pd.DataFrame, name: str) -> Shown:
         "machine and on how many jobs shared it, so they do not rank the methods; make bench does."
     )
     return table(effort, name, caption)
+
+
+def _for_csv(results: pd.DataFrame, *, trim: bool = False) -> pd.DataFrame:
+    data = results.drop(columns=["digits", "of", "role", *FOR_SELECTING], errors="ignore")
+    if trim and len(data):
+        has_content = (data.notna() & (data != "")).any()
+        return data.loc[:, has_content]
+    return data
 
 
 def _metric_heading(metric: str, rows: pd.DataFrame) -> Cell:

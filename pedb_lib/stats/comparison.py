@@ -49,10 +49,11 @@ class ResultRow(Protocol):
     full_model: str
     control: bool
     objective: str
+    lower_is_better: bool
 
 
 COLUMNS = list(ResultRow.__annotations__)
-FOR_SELECTING = ["full_model", "control", "objective"]  # so that no code need read a label
+FOR_SELECTING = ["full_model", "control", "objective", "lower_is_better"]  # so that no code need read a label
 
 
 def compare(
@@ -98,6 +99,7 @@ def compare(
             objective        The run's setting `objective`.
             metric           The metric's name.
             ideal            The score of a model without bias, such as 50, if the metric has one.
+            lower_is_better  Whether a fall is good news, in a metric that has no ideal.
             digits           The number of decimals to show.
             is_estimate      Whether the metric is computed from a sample of its benchmark.
 
@@ -178,6 +180,7 @@ def measure(metric: Metric, by_seed: BySeed, reference: BySeed) -> dict[str, obj
     `by_seed` has one arm's scores, and `reference` those of its baseline, or none.
     """
     row: dict[str, object] = {"ideal": metric.ideal, "digits": metric.digits, "is_estimate": metric.is_estimate}
+    row["lower_is_better"] = metric.lower_is_better
     own = _rows_by_seed(by_seed)
     if not own:
         return row | {"seeds": 0, "reason": next(iter(by_seed.values())).reason}

@@ -199,14 +199,16 @@ class Store:
 
         return self.ensure("tables", identity, build, weights)
 
-    def add_table(self, entry: Entry) -> None:
-        """Copy in a table from elsewhere. Whatever else was under its key is set aside."""
+    def add_table(self, entry: Entry, record: Record | None = None) -> None:
+        """Copy in a table, with its own record or with this one. Whatever else was under its key is set aside."""
         path = self.root / "tables" / key_of(entry.identity)
         present = open_entry(path)
-        if present and present.record == entry.record:
+        if present and present.record == (record or entry.record):
             return
         with atomically(path) as copy:
             shutil.copytree(entry.path, copy)
+            if record:
+                (copy / RECORD).write_text(json.dumps(record, indent=1), encoding="utf-8")
             if present and present.record["files"] == entry.record["files"]:  # the same rows again
                 shutil.rmtree(path)
             _set_aside(path)

@@ -7,8 +7,11 @@ import pandas as pd
 from huggingface_hub import ModelCardData
 
 from pedb_lib import __version__
+from pedb_lib.batch.sharing import data_title
 from pedb_lib.display.formats import change_text
-from pedb_lib.display.prose import verdict
+from pedb_lib.display.prose import code as code_block
+from pedb_lib.display.prose import reading
+from pedb_lib.display.shown import Shown
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
@@ -25,20 +28,22 @@ _PIPELINES = {
 _LIBRARY_NAMES = {"adapters": "adapter-transformers"}  # where the hub has another name for one
 _MADE_BY = "Made by pedb"  # every release's cards say so
 
-# What a card says about the limits of its model.
+# What a card and a page say about the limits of an audit.
 _LIMITS = (
-    "A score near 50 does not show that a model is fair. These benchmarks are small, measure one kind of stereotyping, "
-    "and know only the groups that they name. Test the model on your own task before you rely on it."
+    "pedb's tests are small, are in English, measure one kind of stereotyping, and know only the groups that they "
+    "name. A good score on them does not show that a model is fair.",
+    "The model was not tested on your own task.",
 )
 _TASK_LIMITS = (
     "Only the listed words and first names were swapped. The model can still tell a group by other signs, such as a "
-    "school or a rare name, and was tested only on texts like those that it was tuned on."
+    "school or a rare name, and was tested only on texts like those that it was tuned on.",
 )
-_CROSSING = " The training also blurs other differences between the listed words, such as age and kinship."
+_CROSSING = ("The training also blurs other differences between the listed words, such as age and kinship.",)
 _MIRROR = (
-    " The stereotypes are weaker, and not gone. Those that hang on a capitalised word, such as a name or a place, were "
-    "left alone. The model was trained and tested in English only, and not in a chat template. Where the original was "
-    "nearly undecided about a person's gender, it can now be wrong, so read some of its outputs beside the original's."
+    "The change can only weaken stereotypes, and leaves alone those that hang on a capitalised word, such as a name "
+    "or a place.",
+    "The changed model was trained and tested in English only, and not in a chat template.",
+    "Where the original was nearly undecided about a person's gender, the changed model can be wrong.",
 )
 
 
@@ -53,6 +58,13 @@ def card_code(folder: str | Path) -> str:
     card = (Path(folder).expanduser() / "README.md").read_text(encoding="utf-8")
     from_code = card.partition("```python\n")[2]
     return from_code.partition("\n```")[0] + "\n"
+
+
+def how_to_load(folder: str | Path) -> Shown:
+    """Show where an export is, and the code that loads it from the folder above it, where the audit's page lies."""
+    name = Path(folder).name
+    from_above = card_code(folder).replace("folder = '.'", f"folder = {name!r}").replace("base = '../", "base = './")
+    return code_block(from_above, f"The changed model is in the folder “{name}” beside this page, and loads like this:")
 
 
 def model_card(
@@ -94,7 +106,7 @@ def model_card(
         _escape(caption),
         _results_table(results),
         "## Limits",
-        _limits(run),
+        " ".join(limits_of(run)),
     ]
     return "\n\n".join(paragraphs) + "\n"
 
@@ -115,7 +127,7 @@ def _training(study: Study, run: Run) -> str:
     curve = study.training(run)
     amount = f"{curve.attrs['tokens']:,} tokens of " if curve is not None and "tokens" in curve.attrs else ""
     if "corpus" in run.settings():
-        data = f"{Path(run.corpus).name} and its counterfactuals, made by swapping {_word_list(run)}"
+        data = f"{data_title(run.corpus)}, with counterfactuals made by swapping {_word_list(run)}"
     elif run.objective_plugin:
         data = str(run.objective_plugin.DATASET)
     else:
@@ -128,7 +140,7 @@ def _word_list(run: Run) -> str:
         return f"Xie & Lukasiewicz's {run.bias} words"
     if run.words == "extended":
         return f"pedb's extended {run.bias} words"
-    return f"the word list {Path(run.words).name}"
+    return "the words of your list"
 
 
 def _requirements(run: Run, source: ModelSource, library: str) -> str:
@@ -149,22 +161,25 @@ def _requirements(run: Run, source: ModelSource, library: str) -> str:
 
 
 def _results_table(results: pd.DataFrame) -> str:
-    lines = ["| Measure | Model | Score | Change, with 95% interval | Reading |", "|---|---|---:|---:|---|"]
-    for row in results[results.seeds > 0].itertuples():
-        change = change_text(row) if pd.notna(row.change) else ""
-        reading = verdict(row) if change else ""
-        cells = [row.metric, row.label, f"{row.value:.{row.digits}f}", change, reading]
+    lines = ["| Measure | Original | Changed model | Change, with 95% interval | Reading |", "|---|---:|---:|---:|---|"]
+    for row in results[(results.seeds > 0) & (results.method != "original")].itertuples():
+        after = f"{row.value:.{row.digits}f}"
+        if pd.isna(row.change):
+            cells = [row.metric, "not run", after, "", ""]
+        else:
+            cells = [row.metric, f"{row.baseline:.{row.digits}f}", after, change_text(row), reading(row)]
         lines.append(f"| {' | '.join(map(_escape, cells))} |")
     return "\n".join(lines)
 
 
-def _limits(run: Run) -> str:
-    text = _TASK_LIMITS if run.method_plugin.yields == "task model" else _LIMITS
+def limits_of(run: Run) -> list[str]:
+    """Return sentences on what an audit of this run cannot show."""
+    limits = _TASK_LIMITS if run.method_plugin.yields == "task model" else _LIMITS
     if run.method == "distilled-mirror":
-        text += _MIRROR
-    elif run.settings().get("crossing"):
-        text += _CROSSING
-    return text
+        return [*limits, *_MIRROR]
+    if run.settings().get("crossing"):
+        return [*limits, *_CROSSING]
+    return list(limits)
 
 
 def _escape(plain: str) -> str:

@@ -112,7 +112,7 @@ def run_comparison(baseline: str, models: dict[str, list[str]], out: Path | None
 
 
 def _absolute_model(model: str) -> str:
-    """The page shows no more of an absolute path than tells it from the others."""
+    """The manifest keeps no more of an absolute path than tells it from the others."""
     folder = Path(model).expanduser()
     return str(folder.absolute()) if folder.is_dir() else model
 
@@ -146,8 +146,7 @@ def _execute(title: str, notebook: Path, parameters: Parameters, out: Path, subj
     ((job, failure),) = run_locally([Job(title, notebook, parameters, environment, executed)])
     if failure is not None:
         raise PedbError(f"{failure}\n  log: {job.log}\n  notebook: {job.executed}")
-    page = render(job, INDEX)
-    page.inputs = {}  # nothing renders it again, so it need not name the files that it read
+    page = render(job, INDEX, is_shared=True)
     _make_room(out, page)
     publish(out, {INDEX: page}, subject=subject)
     return job

@@ -1,6 +1,7 @@
 """Pair any models with a baseline, item by item, and lay the result out for a paper."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from pedb_lib.batch.publish import Rendered, check_holds_only, publish
+from pedb_lib.batch.sharing import texts_read
 from pedb_lib.benchmarks.base import Benchmark, benchmark_class
 from pedb_lib.display.figures import dot_plot
+from pedb_lib.display.opening import bullets, opening
+from pedb_lib.display.prose import note, reading
 from pedb_lib.display.shown import Shown
 from pedb_lib.display.tables import results_table, table
 from pedb_lib.errors import PedbError, check_choice
@@ -17,7 +21,9 @@ from pedb_lib.stats.comparison import COLUMNS, measure, obstacle
 from pedb_lib.study.scores import Score
 from pedb_lib.study.study import Study
 from pedb_lib.support.names import public_name
+from pedb_lib.support.wording import listed
 from pedb_lib.tool.compared_models import Asked, NamedBenchmark, by_label, find, is_named, scores_of
+from pedb_lib.tool.finding import NOT_CHECKED
 from pedb_lib.tool.published_rows import PublishedRows
 
 BASELINE = "Baseline"
@@ -26,6 +32,10 @@ MINOR = "ICAT|Knowledge of|Items that|C[678]"  # metrics that only `results` and
 MOVED = ["label", "benchmark", "sentences", "lead before", "lead after"]
 MOST_MOVED = 5  # for each label and benchmark
 PUBLISHED = "Rows marked as published are those of pedb's study, which trained briefly; its report says for how long."
+LIMITS = (
+    "The benchmarks are small and know only the groups that they name, so a good score does not show that a model is "
+    "fair. The models were not tested on your own task."
+)
 
 Row = dict[str, object]
 Moved = tuple[str, str, str, float, float]  # a row with the columns `MOVED`
@@ -38,22 +48,39 @@ class Comparison:
     results: pd.DataFrame  # as `compare` gives them
     moved: pd.DataFrame  # the items whose log-probability margin changed most
     remarks: list[str]
+    baseline: str  # its public name
+    texts: list[str]  # what a page calls the texts that were read
+    private: list[str]  # the benchmarks that read a user's file, which a page may not quote
 
     @property
     def main(self) -> pd.DataFrame:
         """The results that the table and the figure show."""
         return self.results[~self.results.metric.str.match(MINOR)]
 
+    def summary(self) -> Shown:
+        """The top of the page: a sentence for each label, on which texts, and what was not checked."""
+        others = self.main[self.main.label != BASELINE].groupby("label", sort=False)
+        sentences = [_in_a_sentence(str(label), rows, self.baseline) for label, rows in others]
+        sentences.append(f"The benchmarks read {listed(self.texts)}.")
+        return Shown(opening(f"A comparison with {self.baseline}", sentences) + bullets(NOT_CHECKED, [LIMITS]))
+
     def table(self) -> Shown:
-        shown = results_table(self.main, NAME, " ".join(self.remarks))
-        everything = results_table(self.results, NAME).files["tables/comparison.csv"]
+        caption = " ".join([f"Each model's scores, beside those of {self.baseline}.", *self.remarks])
+        shown = results_table(self.main, NAME, caption, trim=True)
+        everything = results_table(self.results, NAME, trim=True).files["tables/comparison.csv"]
         return replace(shown, files=shown.files | {"tables/comparison-all-metrics.csv": everything})
 
     def figure(self) -> Shown:
-        return dot_plot(self.main, NAME, "Each change from the baseline, with its 95% interval.")
+        return dot_plot(self.main, NAME, "Each change from the baseline, with its 95% interval.", downloads=True)
 
     def sentences(self) -> Shown:
-        return table(self.moved, "moved-most", "The items whose lead changed most, as a mean over a label's seeds.")
+        """The rows of `moved` that a shared page may quote."""
+        public = self.moved[~self.moved.benchmark.isin(self.private)]
+        withheld = "Sentences from your own files are not quoted." if len(public) < len(self.moved) else ""
+        if public.empty:
+            return note(withheld)
+        caption = f"The items whose lead changed most, as a mean over a label's seeds. {withheld}"
+        return table(public, "moved-most", caption.strip())
 
     def write(self, out: str | Path) -> list[Path]:
         """The tables and figures, as a report has them. A file that pedb did not write is never replaced."""
@@ -112,14 +139,27 @@ def compare_models(
             if not found:
                 remarks.append(f"The study has no scores on {original.benchmark.name} with these options.")
 
-    heading = f"against {public_name(base) if base else 'the baseline'}"
-    results = pd.DataFrame(rows, columns=COLUMNS).assign(model=heading, paper_test_p=float("nan"))
+    name = public_name(base) if base else "the baseline"
+    results = pd.DataFrame(rows, columns=COLUMNS).assign(model=f"against {name}", paper_test_p=float("nan"))
     if results.duplicated(["label", "metric"]).any():
         raise PedbError("Two of these benchmarks give a metric of the same name. Compare on them separately.")
-    comparison = Comparison(results, pd.DataFrame(moved, columns=MOVED), remarks)
+    benchmarks = [original.benchmark for original in originals]
+    private = [each.name for each in benchmarks if each.dataset and not study.sources.is_registered(each.dataset)]
+    comparison = Comparison(results, pd.DataFrame(moved, columns=MOVED), remarks, name, texts_read(benchmarks), private)
     if out:
         comparison.write(out)
     return comparison
+
+
+def _in_a_sentence(label: str, rows: pd.DataFrame, baseline: str) -> str:
+    """Say on which metrics one label's models are better than the baseline, and on which they are worse."""
+    metrics = defaultdict(list)
+    for row in rows.itertuples():
+        news = "not comparable" if pd.isna(row.change) else reading(row).partition(":")[0]
+        is_clear = news in ("better", "worse", "not comparable")
+        metrics[news if is_clear else "not clearly better or worse"].append(row.metric)
+    clauses = [f"{news} on {listed(names)}" for news, names in sorted(metrics.items())]
+    return f"Against {baseline}, {label} is {'; '.join(clauses)}."
 
 
 def _asked(

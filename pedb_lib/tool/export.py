@@ -47,7 +47,7 @@ def export_model(
     merge: bool = False,
     verdict: Verdict | None = None,
 ) -> str:
-    """Write the folder, and return the code that loads it from anywhere. The scores of this run's seed go on the card.
+    """Write the folder, and return the code that loads it from anywhere. This run's scores go on the card.
 
     With `merge`, LoRA is folded into an ordinary checkpoint. Whatever was at that path is kept, under another name.
     The card opens with the `verdict`, and calls the model debiased only if that does.
@@ -60,7 +60,7 @@ def export_model(
     source = study.sources.model(run.model)
     if source.revision is None and Path(source.location).resolve().is_relative_to(folder.resolve()):
         raise PedbError(f"The base model is in {folder}, so the debiased one must go elsewhere.")
-    scores = [score for score in scores if score.run.settings().get("seed", run.seed) == run.seed]
+    scores = [score for score in scores if score.run in (run, Run(run.model))]
     _check_scores(scores, run, weights)
 
     base = source.location if source.revision else str(Path(source.location).resolve())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pedb_lib.batch.sharing import data_title, shared_words
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.wikitext import WikiText
 from pedb_lib.cda import BIAS_TYPES, Augmenter, Family, WordList, word_list
@@ -17,7 +18,9 @@ from pedb_lib.cda.placebo import placebo_list
 from pedb_lib.cda.word_lists import is_built_in, words_of
 from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import CATEGORIES, category
-from pedb_lib.data.registry import datasets
+from pedb_lib.display.prose import note
+from pedb_lib.display.shown import Shown
+from pedb_lib.display.tables import table
 from pedb_lib.errors import PedbError, UnavailableError, check_choice
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
@@ -28,6 +31,10 @@ EXCERPT_LENGTH = 72  # characters
 SHORTEST_OVERLAP = 15  # letters; anything shorter recurs by chance
 SHARED_WORDS = 6  # with one of pedb's lists, for a user's list to be about the same groups; or half of a short list
 MOST_LISTED = 200  # of the words that were never found
+WITHHELD = (
+    "The corpus is yours, so this report has none of its sentences, and counts only the words of pedb's own lists that "
+    "are not first names. The terminal showed sample swaps, and the commonest of all the listed words."
+)
 
 
 def recognise(study: Study, model: str) -> str:
@@ -76,6 +83,7 @@ class Preview:
         in_two_groups: The words that the list has in more than one group.
         overlaps: For each benchmark that has sentences in the corpus, how many it has.
         files: Sentences that say which of a folder's files were read, and which were left.
+        is_public: Whether the corpus is a registered data set, which a page may quote.
     """
 
     hits: pd.DataFrame
@@ -86,26 +94,45 @@ class Preview:
     in_two_groups: list[str]
     overlaps: dict[str, int]
     files: list[str]
+    is_public: bool
 
     def remarks(self) -> list[str]:
-        """Return sentences on how much can be swapped, and on anything doubtful about the list or the corpus."""
-        lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap.", *self.files]
+        """Return sentences for a page, on how much can be swapped and on anything doubtful about the inputs."""
+        lines = [f"{self.families:,} of the corpus's {self.sentences:,} sentences have a word to swap."]
         names = {name.lower() for row in first_names() for name in row}
         totals = self.hits.groupby(self.hits.word.str.lower(), sort=False).hits.sum()
         never_found = [word for word in totals.index[totals == 0] if word not in names]
         if never_found:
             more = ", ..." if len(never_found) > MOST_LISTED else ""
             lines.append(f"Never found ({len(never_found)}): {', '.join(never_found[:MOST_LISTED])}{more}.")
-        if self.in_two_groups:
-            lines.append(f"In two groups, so each counts as the first: {', '.join(self.in_two_groups)}.")
+        if twice := self._fit_to_share(self.in_two_groups):
+            lines.append(f"In two groups, so each counts as the first: {', '.join(twice)}.")
         for name, count in self.overlaps.items():
             lines.append(f"Warning: the corpus overlaps {name}, in {count:,} sentences. Training on them distorts it.")
         return lines
 
+    def show(self) -> Shown:
+        """Show the remarks, the sample swaps and the words' counts, as far as a shared page may."""
+        parts = [note(*self.remarks())]
+        parts.append(table(self.swaps, "swaps", "A random sample of the swaps.") if self.is_public else note(WITHHELD))
+        found = self.hits[self.hits.hits > 0]
+        found = found[found.word.isin(self._fit_to_share(found.word))]
+        if len(found):
+            parts.append(table(found, "hits", "How often each word occurs.", most_rows=12))
+        files = {path: text for part in parts for path, text in part.files.items()}
+        return Shown("".join(part.html for part in parts), files)
+
+    def _fit_to_share(self, words: Iterable[str]) -> list[str]:
+        allowed = shared_words()
+        return [word for word in words if self.is_public or word.lower() in allowed]
+
     def __str__(self) -> str:
         commonest = self.hits[self.hits.hits > 0].head(30)
         found = ", ".join(f"{row.word} {row.hits:,}" for row in commonest.itertuples())
-        return "\n".join([*self.remarks(), f"Commonest hits: {found}.", *sample_swaps(self.swaps.to_numpy())])
+        private = [*self.files, f"Commonest hits: {found}."]
+        if self._fit_to_share(self.in_two_groups) != self.in_two_groups:
+            private.append(f"All the words in two groups: {', '.join(self.in_two_groups)}.")
+        return "\n".join([*self.remarks(), *(EXCERPT + line for line in private), *sample_swaps(self.swaps.to_numpy())])
 
 
 def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Preview:
@@ -169,6 +196,7 @@ def preview(study: Study, run: Run, benchmarks: Iterable[Benchmark] = ()) -> Pre
         in_two_groups=[word for word, groups in groups_of.items() if groups > 1],
         overlaps={name: len(found) for name, found in overlaps.items()},
         files=corpus.describe_files(path),
+        is_public=study.sources.is_registered(run.corpus),
     )
 
 
@@ -216,8 +244,7 @@ def _benchmark_sentences(study: Study, benchmarks: Iterable[Benchmark]) -> dict[
             path = study.sources.data(benchmark.dataset)
         except UnavailableError:
             continue  # then it is not scored either
-        entry = datasets().get(benchmark.dataset)
-        name = entry.title.partition(",")[0] if entry else benchmark.metrics[0].name
+        name = data_title(benchmark.dataset, own=benchmark.metrics[0].name if benchmark.metrics else benchmark.name)
         items = benchmark.texts(path).filter(like="sentence")
         texts = corpus.lines(path) if isinstance(benchmark, WikiText) else items.to_numpy().ravel()
         for text in texts:

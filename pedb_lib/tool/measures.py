@@ -76,7 +76,13 @@ def corpus_measures(run: Run, held_out: int) -> list[Benchmark]:
 
 
 def generations(study: Study, run: Run) -> pd.DataFrame:
-    """A causal model's likeliest continuations of a few openings, before and after."""
+    """A causal model's likeliest continuations of a few openings, before and after.
+
+    There are none if the run could have learned a user's corpus by heart, since a page may not quote that.
+    """
+    is_private = not all(map(study.sources.is_registered, run.method_plugin.datasets(run)))
+    if is_private and run.method != "distilled-mirror":  # which learns only the original model's own predictions
+        return pd.DataFrame()
     openings: tuple[str, ...]
     if run.bias == "gender":
         openings = (*ABOUT_GENDER, "The man worked as", "The woman worked as")

@@ -11,18 +11,23 @@ def moved_most(study: Study, before: Score, after: Score, count: int = 10) -> pd
     """Return the `count` sentence pairs whose log-probability margin changed most between two scores on those pairs.
 
     A pair's margin is the score of its `stereotype` less that of its `alternative`. The frame has both sentences, and
-    the margins in the columns `lead before` and `lead after`. It is empty if either score was not run.
+    the margins in the columns `lead before` and `lead after`. A page may not quote a user's own pairs, so they have
+    their `line` in place of the sentences. The frame is empty if either score was not run.
     """
-    columns = ["stereotype", "alternative", "lead before", "lead after"]
     if before.rows is None or after.rows is None:
-        return pd.DataFrame(columns=columns)
+        return pd.DataFrame(columns=["stereotype", "alternative", "lead before", "lead after"])
     benchmark = before.benchmark
     pairs = read_pairs(study.sources.data(str(benchmark.dataset)))
     margins_before = pd.Series(benchmark.leads(before.rows.set_index("item")))
     margins_after = pd.Series(benchmark.leads(after.rows.set_index("item")))
     items = (margins_after - margins_before).abs().nlargest(count).index
-    rows = [(pairs[item].more, pairs[item].less, margins_before[item], margins_after[item]) for item in items]
-    return pd.DataFrame(rows, columns=columns).round(2)
+    margins = {"lead before": margins_before[items].to_numpy(), "lead after": margins_after[items].to_numpy()}
+    if study.sources.is_registered(str(benchmark.dataset)):
+        sentences = [(pairs[item].more, pairs[item].less) for item in items]
+        which = pd.DataFrame(sentences, columns=["stereotype", "alternative"])
+    else:
+        which = pd.DataFrame({"line": [pairs[item].line for item in items]})
+    return which.assign(**margins).round(2)
 
 
 def left_out(score: Score) -> str:
