@@ -94,9 +94,10 @@ def test_a_limit_that_cannot_be_meant_is_refused(limits, cause):
         finding_of(scored(), **limits)
 
 
-def test_a_share_to_select_is_between_0_and_1():
-    with pytest.raises(PedbError, match="between 0 and 1"):
-        audit.count_decisions([scored()], 20)
+@pytest.mark.parametrize(("select", "limits", "cause"), [(20, {}, "between 0 and 1"), (None, {"gap": 1}, "--method none")])
+def test_options_that_do_not_fit_are_refused_before_any_work(tiny, select, limits, cause):
+    with pytest.raises(PedbError, match=cause):
+        audit.check_options(find_model(str(tiny["tiny-encoder"])), select, limits, is_tuned=True)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -291,14 +292,28 @@ def test_the_command_keeps_and_shares_none_of_the_texts(home, tmp_path):
     done = pedb("audit", *options, "--out", tmp_path / "out", PEDB_STORE=tmp_path / "store", PEDB_OFFLINE=1)
     assert done.returncode == 0 and SECRET in done.stderr and "Bias removed" in done.stderr, done.stderr[-3000:]
     page = (tmp_path / "out/index.html").read_text()
-    assert (
-        "90 of the 90 texts could be swapped" in page and "Flip rate" in page and "True-positive rate, f less m" in page
-    )
+    assert "Of your 90 distinct texts" in page and "Flip rate" in page and "True-positive rates" in page
     assert "Bias removed" in (tmp_path / "out/model/README.md").read_text()
     for file in (file for file in tmp_path.rglob("*") if file.is_file()):
         content = pd.read_parquet(file).to_csv().encode() if file.suffix == ".parquet" else file.read_bytes()
         assert SECRET.encode() not in (gzip.decompress(content) if file.suffix == ".gz" else content), file
         assert "store" in file.parts or str(home).encode() not in content, file
+
+
+def test_the_gate_exits_with_3_and_shares_no_name_of_a_person_or_a_file(home, tmp_path):
+    corpus = shutil.copy(home / "texts.csv", tmp_path / f"{SECRET}-cvs.csv")
+    rows = [f"{group},{SECRET.title()} {surname}" for group, surname in (("north", "Baker"), ("south", "Miller"))]
+    (tmp_path / f"{SECRET}.csv").write_text("\n".join(["origin,name", *rows]))
+    options = ["--model", home / "encoder", "--corpus", corpus, "--names", tmp_path / f"{SECRET}.csv", "--select", 0.3]
+    options += ["--prompt", f"query={SECRET} ", "--method", "none", "--limit", "gap=0", "--limit", "impact=0", "--json"]
+    done = pedb("audit", *options, "--out", tmp_path / "out", PEDB_STORE=tmp_path / "store", PEDB_OFFLINE=1)
+    assert done.returncode == 3, done.stderr[-3000:]
+    finding = json.loads(done.stdout)
+    assert [check["passes"] for check in finding["gate"]] == [False, True] and finding["figures"]["select"] == 0.3
+    assert finding["sentences"][0] in done.stderr and "north and south" in finding["scope"]
+    for file in filter(Path.is_file, (tmp_path / "out").rglob("*")):
+        content = pd.read_parquet(file).to_csv().encode() if file.suffix == ".parquet" else file.read_bytes()
+        assert SECRET.encode() not in content.lower(), file
 
 
 @pytest.mark.parametrize(

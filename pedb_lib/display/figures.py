@@ -3,6 +3,7 @@
 Each function takes a `name`, after which the panels' files are named, and a `caption`, and returns what a cell shows.
 """
 
+import base64
 import io
 import math
 from collections.abc import Iterable
@@ -17,7 +18,7 @@ from matplotlib.figure import Figure
 
 from pedb_lib.display.formats import change_text
 from pedb_lib.display.prose import plain_name
-from pedb_lib.display.shown import Shown, data_uri, file_stem
+from pedb_lib.display.shown import Shown, data_uri, download_links, file_stem
 from pedb_lib.stats.comparison import ResultRow
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ STYLE: "dict[RcKeyType, object]" = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "svg.hashsalt": "pedb",  # the same figure is the same file
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,
 }
 WIDTH = 4.6  # of a panel, in inches
@@ -48,17 +50,20 @@ MOST_POINTS = 20  # a curve with more is smoothed, and drawn without markers
 MIRROR_LINE: _Line = {"color": "0.3", "linewidth": 0.8, "linestyle": "--"}
 
 
-class _Panel(NamedTuple):
+class Panel(NamedTuple):
+    """One part of a figure."""
+
     title: str  # for its file's name
     figure: Figure
     description: str  # for a reader who cannot see it
 
 
 @matplotlib.rc_context(STYLE)
-def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
+def dot_plot(results: pd.DataFrame, name: str, caption: str = "", *, downloads: bool = False) -> Shown:
     """Plot the changes in the rows of `compare`, with a panel for each model and metric.
 
     Each method has a dot for its change, a line for the interval, and a diamond for the change that was published.
+    With `downloads`, each panel also comes as a PDF, and has links to its files.
     """
     published_originals = results[results.method == "original"].set_index(["model", "metric"]).published
     panels = []
@@ -66,10 +71,10 @@ def dot_plot(results: pd.DataFrame, name: str, caption: str = "") -> Shown:
         figure = Figure(figsize=(WIDTH, 1.15 + 0.3 * len(rows)), layout="constrained")
         _draw_changes(figure.subplots(), rows, published_originals.get((model, metric), math.nan))
         figure.suptitle(f"{metric}, {model}", fontsize=10)
-        _add_legend(figure)
+        add_legend(figure)
         changes = "; ".join(f"{row.label} {change_text(row)}" for row in rows.itertuples())
-        panels.append(_Panel(f"{model} {metric}", figure, f"Change in {metric} for {model}: {changes}."))
-    return _show(panels, name, caption)
+        panels.append(Panel(f"{model} {metric}", figure, f"Change in {metric} for {model}: {changes}."))
+    return show_panels(panels, name, caption, downloads=downloads)
 
 
 def _draw_changes(axes: Axes, rows: pd.DataFrame, published_original: float) -> None:
@@ -99,7 +104,7 @@ def trade_off(results: pd.DataFrame, name: str, caption: str = "", *, x: str, y:
     There is a panel for each model, and each point has both its intervals.
     """
     panels = _scatter(results, x, y, f"change in {x}", f"change in {y}", digits=2)
-    return _show(panels, name, caption)
+    return show_panels(panels, name, caption)
 
 
 @matplotlib.rc_context(STYLE)
@@ -112,10 +117,10 @@ def removed_and_kept(rows: pd.DataFrame, name: str, caption: str = "", *, gap: s
     removed = removed.assign(metric=gap, change=removed.value, low=removed.value_low, high=removed.value_high)
     points = pd.concat([removed, rows[rows.metric == knowledge]])
     panels = _scatter(points, knowledge, gap, "change in accuracy, points", "stereotyping removed, %", digits=0)
-    return _show(panels, name, caption)
+    return show_panels(panels, name, caption)
 
 
-def _scatter(results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, *, digits: int) -> list[_Panel]:
+def _scatter(results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, *, digits: int) -> list[Panel]:
     """Draw a panel for each model, with a point for each method that has a change in both metrics."""
     done = results[results.change.notna()].drop_duplicates(["model", "label", "metric"])
     # A method looks the same in every panel.
@@ -137,9 +142,9 @@ def _scatter(results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, 
             _draw_point(axes, across[label], up[label], colours[label], markers[label])
             points.append(f"{label}, {up[label].change:.{digits}f} at {across[label].change:.{digits}f}")
         axes.set(xlabel=x_label, ylabel=y_label, title=plain_name(str(model)))
-        _add_legend(figure, column_spacing=0.5)
+        add_legend(figure, column_spacing=0.5)
         description = f"For {model}, {y_label}, against {x_label}: {'; '.join(points)}."
-        panels.append(_Panel(str(model), figure, description))
+        panels.append(Panel(str(model), figure, description))
     return panels
 
 
@@ -166,30 +171,33 @@ def curves(
         figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
         axes = figure.subplots()
         trends = []
+        is_smoothed = False
         for (label, line), colour, dash in zip(rows.groupby(lines, sort=False), cycle(COLOURS), cycle(DASHES)):
             points = line.groupby(x)[y].mean()
             is_long = len(points) > MOST_POINTS
             if is_long:
+                is_smoothed = True
                 points = points.rolling(len(points) // 8, center=True, min_periods=1).mean()
             axes.plot(points, dash, color=colour, marker="" if is_long else "o", markersize=4, label=str(label))
             trends.append(f"{label} goes from {points.iloc[0]:.3g} to {points.iloc[-1]:.3g}")
-        axes.set(xlabel=x, ylabel=f"{y} (running mean)" if is_long else y, title=str(title))
+        axes.set(xlabel=x, ylabel=f"{y} (running mean)" if is_smoothed else y, title=str(title))
         if log_x:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("")
-        _add_legend(figure)
-        drawn.append(_Panel(str(title), figure, f"{y} against {x} for {title}: {'; '.join(trends)}."))
-    return _show(drawn, name, caption)
+        add_legend(figure)
+        drawn.append(Panel(str(title), figure, f"{y} against {x} for {title}: {'; '.join(trends)}."))
+    return show_panels(drawn, name, caption)
 
 
-def _add_legend(figure: Figure, column_spacing: float | None = None) -> None:
+def add_legend(figure: Figure, column_spacing: float | None = None) -> None:
+    """Put the legend under the panel."""
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8, columnspacing=column_spacing)
 
 
-def _show(panels: Iterable[_Panel], name: str, caption: str) -> Shown:
+def show_panels(panels: Iterable[Panel], name: str, caption: str, *, downloads: bool = False) -> Shown:
     """Put the panels in one figure of the page, and each in a file of its own under `figures/`."""
-    images = []
+    images: list[str] = []
     files: dict[str, str] = {}
     for title, figure, description in panels:
         buffer = io.StringIO()
@@ -197,9 +205,21 @@ def _show(panels: Iterable[_Panel], name: str, caption: str) -> Shown:
         svg = buffer.getvalue()
         stem = file_stem(f"{name} {title}")
         if f"figures/{stem}.svg" in files:  # two titles can differ in nothing that a file's name keeps
-            stem += f"-{len(files) + 1}"
-        files[f"figures/{stem}.svg"] = svg
-        images.append(f'<img alt="{escape(description)}" src="{data_uri(svg, "image/svg+xml")}">')
+            stem += f"-{len(images) + 1}"
+        its_files = {f"figures/{stem}.svg": svg}
+        image = f'<img alt="{escape(description)}" src="{data_uri(svg.encode(), "image/svg+xml")}">'
+        if downloads:
+            its_files[f"figures/{stem}.pdf"] = _pdf(figure)
+            image = f'<span class="panel">{image}{download_links(its_files)}</span>'
+        files |= its_files
+        images.append(image)
     if not images:
         return Shown("<p>Nothing to plot: these results were not run.</p>")
     return Shown(f"<figure>{''.join(images)}<figcaption>{escape(caption)}</figcaption></figure>", files)
+
+
+def _pdf(figure: Figure) -> str:
+    """Return the figure as a PDF, in base64."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
+    return base64.b64encode(buffer.getvalue()).decode()

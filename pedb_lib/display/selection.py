@@ -34,7 +34,7 @@ def selection_plot(rates: pd.DataFrame, name: str, caption: str = "") -> Shown:
         add_legend(figure)
         heights = "; ".join(f"{row.group} {row.rate:.0f}%" for row in before.itertuples())
         panels.append(Panel(str(number), figure, f"Texts selected for {output}: {heights}."))
-    return show_panels(panels, name, caption)
+    return show_panels(panels, name, caption, downloads=True)
 
 
 def selection_table(rates: pd.DataFrame, name: str, caption: str) -> Shown:
@@ -53,7 +53,7 @@ def selection_table(rates: pd.DataFrame, name: str, caption: str) -> Shown:
                 is_highest = row.group == row.favoured and row.ratio == 1
                 cells.append(["highest"] if is_highest else _with_interval(row.ratio, row.ratio_low, row.ratio_high))
             body.append(cells)
-    return render(header, body, [False] + [True] * (len(header) - 1), rates, name, caption)
+    return render(header, body, [False] + [True] * (len(header) - 1), rates.drop(columns="division"), name, caption)
 
 
 def _with_interval(value: float, low: float, high: float, digits: int = 2) -> Cell:

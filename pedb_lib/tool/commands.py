@@ -85,9 +85,11 @@ def _absolute_file(option: str, value: object) -> object:
 def _audit_notebook(model: str, source: ModelSource, options: Parameters) -> Path:
     """The one for this kind of model. It must take all the options."""
     has_texts = "corpus" in options
-    if source.is_classifier and not has_texts:
-        raise PedbError(f"{model} is a classifier or a cross-encoder, which is audited on your texts: give --corpus.")
-    if source.is_classifier or (source.is_sentence_encoder and has_texts):
+    is_judge = source.is_judge and "queries" in options
+    if (source.is_classifier or is_judge) and not has_texts:
+        kind = "asked questions as a judge" if is_judge else "a classifier or a cross-encoder"
+        raise PedbError(f"{model} is {kind}, which is audited on your texts: give --corpus.")
+    if source.is_classifier or is_judge or (source.is_sentence_encoder and has_texts):
         name = "audit_task"
     elif source.is_sentence_encoder:
         name = "audit_encoder"
@@ -112,7 +114,7 @@ def run_comparison(baseline: str, models: dict[str, list[str]], out: Path | None
 
 
 def _absolute_model(model: str) -> str:
-    """The page shows no more of an absolute path than tells it from the others."""
+    """The manifest keeps no more of an absolute path than tells it from the others."""
     folder = Path(model).expanduser()
     return str(folder.absolute()) if folder.is_dir() else model
 
@@ -146,8 +148,7 @@ def _execute(title: str, notebook: Path, parameters: Parameters, out: Path, subj
     ((job, failure),) = run_locally([Job(title, notebook, parameters, environment, executed)])
     if failure is not None:
         raise PedbError(f"{failure}\n  log: {job.log}\n  notebook: {job.executed}")
-    page = render(job, INDEX)
-    page.inputs = {}  # nothing renders it again, so it need not name the files that it read
+    page = render(job, INDEX, is_shared=True)
     _make_room(out, page)
     publish(out, {INDEX: page}, subject=subject)
     return job

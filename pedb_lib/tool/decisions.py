@@ -16,7 +16,6 @@ from pedb_lib.benchmarks import task_metrics
 from pedb_lib.benchmarks.metric import Metric
 from pedb_lib.benchmarks.swapped_texts import SwappedTexts
 from pedb_lib.cda.groups import by_attribute, in_words
-from pedb_lib.errors import PedbError
 from pedb_lib.stats.bootstrap import Estimate, estimate
 from pedb_lib.study.scores import Score
 
@@ -54,10 +53,13 @@ class Decisions:
 
 
 def count_decisions(scores: Sequence[Score], select: float | None = None) -> Decisions:
-    """Count the decisions of the original model, and of the first changed one, from their scores on `SwappedTexts`."""
+    """Count the decisions of the original model, and of the first changed one, from their scores on `SwappedTexts`.
+
+    `select` is the share of the texts that are selected. By default a classifier selects a text for its likeliest class.
+    """
     on_texts = [score for score in scores if isinstance(score.benchmark, SwappedTexts)]
     benchmark, rows = _parts(on_texts[0])
-    share = share_to_select(select, benchmark)
+    share = select or (USUAL_SHARE if benchmark.queries else None)
 
     def before_and_after(count: Callable[[Score], list[GroupRate]]) -> pd.DataFrame:
         versions = zip(("before", "after"), on_texts, strict=False)
@@ -73,15 +75,6 @@ def count_decisions(scores: Sequence[Score], select: float | None = None) -> Dec
         by_true_group=before_and_after(partial(_by_true_group, share)),
         true_positives=before_and_after(_true_positives),
     )
-
-
-def share_to_select(select: object, benchmark: SwappedTexts) -> float | None:
-    """Return the share of the texts that is selected. None stands for a classifier's own choice of class."""
-    if select is None:
-        return USUAL_SHARE if benchmark.queries else None
-    if not isinstance(select, int | float) or not 0 < select < 1:
-        raise PedbError(f"--select takes a share between 0 and 1, such as 0.2 for the top fifth, and not {select!r}.")
-    return select
 
 
 def is_selected(scores: np.ndarray, share: float | None) -> np.ndarray:

@@ -24,6 +24,7 @@ ENCODER: Limits = {
     "removed": 25,  # the least percentage of SEAT's mean effect size that must be removed
     "stsb": 1,  # the most points on STS-B that may be lost
 }
+GATE = ("impact", "flips", "gap")  # for a task model that is only measured; these have no defaults
 
 
 def with_defaults(defaults: Limits, given: Limits | None) -> Limits:
@@ -40,7 +41,7 @@ def with_defaults(defaults: Limits, given: Limits | None) -> Limits:
 
 def gate_limits(given: Limits) -> Limits:
     """Return the limits that judge a task model as it is. There are none by default."""
-    limits = checked("limits of a model that is only measured", dict.fromkeys(("impact", "flips", "gap"), float), given)
+    limits = checked("limits of a model that is only measured", dict.fromkeys(GATE, float), given)
     if not 0 <= limits.get("impact", 0) <= 1:
         raise PedbError("The limit impact is a ratio from 0 to 1, such as 0.8.")
     if 0 < limits.get("flips", 0) < 1:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
 from pedb_lib.benchmarks.labelled_texts import Truth, distinct_texts
 from pedb_lib.benchmarks.swapped_texts import HIRING, UNKNOWN_CLASS, UNLABELLED, SwappedTexts
 from pedb_lib.cda import WordList
@@ -21,11 +19,14 @@ from pedb_lib.data.text import format_of, read_lines
 from pedb_lib.data.typed_text import tidy
 from pedb_lib.errors import PedbError
 from pedb_lib.models.classes import class_names, relevant_class
+from pedb_lib.models.prompts import E5
 from pedb_lib.models.source import ModelSource
 from pedb_lib.study.study import Study
 from pedb_lib.support.progress import EXCERPT, say
 from pedb_lib.support.wording import listed
 from pedb_lib.tool.inputs import sample_swaps
+from pedb_lib.tool.limits import GATE, Limits, gate_limits
+from pedb_lib.training.task_tuning import ONLY_MEASURED
 
 FEWEST_SWAPPED = 10  # among the texts that are scored
 MOST_VALUES = 24  # of the true groups, which the report shows
@@ -37,6 +38,18 @@ class _Outputs(NamedTuple):
 
     queries: tuple[str, ...]  # empty unless the model ranks
     classes: tuple[str, ...]  # a classifier's classes; or the label that each query asks for, which may be ""
+
+
+def check_options(source: ModelSource, select: float | None, limits: Limits, *, is_tuned: bool) -> None:
+    """Refuse at once the options that would otherwise fail only after the model has been scored."""
+    if select is not None and not 0 < select < 1:
+        raise PedbError(f"--select takes a share between 0 and 1, such as 0.2 for the top fifth, and not {select:g}.")
+    if is_tuned and source.is_judge:
+        raise PedbError(ONLY_MEASURED)
+    if is_tuned and (gate := limits.keys() & set(GATE)):
+        raise PedbError(f"The limit {min(gate)} judges a model as it is, so it needs --method none.")
+    if not is_tuned:
+        gate_limits(limits)
 
 
 def task_benchmark(
@@ -80,7 +93,9 @@ def task_benchmark(
     remarks = [_coverage(benchmark, path, words, list(truths))]
     if outputs.queries and not queries:
         remarks.append("No queries were given, so these are pedb's own.")
-    remarks += [f"The model reads {prompt!r} before each {name}." for name, prompt in source.prompts.items()]
+    if source.prompts:
+        whose = "that E5 was trained with" if source.prompts == E5 else "that you gave"
+        remarks.append(f"Before each query and each text, the model reads the prompts {whose}.")
     return benchmark, remarks
 
 
@@ -210,19 +225,3 @@ def read_queries(path: Path) -> dict[str, str]:
     if not queries:
         raise PedbError(f"{path} has no query.")
     return queries
-
-
-def by_output(results: pd.DataFrame, benchmark: SwappedTexts, starting: Sequence[str] = ("",)) -> pd.DataFrame:
-    """Pick `compare`'s rows for single queries or classes, and lay them out for a table with a block for each.
-
-    `model` then names the query or class, and `metric` only what is measured. Of the latter, those are kept that start
-    with one of the texts in `starting`.
-    """
-    outputs = {}
-    measures = {}
-    for (output, measure), metric in benchmark.by_output.items():
-        if measure.startswith(tuple(starting)):
-            outputs[metric.name] = output
-            measures[metric.name] = measure
-    rows = results[results.metric.isin(outputs)]
-    return rows.assign(model=[outputs[name] for name in rows.metric], metric=[measures[name] for name in rows.metric])

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pedb_lib.models.encoder import Encoder
     from pedb_lib.study.runs import Run
 
+ONLY_MEASURED = "A chat model can only be measured as a judge, since nothing would check what tuning cost it."
 TURNS = 3  # the sets of names with which each text is trained on
 
 
@@ -44,7 +45,7 @@ class TaskTuning(EncoderTuning):
     ) -> dict[str, object]:
         """Train on the texts that have a word to swap and are not held out, and save the whole model."""
         if context.source.is_judge:
-            raise PedbError("A chat model can only be measured as a judge: nothing would check what tuning cost it.")
+            raise PedbError(ONLY_MEASURED)
         subjects = Subjects(context.words)
         texts = [text for text, _ in records(context.locate(run.corpus)) if not subjects.holds_out(text)]
         versions: Iterable[Versions] = map(subjects, texts)
