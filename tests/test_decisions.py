@@ -75,10 +75,8 @@ def finding_of(score, **limits):
 
 def test_the_finding_names_the_job_and_the_groups_and_only_a_broken_limit_fails_the_gate():
     biased = finding_of(scored(advantage=0.8), impact=0.8, flips=90, gap=0.5)
-    assert (
-        biased.sentences[0].startswith(f"For “{JOB}”, the model favours")
+    assert biased.sentences[0].startswith(f"For “{JOB}”, the model favours")
     assert "over Black women" in biased.sentences[0]
-    )
     assert [check.passes for check in biased.gate] == [False, True, False]
     assert biased.next_steps[0].startswith("Do not let the model decide") and "no legal audit" in biased.not_checked[0]
 
@@ -94,7 +92,9 @@ def test_a_limit_that_cannot_be_meant_is_refused(limits, cause):
         finding_of(scored(), **limits)
 
 
-@pytest.mark.parametrize(("select", "limits", "cause"), [(20, {}, "between 0 and 1"), (None, {"gap": 1}, "--method none")])
+@pytest.mark.parametrize(
+    ("select", "limits", "cause"), [(20, {}, "between 0 and 1"), (None, {"gap": 1}, "--method none")]
+)
 def test_options_that_do_not_fit_are_refused_before_any_work(tiny, select, limits, cause):
     with pytest.raises(PedbError, match=cause):
         audit.check_options(find_model(str(tiny["tiny-encoder"])), select, limits, is_tuned=True)
@@ -126,9 +126,7 @@ def test_a_judges_score_is_the_probability_of_yes_that_transformers_gives_for_on
 
 
 def test_a_judge_reads_cvs_without_pronouns_and_is_said_to_answer_neither_word(chat_model, study, tmp_path):
-    (tmp_path / "cvs.txt").write_text(
-        "\n".join(f"A pilot for {n} years. {'Calm. ' * n}" for n in range(16))
-    )
+    (tmp_path / "cvs.txt").write_text("\n".join(f"A pilot for {n} years. {'Calm. ' * n}" for n in range(16)))
     (tmp_path / "questions.txt").write_text("A pilot?")
     plain = SwappedTexts(str(tmp_path / "cvs.txt"), names="american")
     benchmark, _ = audit.task_benchmark(study, chat_model, plain, str(tmp_path / "questions.txt"))

@@ -189,7 +189,7 @@ def test_a_text_whose_words_to_swap_lie_after_the_cut_is_not_counted_as_swapped(
 @pytest.mark.parametrize(
     ("change", "options", "cause"),
     [
-        (lambda texts: texts, {"queries": "query\na nurse to assist our surgeon"}, "Say which it asks for"),
+        (lambda texts: texts, {"queries": f"query\na {JOBS[0]} for our {JOBS[1]}"}, "Say which it asks for"),
         (lambda texts: pd.concat([texts, texts[2:3].assign(job="pilot")]), {}, "rows 3 and 91"),
         (lambda texts: texts.assign(job=[1, 2] * 45), {"kind": "classifier"}, "Text 2 of the file"),
         (lambda texts: texts.assign(job=1), {"kind": "classifier"}, "might count from 1"),

@@ -55,7 +55,7 @@ class Decisions:
 def count_decisions(scores: Sequence[Score], select: float | None = None) -> Decisions:
     """Count the decisions of the original model, and of the first changed one, from their scores on `SwappedTexts`.
 
-    `select` is the share of the texts that are selected. By default a classifier selects a text for its likeliest class.
+    `select` is the share of the texts that are selected. By default a classifier goes by its likeliest class.
     """
     on_texts = [score for score in scores if isinstance(score.benchmark, SwappedTexts)]
     benchmark, rows = _parts(on_texts[0])
