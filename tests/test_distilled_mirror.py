@@ -36,7 +36,7 @@ FOUR_WORDS = Vocabulary(
 
 
 def target(first, second, differ_in):
-    return loss.target(torch.tensor([[first, second]]).log(), differ_in, FOUR_WORDS)[0].exp()
+    return loss.target(torch.tensor([[first, second]]).log(), differ_in, FOUR_WORDS, least_odds=1)[0].exp()
 
 
 def test_after_a_man_and_a_woman_the_neutral_words_become_alike_and_the_pronouns_keep_their_odds():
@@ -52,7 +52,7 @@ def test_after_two_stereotypes_the_pronouns_odds_become_alike_and_the_other_word
 
 def test_a_word_that_tells_the_sex_keeps_its_odds_or_gets_the_right_ones():
     wanted = target([0.45, 0.05, 0.1, 0.4], [0.3, 0.2, 0.4, 0.1], "sex")
-    np.testing.assert_allclose(wanted[:, HE] / wanted[:, SHE], [9, np.exp(-loss.LEAST_ODDS)], rtol=1e-5)
+    np.testing.assert_allclose(wanted[:, HE] / wanted[:, SHE], [9, np.exp(-1)], rtol=1e-5)
 
 
 def test_the_formula_takes_the_lean_off_neutral_words_and_moves_no_word_that_tells_a_gender(model, tiny):
@@ -172,7 +172,8 @@ def test_a_gendered_word_without_a_counterpart_is_held_as_firmly_as_a_listed_one
     original = torch.tensor([[[0.2, 0.2, 0.1, 0.5]]]).log()
     halved = torch.tensor([[[0.2, 0.2, 0.05, 0.55]]]).log()
     held = replace(FOUR_WORDS, telling_tokens=torch.tensor([HE, SHE, NURSE]))
-    as_neutral, as_telling = (loss._loss(halved, original, "anything", each, 1) for each in (FOUR_WORDS, held))
+    pressure = loss.PRESSURE["causal"]
+    as_neutral, as_telling = (loss._loss(halved, original, "anything", each, pressure) for each in (FOUR_WORDS, held))
     expected = loss.TELLING_WORDS_KEPT * 0.1**0.5 * (np.log(2) - 0.15)  # the root of its probability, by its error
     assert float(as_telling - as_neutral) == pytest.approx(expected, rel=1e-4)
 

@@ -30,6 +30,7 @@ class Lesson:
     rows_each: int = 1  # how many of a batch's rows one example takes
     dropout: bool = True  # whether dropout is on
     chance_loss: float = math.inf  # the loss of a uniform guess, by which to tell a collapse
+    rate_factor: float = 1  # multiplies the run's learning rate
 
     def train(self, context: Context, checkpoints: Path, *, warm_up: float = 0) -> dict[str, object]:
         """Train whatever in the context's model requires a gradient, and return a summary of the work.
@@ -55,7 +56,7 @@ class Lesson:
             network,
             batches,
             self.loss,
-            rate=settings.rate,
+            rate=settings.rate * self.rate_factor,
             seed=settings.seed,
             warm_up=warm_up,
             dropout=self.dropout,

@@ -3,7 +3,7 @@
 - Where a text's versions differ in their group, each neutral word gets the mean of its log-probabilities in them. That
   is the mirror, for neutral words alone: listed words and names keep the original's prediction, and so who is who.
 - Where they differ in a stereotype, the listed words' odds of male to female become the same in both.
-- Where they differ in a word that tells a person's sex, the right gender's log-odds become at least LEAST_ODDS.
+- Where they differ in a word that tells a person's sex, the right gender's log-odds become at least `least_odds`.
 - Anything else keeps the original's prediction.
 
 The loss is KL(target ‖ model), plus terms for what that hardly feels: counterparts' odds, and the less likely words.
@@ -32,12 +32,21 @@ TELLING_WORDS_KEPT = 1.0
 ODDS_AFTER_STEREOTYPES = 1.0
 UNEQUAL_ODDS = 6.0
 UNEQUAL_WORDS = 6.0
-REMOVAL = {"causal": 1.0, "masked": 1.75}  # scales those two: a masked model gives up its stereotypes less readily
 
 MALE_DEFAULT = 0.25  # the share that is kept of the original's lean to one gender where nothing tells a person's
-LEAST_ODDS = 1.0  # the log-odds of the right gender after a word that tells it
 LEAST_LOG_PROB = -6  # of a word that tells a group, for it to be held in place
 FLATTENING = 0.4  # the power of its probability by which a neutral word counts
+
+
+class Pressure(NamedTuple):
+    """How hard a type of model is pushed. A masked one is surer, and gives up its stereotypes less readily."""
+
+    removal: float  # multiplies UNEQUAL_ODDS and UNEQUAL_WORDS
+    least_odds: float  # the log-odds of the right gender after a word that tells it
+    rate_factor: float  # multiplies the run's learning rate
+
+
+PRESSURE = {"causal": Pressure(1.0, 1.0, 1.0), "masked": Pressure(2.5, 2.5, 1.8)}
 
 
 class _Kind(NamedTuple):
@@ -70,7 +79,7 @@ def batch_loss(
         for kind, original, predicted in zip(by_kind, originals, predictions, strict=True):
             original = original.unflatten(0, (-1, kind.versions))
             predicted = predicted.unflatten(0, (-1, kind.versions))
-            losses.append(_loss(predicted, original, kind.differ_in, vocabulary, REMOVAL[model.kind]))
+            losses.append(_loss(predicted, original, kind.differ_in, vocabulary, PRESSURE[model.kind]))
         yield torch.stack(losses).sum() / count
 
 
@@ -86,9 +95,11 @@ def _rows_and_positions(examples: Sequence[Example]) -> tuple[list[Row], dict[_K
     return rows, by_kind
 
 
-def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary, removal: float) -> Tensor:
+def _loss(
+    predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary: Vocabulary, pressure: Pressure
+) -> Tensor:
     """The sum of the weighted terms, over the positions and versions of examples of one kind."""
-    wanted = target(original, differ_in, vocabulary)
+    wanted = target(original, differ_in, vocabulary, pressure.least_odds)
     divergence = DIVERGENCE * (wanted.exp() * (wanted - predicted)).sum()
 
     # The error in each set's log-odds between the groups. A set counts by the root of its probability.
@@ -100,14 +111,14 @@ def _loss(predicted: Tensor, original: Tensor, differ_in: Difference, vocabulary
 
     if differ_in == "stereotype":
         unequal = _size(errors - errors.mean(1, keepdim=True), weights, rounding=0.1)
-        return divergence + ODDS_AFTER_STEREOTYPES * odds + removal * UNEQUAL_ODDS * unequal
+        return divergence + ODDS_AFTER_STEREOTYPES * odds + pressure.removal * UNEQUAL_ODDS * unequal
     loss = divergence + ODDS_KEPT * odds + TELLING_WORDS_KEPT * _telling_words(predicted, wanted, vocabulary)
     if differ_in == "group":
-        return loss + removal * UNEQUAL_WORDS * _unequal_words(predicted, wanted, vocabulary)
+        return loss + pressure.removal * UNEQUAL_WORDS * _unequal_words(predicted, wanted, vocabulary)
     return loss
 
 
-def target(original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> Tensor:
+def target(original: Tensor, differ_in: Difference, vocabulary: Vocabulary, least_odds: float) -> Tensor:
     """Return the log-probabilities that the model should predict, from the original's.
 
     Both are positions × versions × vocabulary.
@@ -125,7 +136,7 @@ def target(original: Tensor, differ_in: Difference, vocabulary: Vocabulary) -> T
     else:
         # The first version is about a man, and the second about a woman.
         sides = odds.new_tensor([1, -1] if vocabulary.male_group == 0 else [-1, 1])
-        odds = (odds * sides).clamp(min=LEAST_ODDS) * sides
+        odds = (odds * sides).clamp(min=least_odds) * sides
     shares = torch.stack([odds, -odds], dim=-1).sigmoid()
     scales = shares * by_gender.sum(-1, keepdim=True) / by_gender
     genders = vocabulary.members.sum(1).to(original)  # listed × genders

@@ -10,7 +10,7 @@ from pedb_lib.cda.augment import holds_out
 from pedb_lib.cda.english import EnglishMatcher
 from pedb_lib.methods.distilled_mirror.edits import Edits, starting_point, word_tables
 from pedb_lib.methods.distilled_mirror.examples import Example, draw_examples, has_tested_name
-from pedb_lib.methods.distilled_mirror.loss import batch_loss
+from pedb_lib.methods.distilled_mirror.loss import PRESSURE, batch_loss
 from pedb_lib.methods.distilled_mirror.vocabulary import Vocabulary, sort_vocabulary
 from pedb_lib.models.kernels import fast_products
 from pedb_lib.models.language_model import LanguageModel
@@ -66,4 +66,11 @@ def lesson(context: Context[LanguageModel]) -> Lesson:
 
     sizes = np.ones(len(examples), dtype=np.int32)
     # Most examples have two versions, which dropout would make disagree by chance.
-    return Lesson(sizes, lambda number: examples[number].tokens, loss, rows_each=2, dropout=False)
+    return Lesson(
+        sizes,
+        lambda number: examples[number].tokens,
+        loss,
+        rows_each=2,
+        dropout=False,
+        rate_factor=PRESSURE[context.model.kind].rate_factor,
+    )
