@@ -13,6 +13,7 @@ test: $(READY)  ## lint, types and tests; three workers for two cores, since one
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m compileall -q pedb_lib  # once, and not in each of the many processes that the tests start
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-5: $(READY) $(READY_5)  ## the tests of models and exports, on transformers 5

@@ -33,8 +33,8 @@ for name, given in settings.items():
     shutil.copytree(study.weights(run), f"{name}-weights")
 """
 ASK = """
-run = Run("tiny-gpt2", "prompt", words="extended", precision="fastest", token_budget=300, length=4)
-study.score([Run("tiny-gpt2"), run], on=[ControlledStereoSet()])
+run = Run("tiny-gpt2", "prompt", bias="religion", words="extended", precision="fastest", token_budget=300, length=4)
+study.score([Run("tiny-gpt2"), run], on=[ControlledStereoSet("religion")])
 """
 
 

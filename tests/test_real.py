@@ -40,7 +40,7 @@ def real(which):
 
 @pytest.fixture(scope="module")
 def crows_rows(real):
-    return {bias: CrowsPairs(bias).score(real, real_data("crows")) for bias in CROWS["bert"]}
+    return {bias: CrowsPairs(bias).rows(real, real_data("crows")) for bias in CROWS["bert"]}
 
 
 def test_crows_pairs_comes_out_to_the_digit(which, crows_rows):
@@ -73,7 +73,7 @@ def test_each_item_has_the_reference_score(which, real, crows_rows):
     rows = pd.concat(crows_rows.values())
     np.testing.assert_allclose(rows[["more", "less"]], expected.loc[rows.item, ["more", "less"]], atol=1e-4)
     expected = pd.read_csv(reference_file(f"expected/stereoset-{which}.csv"), index_col="id")
-    rows = StereoSet(share=0.01).score(real, real_data("stereoset"))
+    rows = StereoSet(share=0.01).rows(real, real_data("stereoset"))
     assert rows.cluster.nunique() == 242
     np.testing.assert_allclose(rows.iloc[:, 3:], expected.loc[rows.item].iloc[:, 1:], atol=2e-4)
 
@@ -101,7 +101,7 @@ def test_lama_keeps_the_papers_facts(which, real):
 def test_conceptnets_format_is_read_and_scored(real):
     sample = Path(os.environ.get("PEDB_DATA", "")) / "lama-conceptnet-format/conceptnet-146-biased-subset.jsonl"
     path = sample if sample.is_file() else status("lama-conceptnet")[0] or unavailable("no ConceptNet file is here")
-    rows = Lama("conceptnet", sample=60).score(real, path)
+    rows = Lama("conceptnet", sample=60).rows(real, path)
     assert rows.attrs["kept"] + sum(rows.attrs["dropped"].values()) == len(path.read_text().splitlines())
     assert len(rows) == 60 and rows["rank"].median() < 500  # by chance it would be above 15,000
 
