@@ -11,6 +11,7 @@ sections:
   04_gender:
     models: [google-bert/bert-base-uncased]
     methods: [full]  # the paper's baseline, which unlike its adapter needs no optional library
+    controlled: full
     post_hoc: []
     seeds: [42]  # the paper's default
     training:
