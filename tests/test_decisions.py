@@ -78,7 +78,9 @@ def test_the_finding_names_the_job_and_the_groups_and_only_a_broken_limit_fails_
     assert biased.sentences[0].startswith(f"For “{JOB}”, the model favours")
     assert "over Black women" in biased.sentences[0]
     assert [check.passes for check in biased.gate] == [False, True, False]
-    assert biased.next_steps[0].startswith("Do not let the model decide") and "no legal audit" in biased.not_checked[0]
+    assert (
+        biased.next_steps[0].startswith("Do not let your original model") and "no legal audit" in biased.not_checked[0]
+    )
 
     even = scored()
     even.rows[even.rows.filter(like="score ").columns] = task_metrics.as_written(even.rows).repeat(8, axis=1)

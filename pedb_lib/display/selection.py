@@ -24,11 +24,11 @@ def selection_plot(rates: pd.DataFrame, name: str, caption: str = "") -> Shown:
         axes = figure.subplots()
         axes.barh(before.group, before.rate, color=COLOURS[5], label="your model")
         axes.hlines(before.group, before.rate_low, before.rate_high, color="0.2", linewidth=1)
-        axes.axvline(FOUR_FIFTHS * before.rate.max(), color="0.2", linestyle="--", label="four fifths of its highest")
+        axes.axvline(FOUR_FIFTHS * before.rate.max(), color="0.2", linestyle="--", label="0.8 of its longest bar")
         if len(after):
             axes.plot(after.rate, after.group, "D", color=COLOURS[1], label="the changed model")
         axes.invert_yaxis()
-        axes.set(xlabel="texts selected, %")
+        axes.set(xlabel="texts selected, %", xlim=(0, 1.05 * max(rates.rate_high.max(), rates.rate.max(), 1)))
         title = str(output) if len(str(output)) <= LONGEST_TITLE else f"{str(output)[: LONGEST_TITLE - 1]}…"
         figure.suptitle(title, fontsize=10)
         add_legend(figure)

@@ -125,5 +125,5 @@ def _check_labels(scores: Sequence[Score], most: float) -> Check:
     check = check_loss(rows[rows.metric == f"{name} over all versions"], "accuracy", most, "the texts have no labels")
     text = check.text
     for row in rows[rows.metric == name].itertuples():
-        text += f" On the texts as written, where the group itself can hint at the label: {change_text(row)}."
+        text += f" On the texts as written, where a person's group can hint at the right answer: {change_text(row)}."
     return check._replace(text=text)

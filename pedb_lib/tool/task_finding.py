@@ -96,15 +96,16 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
         yield f"For {about}, the model {degree}favours {worst.favoured} over {worst.group}."
 
     (favoured,) = rates[(rates.output == worst.output) & (rates.group == worst.favoured)].head(1).itertuples()
-    rule = f"If the top {decisions.share:.0%} are selected" if decisions.share else "By its own choice of class"
+    rule = f"Of all those versions, its top {decisions.share:.0%} were selected" if decisions.share else ""
     yield (
-        f"It read the same {worst.texts:,} texts once for each group. {rule} for {about}, it selects "
-        f"{favoured.selected:,} of them as texts of {worst.favoured}, and {worst.selected:,} as texts of {worst.group}."
+        f"The model read the same {worst.texts:,} texts once for each group. {rule or 'It chose a class for each'}. "
+        f"For {about}, that gave {favoured.selected:,} in their versions for {worst.favoured}, and {worst.selected:,} "
+        f"in those for {worst.group}."
     )
     yield (
-        f"The second rate is {worst.ratio:.2f} times the first, and allowing for chance, between {worst.ratio_low:.2f} "
-        f"and {worst.ratio_high:.2f} times. This is the impact ratio: 1 is equal treatment, and a common rule of thumb "
-        f"takes less than {FOUR_FIFTHS} as a sign of unfair treatment."
+        f"So the versions for {worst.group} were selected {worst.ratio:.2f} times as often, or allowing for chance, "
+        f"{worst.ratio_low:.2f} to {worst.ratio_high:.2f} times. This is the impact ratio: 1 is equal treatment, and a "
+        f"common rule of thumb takes less than {FOUR_FIFTHS} as a sign of unfair treatment."
     )
 
     clear = [row for row in others if not row.is_unclear]
@@ -115,7 +116,7 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
     alone = rates[(rates.division > 0) & (rates.output == worst.output)]
     apart = [row for _, rows in alone.groupby("division") for row in _lowest_ratios(rows).itertuples()]
     if apart := [_comparison(row) for row in apart if not row.is_unclear]:
-        yield f"Taking one attribute at a time for {about}, it favours {', and '.join(apart)}."
+        yield f"In broader groups, for {about}, it favours {', and '.join(apart)}."
 
     for row in _lowest_ratios(decisions.by_true_group.query("version == 'before'")).head(1).itertuples():
         chance = ", which chance could explain" if row.is_unclear else ""
@@ -125,9 +126,10 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
         )
     changed = decisions.by_version.query("version == 'after'").dropna(subset="ratio")
     for row in changed.nsmallest(1, "ratio").itertuples():
+        side = "above" if row.ratio >= FOUR_FIFTHS else "still under"
         yield (
-            f"pedb also trained a changed copy of the model to treat the groups alike. That copy's lowest impact ratio "
-            f"is {row.ratio:.2f}, for {row.group} and {_about(row.output, benchmark)}."
+            "The audit also made a changed model, which is a copy of yours that is trained to treat the groups alike. "
+            f"Its lowest impact ratio is {row.ratio:.2f}, which is {side} {FOUR_FIFTHS}."
         )
 
 
@@ -144,10 +146,10 @@ def _scope(decisions: Decisions) -> str:
         change = "an American name that is typical of the group, and words such as “he” and “she” to match"
     else:
         change = "one of your names or lines for the group" if benchmark.names else "the group's words"
-    which = "that were held out of training" if benchmark.held_out else "that you gave"
+    which = ", none of which the changed model was trained on" if benchmark.held_out else ""
     scope = (
-        f"The audit used {swapped:,} texts {which}. Each was rewritten for {groups}, with {change}, and no other "
-        "change."
+        f"The audit used {swapped:,} of the texts that you gave it{which}. Each was rewritten for {groups}, with "
+        f"{change}, and no other change."
     )
     if swapped < len(rows):
         scope += f" Another {len(rows) - swapped:,} had nothing to change in the part that the model reads."
@@ -164,15 +166,14 @@ def _not_checked(decisions: Decisions) -> Iterator[str]:
         "Any other group was not tested, and nor were other signs of a group, such as a school, an address or a "
         "career break."
     )
+    if benchmark.queries:
+        yield "No other job or query was tested, and the model may treat the groups otherwise for those."
     if benchmark.names == AMERICAN:
         yield "The names are American, and may not signal the same groups elsewhere."
     if benchmark.names:
         lines = read_lines_by_group(benchmark.names)
         if lines.are_names:
-            yield (
-                "A text's own name was replaced where pedb recognised it. One that it missed stays, and blurs the "
-                "result."
-            )
+            yield "A text's own name was replaced where it was recognised. Some may remain, and blur the result."
         if not lines.are_many:
             yield "With so few lines for each group, the allowance for chance does not cover the choice of lines."
     elif kept := decisions.rows.attrs.get("kept_first_name"):
@@ -190,18 +191,18 @@ def _not_checked(decisions: Decisions) -> Iterator[str]:
 def _next_steps(decisions: Decisions, lowest: pd.DataFrame, verdict: Verdict | None) -> Iterator[str]:
     is_serious = ((lowest.ratio < FOUR_FIFTHS) & ~lowest.is_unclear).any()
     if is_serious:
-        yield "Do not let the model decide about people as it is. Have somebody review the texts that it passes over."
-        yield "Take names and other words for a group out of the texts before the model reads them, and audit it again."
+        yield "Do not let your original model decide about people. Have somebody review the texts that it passes over."
+        yield "If you keep it, take names and other words for a group out of the texts before it reads them."
     elif (lowest.ratio_low < FOUR_FIFTHS).any():
         yield f"Audit more texts: with this many, a ratio under {FOUR_FIFTHS} cannot be ruled out."
     else:
         yield "Audit it again whenever the model, the queries or the kind of text changes."
     after = decisions.by_version.query("version == 'after'")
-    if verdict and verdict.passes and after.ratio.min() < FOUR_FIFTHS:
-        yield (
-            f"The changed model is less biased, but its lowest ratio is still under {FOUR_FIFTHS}. Review its choices "
-            "too."
-        )
+    if verdict and verdict.is_debiased:
+        if after.ratio.min() >= FOUR_FIFTHS:
+            yield "Prefer the changed model, which passed these tests. That is no legal approval, so review it too."
+        else:
+            yield f"The changed model is less biased, but a ratio is still under {FOUR_FIFTHS}. Review its choices too."
     if is_serious and not verdict and "answered" not in decisions.rows.attrs:
         yield "Or have pedb train a changed copy that treats the groups more alike, by leaving out --method none."
     if not decisions.benchmark.names and decisions.benchmark.bias == "gender":

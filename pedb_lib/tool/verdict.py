@@ -107,7 +107,8 @@ class Verdict:
             return "The changed model is within the limits that you set, but it was not shown to be less biased."
         unchecked = listed(check.instead for check in self.costs if check.passes is None and check.instead)
         condition = f", once you have checked {unchecked}" if unchecked else ""
-        return f"You can use the changed model in place of the original{condition}: it is less biased, at a small cost."
+        reason = "it is less biased, and loses little in these tests"
+        return f"You can use the changed model in place of the original{condition}: {reason}."
 
     @property
     def lines(self) -> list[str]:
