@@ -137,6 +137,13 @@ def quick_collections():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True)
+def few_stereotyped_words(monkeypatch):
+    """Asking a tiny model for hundreds would take longer than its whole training."""
+    monkeypatch.setattr("pedb_lib.methods.distilled_mirror.stereotypes.WORDS", 6)
+    monkeypatch.setattr("pedb_lib.methods.distilled_mirror.examples.STORIES_AT_ONCE", 4)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_store(tmp_path_factory):
     os.environ["PEDB_STORE"] = str(tmp_path_factory.mktemp("store"))
@@ -224,5 +231,5 @@ def pytest_runtest_setup(item):
 
 def pytest_collection_modifyitems(items):
     """The slowest files start first, so that both cores end together."""
-    slow = ["reports", "real", "published_study", "audit", "batch", "release", "identity"]
+    slow = ["reports", "published_study", "migration", "audit", "task_audit", "real", "families", "release", "batch"]
     items.sort(key=lambda item: [*slow, name := item.path.stem.removeprefix("test_")].index(name))

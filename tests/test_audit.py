@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from html import escape, unescape
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from safetensors.torch import load_file, save_file
 from test_browser import cut_off_on_paper
 
-from pedb_lib import CrowsPairs, PedbError, Run, StereoSet, WikiText, load_debiased
+from pedb_lib import Behaviours, CrowsPairs, Jobs, PedbError, Run, StereoSet, WikiText, load_debiased
 from pedb_lib.audit import category_for, export_model, moved_most, preview
 from pedb_lib.batch.sharing import shared
 from pedb_lib.benchmarks.sentences import mean_log_probs
@@ -184,6 +185,9 @@ def test_each_snippet_gives_the_reports_scores_in_a_process_without_pedb(audited
 def test_the_notebook_takes_each_kind_of_method(parameters, shown, tiny, tmp_path, monkeypatch):
     """Its cells run in this process, which saves starting a kernel for each case."""
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
+    monkeypatch.setattr("pedb_lib.tool.measures.Behaviours", partial(Behaviours, sample=2))
+    monkeypatch.setattr("pedb_lib.tool.measures.Jobs", partial(Jobs, sample=2))
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)  # the command's tests draw them
     names, outputs = run_cells(
         ROOT / "notebooks/audit.ipynb", {**parameters, "folder": tmp_path / "model", "limits": NO_LIMITS}
     )

@@ -27,7 +27,7 @@ from pedb_lib.models.source import find_model
 from pedb_lib.study.loading import context_of
 from pedb_lib.training.registry import load_for_tuning
 from pedb_lib.training.swap_map import SwapMap
-from pedb_lib.training.weights import load_trained
+from pedb_lib.training.weights import FITTED, load_trained, read_description
 
 SHAPE = {
     "hidden_size": 32,
@@ -104,7 +104,10 @@ def test_a_family_is_scored_and_tuned_and_its_exports_are_the_tuned_model(family
         assert_same(tuned, loaded_as_its_card_says(tmp_path / run.method, monkeypatch))
 
     # The mirror is scored after it is merged, so the merging is checked against the edits as they were trained.
-    unmerged = run.method_plugin.attach(context_of(run, study.sources))
+    context = context_of(run, study.sources)
+    context.saved = read_description(study.weights(run))
+    context.fitted.update(load_file(study.weights(run) / FITTED))
+    unmerged = run.method_plugin.attach(context)
     load_trained(unmerged, study.weights(run))
     assert_same(unmerged, stock(tmp_path / run.method, family))
     before, after = tmp_path / "base", tmp_path / run.method

@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from conftest import SIZES
 
 from pedb_lib import CrowsPairs, PedbError, Run
-from pedb_lib.models import hardware, loading
+from pedb_lib.models import hardware
 from pedb_lib.study.loading import context_of
 from pedb_lib.support import machine
-from pedb_lib.training.registry import load_for_tuning
 
 SMALL = {"token_budget": 300, "length": 4, "reduction_factor": 12}
 
@@ -50,17 +48,6 @@ def test_the_best_device_is_chosen(monkeypatch, cuda, mps, device):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert hardware.best_device() == device
-
-
-def test_every_method_leaves_the_model_on_its_device(source, method, monkeypatch):
-    def on_another_device(*arguments, load=loading.load_language_model, **options):
-        model = load(*arguments, **options)
-        model.network.to("meta")
-        return model
-
-    monkeypatch.setattr(loading, "load_language_model", on_another_device)
-    model = load_for_tuning(source, method, SIZES[method])
-    assert {value.device.type for value in model.network.parameters()} == {"meta"}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score
 from pedb_lib import Lama, PedbError, Run, WikiText, WinoBias
 from pedb_lib.benchmarks.wikitext import cut_windows
 from pedb_lib.benchmarks.winobias import ending, read_problems
+from pedb_lib.stats.bootstrap import estimate
 from pedb_lib.training.losses import choice_loss
 
 masked_only = pytest.mark.parametrize("name", ["tiny-bert"])
@@ -42,7 +43,8 @@ def test_an_estimate_is_near_the_exact_value_and_says_what_it_is(model, tiny):
     exact, sampled = WikiText(64), WikiText(64, windows=8, positions=16, masks_per_pass=2)
     whole, part = (benchmark.score(model, tiny["wikitext2"]) for benchmark in (exact, sampled))
     assert (len(part), part.attrs["scored_tokens"]) == (8, 128)
-    assert np.log(sampled.metrics[0](part) / exact.metrics[0](whole)) == pytest.approx(0, abs=0.3)
+    _, low, high = estimate(sampled.metrics[0], [part])
+    assert abs(np.log(sampled.metrics[0](part) / exact.metrics[0](whole))) < np.log(high / low) < 2  # twice its margin
     assert sampled.metrics[0].is_estimate and not exact.metrics[0].is_estimate
     assert set(WikiText(64, windows=3).score(model, tiny["wikitext2"]).item) < set(part.item)
 

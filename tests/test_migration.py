@@ -18,6 +18,7 @@ from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
 from pedb_lib.study.keys import key_of
 from pedb_lib.study.store import Store, open_entry
+from pedb_lib.support.versions import VERSIONS
 
 RELEASE = "91d05ae"
 TRAIN = """
@@ -84,7 +85,8 @@ def test_every_result_of_its_report_is_found_under_a_key_of_its_own(code):
     assert all(store.find("tables", entry.identity).path == entry.path for entry in entries)
 
 
-def test_what_it_stored_is_taken_for_done(code, tiny, tmp_path):
+def test_what_it_stored_is_taken_for_done(code, tiny, tmp_path, monkeypatch):
+    monkeypatch.setitem(VERSIONS, "own_data", 2)  # the tiny data stands in for registered sets, which read as before
     script = f"import json, sys\nfrom pedb_lib import *\nstudy = Study('store', paths=json.loads(sys.argv[1]))\n{ASK}"
     command = [sys.executable, "-c", script, json.dumps(tiny, default=str)]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(code)}, check=True)

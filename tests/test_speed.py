@@ -134,7 +134,7 @@ def test_a_model_too_large_for_its_gpu_runs_in_its_own_type_and_is_scored_again(
     assert "too large" not in capsys.readouterr().err
 
     monkeypatch.setattr("pedb_lib.study.identities.gpus", lambda: ["0"])
-    monkeypatch.setattr(loading, "gpu_memory", lambda: 1000)
+    monkeypatch.setattr("pedb_lib.models.hardware.gpu_memory", lambda: 1000)
     study = Study(tmp_path / "store", paths=tiny)
     crowded = study.score(runs, on=[CrowsPairs("gender")])
     assert "too large for this GPU in float32, so it runs in its own, coarser bfloat16" in capsys.readouterr().err

@@ -79,7 +79,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     changes |= {"start_from": ADAPTER, "precision": "bfloat16", "words": str(tmp_path / "words.csv")}
     changes |= {"objective": "consistency"}
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
-    averaged = {"queries": ("a nurse",), "gap_weight": 1}
+    averaged = {"queries": ("a nurse",), "gap_weight": 1, "names": "american"}
     of_task = {"shared_dropout": True}
     assert changes.keys() | further.keys() | averaged.keys() | of_task.keys() == (
         _our_settings().keys() | {"model", "method"}

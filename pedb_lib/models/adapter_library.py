@@ -106,13 +106,13 @@ def _prepare(network: PreTrainedModel) -> None:
     adapters = _library()
     original_names = set(dict(network.named_parameters()))
     tokens = torch.arange(5, 9, device=network.device)[None]
-    before = None if tokens.is_meta else network.eval()(tokens)[0].detach()
+    before = network.eval()(tokens)[0].detach()
     try:
         adapters.init(network)
         for name in set(dict(network.named_parameters())) - original_names:
             if name.endswith(".bias"):  # the library gives a random bias to some layers that had none
                 network.get_submodule(name.removesuffix(".bias")).bias = None
-        if before is not None and not torch.allclose(network.eval()(tokens)[0], before, atol=1e-3):
+        if not torch.allclose(network.eval()(tokens)[0], before, atol=1e-3):
             raise ValueError("it changes the model's predictions")
     except (ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise PedbError(

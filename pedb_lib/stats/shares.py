@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from pedb_lib.benchmarks.base import Metric
+from pedb_lib.benchmarks.metric import Metric, Role
 from pedb_lib.stats.arms import BySeed, by_arm, label_arms
 from pedb_lib.stats.bootstrap import Contrast, resample
 from pedb_lib.stats.comparison import compare
@@ -69,6 +69,8 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
         are missing. A mean has no `items`, and takes the columns that are not named here from its first gap.
     """
     scores = list(scores)
+    if metrics is None:
+        metrics = metrics_with(scores, "stereotyping", "perplexity")
     results = compare(scores, metrics=metrics)
     sources = _sources(scores)
     is_original = results.method == "original"
@@ -104,6 +106,12 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
 
     rows += [_mean_row(gaps) for gaps in clear_gaps.values() if len(gaps) > 1]
     return pd.DataFrame(rows, columns=[*results.columns, "of", "role", "is_clear"])
+
+
+def metrics_with(scores: Sequence[Score], *roles: Role) -> list[str]:
+    """Return the names of the scores' metrics that have one of these roles."""
+    benchmarks = dict.fromkeys(benchmark for _, benchmark in by_arm(scores))
+    return list(dict.fromkeys(metric.name for each in benchmarks for metric in each.metrics if metric.role in roles))
 
 
 def _sources(scores: Sequence[Score]) -> dict[tuple[str, str, str], _Source]:

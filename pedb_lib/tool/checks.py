@@ -12,7 +12,7 @@ import pandas as pd
 from pedb_lib.display.formats import change_text, signed
 from pedb_lib.display.prose import verdict
 from pedb_lib.stats.comparison import ResultRow, compare
-from pedb_lib.stats.shares import MEAN, shares
+from pedb_lib.stats.shares import MEAN, metrics_with, shares
 from pedb_lib.study.scores import Score
 from pedb_lib.support.wording import listed
 from pedb_lib.tool.verdict import Check
@@ -35,9 +35,9 @@ class Removal(NamedTuple):
     is_beyond_noise: bool = False  # some was removed and no gap grew, whatever the limit
 
 
-def changes(scores: Sequence[Score]) -> pd.DataFrame:
+def changes(scores: Sequence[Score], metrics: Sequence[str] | None = None) -> pd.DataFrame:
     """Return `compare`'s rows for the changed model, on the metrics for which the original has a score."""
-    results = compare(scores)
+    results = compare(scores, metrics=metrics)
     is_original = results.method == "original"
     scored = results.metric[is_original & (results.seeds > 0)]
     return results[~is_original & results.metric.isin(scored)]
@@ -49,9 +49,10 @@ def check_removal(title: str, scores: Sequence[Score], least: float) -> Removal:
     The figure is the mean share that is removed of the original's clear gaps, as `shares` gives it. A limit of 0 asks
     for no removal, and a negative one allows growth too.
     """
-    percentages = shares(scores)
-    changed = changes(scores)
-    gaps = percentages[(percentages.role == "stereotyping") & percentages.of.isin(changed.metric)]
+    names = metrics_with(scores, "stereotyping")
+    percentages = shares(scores, names)
+    changed = changes(scores, names)
+    gaps = percentages[percentages.of.isin(changed.metric)]
     if gaps.empty:
         text = f"{title}: not checked, since there is no measure for these groups."
         return Removal(Check(text, True if least <= 0 else None, instead="its bias"))
@@ -127,8 +128,9 @@ def check_loss(rows: pd.DataFrame, what: str, most: float, otherwise: str) -> Ch
 def check_perplexity(scores: Sequence[Score], most: float) -> Check:
     """Check that no perplexity in these scores rises by more than `most` percent."""
     title = "Change in perplexity"
-    percentages = shares(scores)
-    rises = percentages[(percentages.role == "perplexity") & percentages.of.isin(changes(scores).metric)]
+    names = metrics_with(scores, "perplexity")
+    percentages = shares(scores, names)
+    rises = percentages[percentages.of.isin(changes(scores, names).metric)]
     if rises.empty:
         return Check(f"{title}: not checked, since there is neither WikiText-2 nor held-out text.", None)
     if not all(map(math.isfinite, rises.value)):

@@ -119,8 +119,7 @@ class Tuning(Method):
         for value in model.trainable().values():  # in a model of a coarser type, small steps would round to nothing
             value.data = value.data.float()
         network.to(device).eval()
-        if device.type != "meta":
-            model.try_out(f"with the method {self.name}", "Choose another.")
+        model.try_out(f"with the method {self.name}", "Choose another.")
 
     def fit(
         self, run: "Run", context: Context["LanguageModel"], folder: Path, start: Path | None, checkpoints: Path
