@@ -114,7 +114,7 @@ def over_versions(measure: Weighted, rows: pd.DataFrame, weights: np.ndarray) ->
     """
     scores = cube(rows)
     groups = scores.shape[1]
-    every_version = pd.DataFrame(np.vstack(scores.swapaxes(0, 1))).add_prefix("written ")
+    every_version = pd.DataFrame(np.vstack([scores[:, group] for group in range(groups)])).add_prefix("written ")
     every_version["label"] = np.tile(rows.label, groups)
     return measure(every_version, np.tile(weights, groups))
 

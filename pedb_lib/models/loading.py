@@ -116,13 +116,22 @@ def dtype_for(source: ModelSource) -> str:
 
 
 @contextmanager
+def without_warnings() -> Iterator[None]:
+    """Keep transformers from warning of BERT's unused pooler. pedb checks the weights that it loads by itself."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+@contextmanager
 def loading(source: ModelSource) -> Iterator[tuple[str, LoadingOptions]]:
     """Yield the location and options that every `from_pretrained` takes, and turn its failures into one message."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # it warns about BERT's unused pooler; pedb checks for missing weights
     try:
         screen(source)
-        with TemporaryDirectory(prefix="pedb-") as scratch:
+        with without_warnings(), TemporaryDirectory(prefix="pedb-") as scratch:
             options = LoadingOptions(revision=source.revision, trust_remote_code=source.trusts_code)
             yield _location(source, scratch), options
     except (OSError, ValueError, SafetensorError) as error:
@@ -130,8 +139,6 @@ def loading(source: ModelSource) -> Iterator[tuple[str, LoadingOptions]]:
             raise needs_own_code(source) from None
         offline_note = " (PEDB_OFFLINE has turned downloads off)" if is_offline() else ""
         raise UnavailableError(f"Cannot load {source.location}{offline_note}: {explain(error)}") from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
 
 
 def _location(source: ModelSource, scratch: str) -> str:

@@ -89,7 +89,7 @@ def is_selected(scores: np.ndarray, share: float | None) -> np.ndarray:
 def _flips(score: Score, share: float | None) -> float:
     _, rows = _swapped(score)
     selected = is_selected(task_metrics.cube(rows), share)
-    differs = selected.any(1) & ~selected.all(1)  # (texts, outputs)
+    differs: np.ndarray = selected.max(1) != selected.min(1)  # (texts, outputs)
     return 100 * float(differs.any(1).mean() if share is None else differs.mean(0).max())
 
 

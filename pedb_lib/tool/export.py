@@ -100,8 +100,11 @@ def _check_export(code: str, kind: str, expected: Expected, run: Run) -> bool:
     """Load the export as its card says, and see that it is the model that was scored. Say whether its cache works."""
     import torch
 
+    from pedb_lib.models.loading import without_warnings
+
     loaded = ModuleType("export")
-    exec(code, vars(loaded))
+    with without_warnings():
+        exec(code, vars(loaded))
     model = loaded.model
     uses_cache = True
     with torch.no_grad():
