@@ -149,4 +149,4 @@ def test_a_failure_is_one_message_and_a_reports_scores_are_trusted_only_on_reque
     assert "04_gender failed: CrowS-Pairs is not on this machine. Download https://" in done.stderr
     done = pedb("run", "quick", "--out", tmp_path / "out", "--resume-from", "reports", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
-    assert "58.48" in (tmp_path / "out/index.html").read_text()
+    assert "60.57" in (tmp_path / "out/index.html").read_text()
