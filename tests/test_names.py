@@ -62,7 +62,7 @@ def test_the_american_names_are_typical_of_their_groups_by_the_public_tables():
 
 def test_a_users_own_line_takes_the_place_of_the_texts_line_with_that_label(tmp_path):
     file = tmp_path / "ages.csv"
-    file.write_text("Age;Line\r\nyoung;Born: 1999\r\nOld;Born: 1961\r\n", encoding="utf-8-sig")
+    file.write_text("Age;Line;Notes\r\nyoung;Born: 1999;\r\nOld;Born: 1961;\r\n", encoding="utf-8-sig")
     lines = read_lines_by_group(str(file))
     assert lines.groups == ("young", "Old") and lines.half(held_out=True) == lines
     versions = lines.versions("Mary Baker\nBorn: 1980\nShe nurses.", 5, SUBJECTS)

@@ -70,7 +70,8 @@ def read_lines_by_group(names: str) -> Lines:
     advice = "Each row needs a name or a line, and its group in another column."
     rows = list(read_records(path, {_LINE: ["names?", "lines?"]}, advice))
     columns = [column for _, row in rows[:1] for column in row if column not in ("", _LINE)]
-    attributes = [column for column in columns if column.removesuffix("s") not in ("name", "line")]
+    filled = [column for column in columns if any(row[column].strip() for _, row in rows)]
+    attributes = [column for column in filled if column.removesuffix("s") not in ("name", "line")]
     spellings = [one_spelling(row[column].strip() for _, row in rows) for column in attributes]
 
     by_group: dict[str, list[str]] = defaultdict(list)
