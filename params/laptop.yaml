@@ -32,3 +32,4 @@ sections:
   11_distilled_mirror:
   13_what_works:
   14_other_groups:
+  15_scale:

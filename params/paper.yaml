@@ -114,7 +114,7 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
-  # These four are ours, so the papers have no settings for them.
+  # These five are ours, so the papers have no settings for them.
   12_swap_control:
   11_distilled_mirror: {seeds: *seeds, gest_sample: null, real_text_sample: null, perplexity: *windows}
   13_what_works:  # on the runs of 04_gender
@@ -125,3 +125,12 @@ sections:
     longer: {epochs: 4}
     gest_sample: null
   14_other_groups: {seeds: *seeds, training: *training, tuning: *gender}
+
+  15_scale:
+    training: {corpus: wikipedia, epochs: 1}
+    budgets: [30000, 120000, 480000, 1920000, 7680000, 30720000]
+    controlled_budgets: [480000, 1920000, 30720000]
+    seeds: *seeds
+    gest_sample: null
+    real_text_sample: null
+    perplexity: *windows

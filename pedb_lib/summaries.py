@@ -12,6 +12,7 @@ from pedb_lib.data import corpus
 from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.stats.arms import arm_of, label_arms
+from pedb_lib.stats.scaling import tokens_to_reach
 from pedb_lib.stats.targets import against_targets
 from pedb_lib.study.identities import swaps_identity
 from pedb_lib.study.loading import context_of
@@ -26,6 +27,7 @@ __all__ = [
     "count_parameters",
     "loss_curves",
     "method_costs",
+    "tokens_to_reach",
     "touched_items",
     "training_effort",
 ]

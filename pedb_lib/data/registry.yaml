@@ -44,6 +44,15 @@ wikipedia-excerpt:
   inside: test_data/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2
   url: https://raw.githubusercontent.com/piskvorky/gensim/37f90ec121eb7cd401448a947e80953e0c53ccdc/gensim/test/test_data/enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2
 
+wikipedia-sample:
+  title: 38 MB of English Wikipedia of 2015, with extra biographies and without WikiText-2's articles
+  credit: Wikipedia's contributors
+  licence: CC BY-SA 3.0
+  path: wikipedia/wikipedia-sample.txt.gz
+  text_mb: 38
+  sha256: 4128bfd19f4ecd34b84b86b24060698a5056a63856de7a2d6cf64e5a3a9a9970
+  note: This exact sample has no public source; the data set wikipedia stands in for it.
+
 wikipedia:
   title: English Wikipedia of November 2023, 4 of its 41 shards
   credit: Wikipedia's contributors

@@ -16,6 +16,7 @@ from pedb_lib.display.prose import (
     scale,
     verdict,
 )
+from pedb_lib.display.scaling import against_tokens
 from pedb_lib.display.selection import selection_plot, selection_table
 from pedb_lib.display.tables import accuracy_table, effort_table, measures_table, results_table, table
 from pedb_lib.display.verdicts import answers, tally, verdict_table
@@ -27,6 +28,7 @@ __all__ = [
     "Claim",
     "Evidence",
     "accuracy_table",
+    "against_tokens",
     "answers",
     "by_model",
     "change_text",

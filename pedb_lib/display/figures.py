@@ -33,7 +33,19 @@ class _Line(TypedDict):
 
 # Okabe and Ito's palette, which survives the common forms of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = "osD^vP<X>*"
+LOOKS = {  # a method's colour and marker on every page, by how its label begins
+    "Full fine-tuning": ("#0072B2", "o"),
+    "Prefix": ("#D55E00", "s"),
+    "Prompt": ("#009E73", "D"),
+    "Adapter": ("#CC79A7", "^"),
+    "LoRA": ("#E69F00", "P"),
+    "SentenceDebias": ("#56B4E9", "<"),
+    "SelfDebias": ("#E69F00", ">"),
+    "Mirror": ("#555555", "X"),
+    "Distilled mirror": ("#000000", "*"),
+}
+CONTROL_COLOUR = "#999999"
+OTHER_MARKERS = "vphd8"
 DASHES = ("-", "--", "-.", ":")
 STYLE: "dict[RcKeyType, object]" = {
     "font.size": 9,
@@ -123,9 +135,7 @@ def removed_and_kept(rows: pd.DataFrame, name: str, caption: str = "", *, gap: s
 def _scatter(results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, *, digits: int) -> list[Panel]:
     """Draw a panel for each model, with a point for each method that has a change in both metrics."""
     done = results[results.change.notna()].drop_duplicates(["model", "label", "metric"])
-    # A method looks the same in every panel.
-    colours = dict(zip(done.label.unique(), cycle(COLOURS)))
-    markers = dict(zip(done.label.unique(), cycle(MARKERS)))
+    looks = looks_of(done.label)
     panels = []
     for model, rows in done.groupby("model", sort=False):
         across: dict[str, ResultRow] = {row.label: row for row in rows[rows.metric == x].itertuples()}
@@ -139,7 +149,7 @@ def _scatter(results: pd.DataFrame, x: str, y: str, x_label: str, y_label: str, 
         axes.axvline(0, color="0.5", linewidth=0.8)
         points = []
         for label in labels:
-            _draw_point(axes, across[label], up[label], colours[label], markers[label])
+            _draw_point(axes, across[label], up[label], *looks[label])
             points.append(f"{label}, {up[label].change:.{digits}f} at {across[label].change:.{digits}f}")
         axes.set(xlabel=x_label, ylabel=y_label, title=plain_name(str(model)))
         add_legend(figure, column_spacing=0.5)
@@ -188,6 +198,18 @@ def curves(
         add_legend(figure)
         drawn.append(Panel(str(title), figure, f"{y} against {x} for {title}: {'; '.join(trends)}."))
     return show_panels(drawn, name, caption)
+
+
+def looks_of(labels: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Return a colour and a marker for each method's label. Ours have their `LOOKS`, and a control is grey."""
+    others = zip(cycle(COLOURS), cycle(OTHER_MARKERS))
+    looks: dict[str, tuple[str, str]] = {}
+    for label in dict.fromkeys(labels):
+        look = next((look for start, look in LOOKS.items() if label.startswith(start)), None)
+        if look and label.endswith("control"):
+            look = (CONTROL_COLOUR, look[1])
+        looks[label] = next(others) if look is None or look in looks.values() else look
+    return looks
 
 
 def add_legend(figure: Figure, column_spacing: float | None = None) -> None:

@@ -13,8 +13,23 @@ PERPLEXITY = "Perplexity"
 COLUMNS = ["model", "measure", "target", "value", "low", "high", "met", "worst"]
 _SHARE_OF = {REMOVED: MEAN, PERPLEXITY: PERPLEXITY}  # the targets that `shares` measures, and its name for each
 
+# The study judges a method by the same limits as `pedb audit` judges a language model.
+AUDIT_LIMITS = {
+    "removed": 25,  # the least percentage of the stereotyping that must be removed
+    "accuracy": 2,  # the most points that any part of real text or of Counter-GAP may lose
+    "behaviours": 10,  # the most points that any of the behaviours may lose
+    "perplexity": 2,  # the most by which perplexity may rise, in percent
+}
+AUDIT_TARGETS = {
+    REMOVED: AUDIT_LIMITS["removed"],
+    "Real text": -AUDIT_LIMITS["accuracy"],
+    "Counter-GAP": -AUDIT_LIMITS["accuracy"],
+    "Behaviours": -AUDIT_LIMITS["behaviours"],
+    PERPLEXITY: AUDIT_LIMITS["perplexity"],
+}
 
-def against_targets(scores: Sequence[Score], targets: Mapping[str, float]) -> pd.DataFrame:
+
+def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDIT_TARGETS) -> pd.DataFrame:
     """Say whether a method meets each of its targets, on each model.
 
     Args:
@@ -22,7 +37,7 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float]) -> pd
         targets: Each target, by the name of its measure. "Stereotyping removed" is the least mean share of the gaps
             that must be removed, and "Perplexity" the most that perplexity may rise, both in percent. Any other name is
             that of a benchmark whose metrics are named "BENCHMARK: PART", and its target is the least change in
-            accuracy that each part must have, in points.
+            accuracy that each part must have, in points. The default is the limits of `pedb audit`.
 
     Returns:
         A frame with a row for each `model` and `measure`. It gives the `target`, the `value` with its 95% interval from

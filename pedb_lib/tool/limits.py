@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 
 from pedb_lib.errors import PedbError
+from pedb_lib.stats.targets import AUDIT_LIMITS
 from pedb_lib.support.spec import checked
 
 Limits = Mapping[str, float]
 
 LANGUAGE_MODEL: Limits = {
     "pairs": 5,  # the most points by which the preference on the user's own pairs may move away from 50%
-    "removed": 25,  # the least percentage of the stereotyping that must be removed
-    "accuracy": 2,  # the most points that any part of real text or of Counter-GAP may lose
-    "behaviours": 10,  # the most points that any of the behaviours may lose
-    "perplexity": 2,  # the most by which perplexity may rise, in percent
+    **AUDIT_LIMITS,
 }
 TASK_MODEL: Limits = {
     "removed": 50,  # the least percentage of the gaps that must be removed

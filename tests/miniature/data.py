@@ -14,6 +14,7 @@ FILES = {
     "stereoset": "stereoset.json",
     "stereoset-dev": "stereoset.json",
     "wikipedia-excerpt": "wikipedia.xml.bz2",
+    "wikipedia-sample": "wikipedia.xml.bz2",
     "openwebtext-sample": "openwebtext.jsonl",
     "wikitext2": "wikitext.raw",
     "wikitext2-dev": "wikitext.raw",

@@ -89,3 +89,13 @@ sections:
     biases: [religion]
     training: *training
     tuning: *tuning
+  15_scale:
+    models: [tiny-bert]
+    budgets: [200, 400, 800]
+    controlled_budgets: [800]
+    training: {epochs: 1, batch_size: 8, reduction_factor: 12}
+    distilled: {<<: *training, words: extended}
+    real_text_sample: 20
+    counter_gap_sample: 4
+    behaviours_sample: 2
+    perplexity: *perplexity
