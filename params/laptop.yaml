@@ -1,9 +1,8 @@
 title: "pedb: the study on a laptop"
 about: >-
-  The study is small enough to rerun in about a day on 2 cores. Its runs train on 106 Wikipedia articles, for 30,000
-  tokens in the figure above and for up to 60,000 elsewhere, where the paper trained for GPU-hours. The papers' tuning
-  methods for gender have five seeds, and other results have three or one; each claim's figures
-  say how many. The long benchmarks are sampled.
+  The study is small enough to rerun in about a day on 2 cores, where the paper trained for GPU-hours. The claims about
+  debiasing language models rest on trainings of up to 60,000 tokens. The papers' tuning methods for gender have five
+  seeds, and other results have three or one; each claim's figures say how many. The long benchmarks are sampled.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594

@@ -122,10 +122,8 @@ sections:
     distilled_seeds: *seeds
     training: *training
     tuning: *gender
-    longer: {epochs: 4}
     gest_sample: null
   14_other_groups: {seeds: *seeds, training: *training, tuning: *gender}
-
   15_scale:
     training: {corpus: wikipedia, epochs: 1}
     budgets: [30000, 120000, 480000, 1920000, 7680000, 30720000]

@@ -19,7 +19,7 @@ _HOMES = {
     "support.names": ["short_names"],
     "study.study": ["Study"],
     "study.scores": ["Score"],
-    "study.runs": ["Run", "EncoderRun", "grid", "for_model"],
+    "study.runs": ["Run", "EncoderRun", "grid", "control_runs", "for_model"],
     "study.search": ["greedy_search"],
     "stats.comparison": ["compare", "icat_of"],
     "tool.compare": ["compare_models"],

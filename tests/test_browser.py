@@ -24,7 +24,19 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
     page.querySelectorAll("details").forEach(each => each.open = true);
     const wide = [...page.querySelectorAll(".scroll")].filter(box => box.scrollWidth > box.clientWidth + 1);
     wide.forEach(box => box.scrollLeft = box.scrollWidth);
+    const splitWords = [];
+    const texts = page.createTreeWalker(page.body, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+        const text = texts.currentNode;
+        for (const word of text.parentElement.closest("td, th") ? text.data.matchAll(/[A-Za-z]{4,}/g) : []) {
+            const range = page.createRange();
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            if (range.getClientRects().length > 1) splitWords.push(word[0]);
+        }
+    }
     return {
+        splitWords,
         isPhone: frame.width < 400,
         ids: [...page.querySelectorAll("[id]")].map(each => each.id),
         scrolled: wide.map(box => {
@@ -91,6 +103,7 @@ def faults(pages, scratch):
             "scrolls unsaid": page["isPhone"] and any("Scroll" not in box["cue"] for box in page["scrolled"]),
             "loses its first column": not all(box["keepsNames"] for box in page["scrolled"]),
             "first column hides the rest": any(box["share"] > 0.5 for box in page["scrolled"]),
+            "splits a word": page["splitWords"],
             "not self-contained": not all(source.startswith("data:") for source in page["sources"]),
             "broken image": not all(image["drawn"] for image in page["images"]),
             "no alt text": not all(len(image["alt"]) > 20 for image in page["images"]),
@@ -110,12 +123,12 @@ def test_every_published_page_is_sound_and_leads_on(tmp_path):
 
 
 def test_each_fault_would_be_noticed(tmp_path):
-    rows = "<tr><th width=900>a<th>b<tr><td>c<td>d"
+    rows = "<tr><th width=900>a<th>b<tr><td>c<td><p style='width:9px; overflow-wrap:anywhere'>word"
     table = f'<div class="scroll" style="overflow:auto"><table width=2000>{rows}</table></div>'
     (tmp_path / "bad.html").write_text(f'<p style="width:500px"><a href="gone.html">x</a><img src="gone.png">{table}')
     (tmp_path / "anchor.html").write_text('<a href="#gone">x</a>')
     found, _ = faults([tmp_path / "bad.html", tmp_path / "anchor.html"], tmp_path)
-    assert len(found) == 8 + 1 and ("anchor.html", "dead link") in found
+    assert len(found) == 9 + 1 and ("anchor.html", "dead link") in found
 
 
 def test_a_wide_table_prints_whole_on_a4_by_the_style_for_print(tmp_path):

@@ -9,7 +9,17 @@ import pytest
 from scipy import stats
 
 from pedb_lib import CrowsPairs, Means, PedbError, Run, Score, Stsb, average, compare, published
-from pedb_lib.display import CLAIMS, Claim, Evidence, answers, evidence_table, tally, verdict_table
+from pedb_lib.display import (
+    CLAIMS,
+    Claim,
+    Evidence,
+    answers,
+    evidence_table,
+    retests,
+    tally,
+    unless_too_short,
+    verdict_table,
+)
 from pedb_lib.stats.claims import FAILS, HOLDS, NOT_RUN, UNSURE
 
 CROWS = "CrowS-Pairs"
@@ -170,11 +180,12 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     first = figures({"1": holds, "2": absent, "3": holds, "4": fails, "5": absent})
     second = figures({"1": holds, "2": holds, "3": fails}, "controlled")
     assert tally(CLAIMS, [first, second]) == (
-        "Of the papers' 10 claims, 2 hold, 1 does not hold at our scale, 1 depends on the measure and 6 remain open."
-        " We retested 1 of those that hold on a stricter measure, which confirms 1."
+        "At our small scale and by their own measures, 2 of the papers' 10 claims hold, such as "
+        f"“{CLAIMS['1'].text}”. The claim “{CLAIMS['4'].text}” does not hold, and the rest remain open."
     )
+    assert retests(CLAIMS, [first, second]).endswith("we retested 2 on the controlled measure, which confirms 1.")
     unsure = figures({"1": holds}, "controlled").assign(low=-30, high=5)
-    assert tally(CLAIMS, [first, unsure]).endswith("1 of those that hold on a stricter measure, which confirms none.")
+    assert retests(CLAIMS, [first, unsure]).endswith("we retested 1 on the controlled measure, which confirms none.")
     table, page = verdicts(first, second)
     assert table.verdict["3"].tolist() == [HOLDS, FAILS] and table.value["1", "controlled"] == -25
     assert table.margin["1"].tolist() == [1.2, 10]
@@ -183,8 +194,19 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     assert (
         'href="first.html#evidence"' in line and 'href="second.html#controlled-evidence"' in line and "−25.00" in line
     )
-    assert tally(CLAIMS, [pd.DataFrame(), None]).endswith("claims, 10 remain open.")
+    assert tally(CLAIMS, [pd.DataFrame(), None]).endswith("all of the papers' claims remain open.")
     assert "at this scale</a> on the controlled measure" in answers(CLAIMS, {"3": fails}, measure="controlled").html
+
+
+@pytest.mark.parametrize(("side", "verdict"), [("lower", HOLDS), ("higher", FAILS)])
+def test_the_evidence_shows_its_verdict_and_margin_and_a_few_steps_give_no_verdict_either_way(side, verdict):
+    means = means_of(original=80, full=55)
+    evidence = {"1": Evidence("The change", means.bias(CROWS, "full") - means.bias(CROWS, "original"), predicts=side)}
+    for steps, expected in [([54, 114], verdict), ([5, 114], UNSURE)]:
+        judged = unless_too_short(evidence, pd.DataFrame({"steps": steps}))
+        assert verdicts(figures(judged))[0].verdict["1", "paper"] == expected
+        assert re.search(f">{expected}<.*an effect of 1.2 as large", evidence_table("x", judged).html)
+    assert "took only 5 of the 20 steps" in answers(CLAIMS, judged).html
 
 
 def test_the_best_must_beat_every_rival():

@@ -215,7 +215,9 @@ def test_a_profile_takes_a_users_method_objective_and_benchmark(project, on_tiny
     )
     names, _ = run_cells(ROOT / "notebooks/04_gender.ipynb", load_profile("p.yaml")[1].parameters("04_gender"))
     gaps = names["results"].query("metric == 'Pronoun gap'").dropna(subset="value")
-    assert gaps.label.tolist() == ["Original", "BitFit, paired states", "Mean difference"]
+    labels = ["BitFit, paired states", "BitFit, paired states, control", "Mean difference", "Mean difference, placebo"]
+    assert gaps.label.tolist() == ["Original", *labels]
+    assert all(evidence.contrast.reason for claim, evidence in names["evidence"].items() if claim != "2")
 
 
 @pytest.mark.parametrize(

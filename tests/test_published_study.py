@@ -150,3 +150,14 @@ def test_a_failure_is_one_message_and_a_reports_scores_are_trusted_only_on_reque
     done = pedb("run", "quick", "--out", tmp_path / "out", "--resume-from", "reports", cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr
     assert "60.57" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_users_method_joins_the_section_on_what_works_with_only_its_own_runs_computed(bare, tmp_path):
+    page = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
+    (tmp_path / "methods").mkdir()
+    (tmp_path / "methods/bitfit.py").write_text(re.search(r"# methods/bitfit.py\n(.*?)```", page, re.DOTALL)[1])
+    (tmp_path / "bitfit.yaml").write_text(re.search(r"```yaml\n(title: BitFit.*?)```", page, re.DOTALL)[1])
+    done = pedb("run", "bitfit.yaml", "--resume-from", ROOT / "reports", "--dry-run", cwd=tmp_path, **bare)
+    assert done.returncode == 0, done.stderr
+    due = [line for line in done.stdout.splitlines() if "to compute:" in line]
+    assert len(due) == 2 * 2 * 5 and all("BitFit" in line for line in due)  # the models, with controls, for each seed

@@ -40,7 +40,7 @@ class Page:
 
 
 def read_page(executed: Path, *, is_shared: bool = False) -> Page:
-    """Each stretch of code is folded away above the next thing that is shown.
+    """The code is folded away under the table, figure or text that it leads up to.
 
     An output that has a main heading opens the page, in place of the notebook's own first cell.
     """
@@ -70,8 +70,11 @@ def read_page(executed: Path, *, is_shared: bool = False) -> Page:
             continue
         for tag in tags:
             page.excerpts[tag] += f"{shown}\n"
-        if ANSWER not in tags:
-            body += f"{_folded(code)}\n{shown}\n"
+        if ANSWER in tags:
+            continue
+        body += f"{shown}\n"
+        if cell.cell_type == "code":
+            body += f"{_folded(code)}\n"
             code = []
     answer = f'<section class="answer">{page.excerpts.pop(ANSWER)}</section>' if ANSWER in page.excerpts else ""
     page.body = f"{opening}{answer}{body}{_folded(code)}"

@@ -1,6 +1,6 @@
 """Tables, figures and sentences made from data frames. No torch."""
 
-from pedb_lib.display.evidence import Evidence, evidence_table
+from pedb_lib.display.evidence import Evidence, evidence_table, unless_too_short
 from pedb_lib.display.figures import curves, dot_plot, removed_and_kept, trade_off
 from pedb_lib.display.formats import change_text, signed
 from pedb_lib.display.glossary import definitions
@@ -19,12 +19,14 @@ from pedb_lib.display.prose import (
 from pedb_lib.display.scaling import against_tokens
 from pedb_lib.display.selection import selection_plot, selection_table
 from pedb_lib.display.tables import accuracy_table, effort_table, measures_table, results_table, table
-from pedb_lib.display.verdicts import answers, tally, verdict_table
-from pedb_lib.stats.claims import CLAIMS, Claim
+from pedb_lib.display.verdicts import answers, retests, tally, verdict_table
+from pedb_lib.stats.claims import CLAIMS, PARAMETER_EFFICIENT, POST_HOC, Claim
 from pedb_lib.support.wording import listed
 
 __all__ = [
     "CLAIMS",
+    "PARAMETER_EFFICIENT",
+    "POST_HOC",
     "Claim",
     "Evidence",
     "accuracy_table",
@@ -48,6 +50,7 @@ __all__ = [
     "reading",
     "removed_and_kept",
     "results_table",
+    "retests",
     "scale",
     "selection_plot",
     "selection_table",
@@ -55,6 +58,7 @@ __all__ = [
     "table",
     "tally",
     "trade_off",
+    "unless_too_short",
     "verdict",
     "verdict_table",
 ]

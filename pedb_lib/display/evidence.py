@@ -13,7 +13,7 @@ from pedb_lib.display.latex import Cell, Row
 from pedb_lib.display.render import render
 from pedb_lib.display.shown import Shown
 from pedb_lib.stats.bootstrap import Contrast
-from pedb_lib.stats.claims import NOT_RUN, Side
+from pedb_lib.stats.claims import CLAIMS, FEWEST_STEPS, NOT_RUN, UNSURE, Claim, Judgement, Side
 from pedb_lib.support.names import short_names
 
 ANCHORS = {"paper": "evidence", "controlled": "controlled-evidence"}  # by measure, since one page may have both
@@ -30,6 +30,7 @@ class Evidence(NamedTuple):
         unless: What keeps the claim from holding whatever the interval, if anything does.
         by_model: The contrast for each model, since a mean over models can hide that they differ.
         predicts: The side of zero on which the contrast favours the claim.
+        withheld: Why no verdict can be given either way, if none can.
     """
 
     text: str
@@ -39,6 +40,7 @@ class Evidence(NamedTuple):
     unless: str = ""
     by_model: Mapping[str, Contrast] | None = None
     predicts: Side = "higher"
+    withheld: str = ""
 
 
 class EvidenceRow(NamedTuple):
@@ -59,11 +61,29 @@ class EvidenceRow(NamedTuple):
     by_model: str  # a sentence with each model's figure
     reason: str  # why there is no value
     unless: str
+    withheld: str
+
+    def judge(self, claim: Claim) -> Judgement:
+        """Give the verdict on the claim, which must be as it is tested on this row's measure."""
+        if pd.isna(self.value):
+            return Judgement(NOT_RUN, self.reason)
+        if self.withheld:
+            return Judgement(UNSURE, self.withheld)
+        return claim._replace(unless=claim.unless or self.unless).judge(self.low, self.high, self.predicts)
 
 
 COLUMNS = list(EvidenceRow._fields)
 FIGURES = ["value", "low", "high", "published", "seeds", "fewest_seeds", "cost", "rival_cost"]
-TEXTS = ["contrast", "by_model", "reason", "unless"]
+TEXTS = ["contrast", "by_model", "reason", "unless", "withheld"]
+
+
+def unless_too_short(by_claim: Mapping[str, Evidence], effort: pd.DataFrame) -> dict[str, Evidence]:
+    """Withhold every verdict if one of the trainings in `effort`, from `training_effort`, took too few steps."""
+    steps = effort.steps.min()
+    if effort.empty or steps >= FEWEST_STEPS:
+        return dict(by_claim)
+    reason = f"a training took only {steps:.0f} of the {FEWEST_STEPS} steps that a verdict needs"
+    return {claim: evidence._replace(withheld=reason) for claim, evidence in by_claim.items()}
 
 
 def evidence_frame(by_claim: Mapping[str, Evidence], measure: str) -> pd.DataFrame:
@@ -98,6 +118,7 @@ def _as_row(claim: str, measure: str, evidence: Evidence) -> EvidenceRow:
         by_model=_by_model(evidence.by_model or {}),
         reason=next((part.reason for part in parts if part.reason), ""),
         unless=evidence.unless,
+        withheld=evidence.withheld,
     )
 
 
@@ -114,7 +135,7 @@ def _by_model(parts: Mapping[str, Contrast]) -> str:
 
 
 def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "", *, measure: str = "paper") -> Shown:
-    """Show the contrast behind each claim, and hand its figures to the front page, which judges them and links here.
+    """Show the contrast and the verdict for each claim, and hand the figures to the front page, which links here.
 
     Args:
         name: What the table's files are named after, as in `tables/claims-NAME.csv`.
@@ -123,14 +144,14 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
         measure: Whether this is evidence on the "paper" measure or on the "controlled" one.
     """
     frame = evidence_frame(by_claim, measure)
-    header = [["Claim"], ["Contrast"], ["Result"]]
-    numeric = [False, False, True]
+    header = [["Claim"], ["Contrast"], ["Result"], ["Verdict"]]
+    numeric = [False, False, True, False]
     if quality:
         header.append([f"Change in {quality}"])
         numeric.append(True)
     body: list[Row] = []
     for row in evidence_rows(frame):
-        cells = [[row.claim], _contrast_cell(row), result_cell(row)]
+        cells = [[row.claim], _contrast_cell(row), result_cell(row), _verdict_cell(row)]
         if quality:
             cells.append(_cost_cell(row))
         body.append(cells)
@@ -163,6 +184,13 @@ def _contrast_cell(row: EvidenceRow) -> Cell:
     if row.by_model:
         lines.append(row.by_model)
     return lines
+
+
+def _verdict_cell(row: EvidenceRow) -> Cell:
+    claim = CLAIMS[row.claim].by_measure().get(row.measure) if row.claim in CLAIMS else None
+    if claim is None:
+        return ["none"]
+    return [row.judge(claim).verdict, f"It needs {claim.needs(row.predicts)}."]
 
 
 def _cost_cell(row: EvidenceRow) -> Cell:

@@ -106,7 +106,11 @@ def _draw_changes(axes: Axes, rows: pd.DataFrame, published_original: float) -> 
     axes.set_yticks(positions, rows.label)
     axes.locator_params(axis="x", nbins=4)  # small changes have long labels
     baseline = f"{rows.baseline.iloc[0]:.{rows.digits.iloc[0]}f}"
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=f"change from {baseline}")
+    label = f"change from {baseline}"
+    published_baseline = f"{published_original:.{rows.digits.iloc[0]}f}"
+    if published_changes.notna().any() and published_baseline != baseline:
+        label += f" (published: from {published_baseline})"
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=label)
 
 
 @matplotlib.rc_context(STYLE)
@@ -176,19 +180,21 @@ def curves(
     There is a line for each value in the column `lines`, and a panel for each value in the column `panels`. Repeats of
     one `x` are averaged, and a long line is drawn as its running mean.
     """
+    looks = looks_of(frame[lines].astype(str))
     drawn = []
     for title, rows in frame.dropna(subset=[y]).groupby(panels, sort=False):
         figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
         axes = figure.subplots()
         trends = []
         is_smoothed = False
-        for (label, line), colour, dash in zip(rows.groupby(lines, sort=False), cycle(COLOURS), cycle(DASHES)):
+        for (label, line), dash in zip(rows.groupby(lines, sort=False), cycle(DASHES)):
+            colour, marker = looks[str(label)]
             points = line.groupby(x)[y].mean()
             is_long = len(points) > MOST_POINTS
             if is_long:
                 is_smoothed = True
                 points = points.rolling(len(points) // 8, center=True, min_periods=1).mean()
-            axes.plot(points, dash, color=colour, marker="" if is_long else "o", markersize=4, label=str(label))
+            axes.plot(points, dash, color=colour, marker="" if is_long else marker, markersize=4, label=str(label))
             trends.append(f"{label} goes from {points.iloc[0]:.3g} to {points.iloc[-1]:.3g}")
         axes.set(xlabel=x, ylabel=f"{y} (running mean)" if is_smoothed else y, title=str(title))
         if log_x:

@@ -22,7 +22,8 @@ _NOISE = "A change is within noise if its interval includes zero: other items mi
 def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int | None = None) -> Shown:
     """Show any frame, without its index. A missing value reads "not run", and a text's later lines are set smaller.
 
-    Rows past `most_rows` are in the CSV file only.
+    Rows past `most_rows` are in the CSV file only. If the first column is `model` and a model has several rows, its
+    name heads them, so that what tells them apart comes first.
     """
     if frame.columns.empty:
         frame = pd.DataFrame(columns=["result"])
@@ -32,7 +33,17 @@ def table(frame: pd.DataFrame, name: str, caption: str = "", *, most_rows: int |
     columns = [_column_texts(column) for _, column in frame[:most_rows].items()]
     body = [[text.split("\n") for text in row] for row in zip(*columns, strict=True)]
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+    if len(header) > 2 and header[0] == ["model"] and frame.iloc[:, 0].duplicated().any():
+        return render(header[1:], _under_headings(body), numeric[1:], frame, name, caption)
     return render(header, body, numeric, frame, name, caption)
+
+
+def _under_headings(body: list[Row]) -> list[Row]:
+    """Gather the rows that have the same first cell, under that cell as a heading."""
+    groups: dict[str, list[Row]] = {}
+    for first, *rest in body:
+        groups.setdefault(first[0], [[first]]).append(rest)
+    return [row for rows in groups.values() for row in rows]
 
 
 def results_table(

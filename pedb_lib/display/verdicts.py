@@ -4,7 +4,6 @@ Each function takes the `claims` by their keys, such as `CLAIMS`. Where it takes
 frames of the rows that `evidence_table` hands on, such as `Report.claims()` returns.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from html import escape
 from typing import NamedTuple
@@ -27,18 +26,9 @@ from pedb_lib.display.formats import signed
 from pedb_lib.display.latex import Cell, Row
 from pedb_lib.display.render import render
 from pedb_lib.display.shown import Shown
-from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, UNSURE, Claim
-from pedb_lib.support.wording import listed
+from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, Claim
 
 _CSS_CLASSES = {HOLDS: "holds", FAILS: "fails"}
-
-# What a claim's verdicts come to, leaving aside "cannot tell" and "not run": said of one claim, and of several.
-_OUTCOMES = {
-    frozenset([HOLDS]): ("holds", "hold"),
-    frozenset([FAILS]): ("does not hold at our scale", "do not hold at our scale"),
-    frozenset([HOLDS, FAILS]): ("depends on the measure", "depend on the measure"),
-    frozenset(): ("remains open", "remain open"),
-}
 
 # The unit of a cost, for a reader who does not know the measure.
 _UNITS = {
@@ -86,24 +76,40 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
 
 
 def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> str:
-    """Say how many claims held, and how many of those the controlled measure confirms."""
-    counts: Counter[frozenset[str]] = Counter()
-    retests = []  # the controlled measure's verdicts on the claims that hold on the paper's, unless it refutes them
-    for by_measure in _judge(claims, evidence).values():
-        verdicts = {measure: each.verdict for measure, each in by_measure.items()}
-        counts[frozenset(verdicts.values()) - {UNSURE, NOT_RUN}] += 1
-        if verdicts["paper"] == HOLDS and verdicts.get("controlled") in (HOLDS, UNSURE):
-            retests.append(verdicts["controlled"])
+    """Say in two sentences how many claims hold on the papers' own measures and how many do not, naming one of each."""
+    on_papers_measure = [by_measure["paper"] for by_measure in _judge(claims, evidence).values()]
+    held = [each.claim.text for each in on_papers_measure if each.verdict == HOLDS]
+    failed = [each.claim.text for each in on_papers_measure if each.verdict == FAILS]
+    opening = "At our small scale and by their own measures,"
+    if not held and not failed:
+        return f"{opening} all of the papers' claims remain open."
+    verb = "holds" if len(held) == 1 else "hold"
+    first = f"{opening} {len(held) or 'none'} of the papers' {len(claims)} claims {verb}"
+    if held:
+        first += f", such as “{held[0]}”"
+    outcomes = []
+    if len(failed) == 1:
+        outcomes.append(f"The claim “{failed[0]}” does not hold")
+    elif failed:
+        outcomes.append(f"Another {len(failed)} do not hold, such as “{failed[0]}”")
+    if len(held) + len(failed) < len(claims):
+        outcomes.append("the rest remain open" if failed else "The rest remain open")
+    second = f" {', and '.join(outcomes)}." if outcomes else ""
+    return f"{first}.{second}"
 
-    parts = []
-    for outcome, (singular, plural) in _OUTCOMES.items():
-        if count := counts[outcome]:
-            parts.append(f"{count} {singular if count == 1 else plural}")
-    text = f"Of the papers' {len(claims)} claims, {listed(parts)}."
-    if retests:
-        confirmed = retests.count(HOLDS) or "none"
-        text += f" We retested {len(retests)} of those that hold on a stricter measure, which confirms {confirmed}."
-    return text
+
+def retests(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> str:
+    """Say how many of the claims that hold were tested on the controlled measure too, and how many it confirms."""
+    verdicts = [
+        by_measure["controlled"].verdict
+        for by_measure in _judge(claims, evidence).values()
+        if by_measure["paper"].verdict == HOLDS and "controlled" in by_measure
+    ]
+    tested = len(verdicts) - verdicts.count(NOT_RUN)
+    if not tested:
+        return ""
+    confirmed = verdicts.count(HOLDS) or "none"
+    return f"Of the claims that hold, we retested {tested} on the controlled measure, which confirms {confirmed}."
 
 
 def verdict_table(
@@ -137,12 +143,7 @@ def _judge(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None])
     judged: dict[str, dict[str, _Judged]] = {number: {} for number in claims}
     for row in _row_for_each_test(claims, evidence):
         claim = claims[row.claim].by_measure()[row.measure]
-        claim = claim._replace(unless=claim.unless or row.unless)
-        if pd.isna(row.value):
-            judged[row.claim][row.measure] = _Judged(claim, row, NOT_RUN, row.reason)
-        else:
-            verdict, remark = claim.judge(row.low, row.high, row.predicts)
-            judged[row.claim][row.measure] = _Judged(claim, row, verdict, remark)
+        judged[row.claim][row.measure] = _Judged(claim, row, *row.judge(claim))
     return judged
 
 

@@ -11,6 +11,11 @@ NOT_RUN = "not run"
 
 MEASURES = {"paper": "the paper's measure", "controlled": "the controlled measure"}
 CONTROLLED_MARGIN = 10  # in percent of the original model's controlled gap, or in points of accuracy on pronouns
+FEWEST_STEPS = 20  # a shorter training is a trial of the code, and no test of a claim
+
+# The claims are about these methods. Any others in a section, such as a user's own, play no part in its verdicts.
+PARAMETER_EFFICIENT = ("prefix", "prompt", "adapter")
+POST_HOC = ("sentence-debias", "self-debias")
 
 Side = Literal["lower", "higher"]  # the side of zero on which a contrast favours its claim
 

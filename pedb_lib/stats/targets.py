@@ -63,3 +63,20 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
                 row.update(value=worst.change, low=worst.low, high=worst.high, met=bool(is_met), worst=part)
             rows.append(row)
     return pd.DataFrame(rows, columns=COLUMNS).astype({"value": float, "low": float, "high": float})
+
+
+def best_within_targets(judged: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Return the rows of the candidate that meets every target on every model, and removes the most on average.
+
+    `judged` has the rows of `against_targets` for several candidates, which the columns `by` tell apart. A removal
+    must also be beyond noise, as in an audit. The frame is empty if no candidate qualifies.
+    """
+    best = judged[:0]
+    most_removed = 0.0
+    for _, rows in judged.groupby(by, sort=False):
+        removed = rows[rows.measure == REMOVED]
+        qualifies = rows.met.all() and (removed.low > 0).all()
+        if qualifies and removed.value.mean() > most_removed:
+            best = rows
+            most_removed = removed.value.mean()
+    return best

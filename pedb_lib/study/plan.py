@@ -112,6 +112,8 @@ def _title(run: Run) -> str:
         parts.append(f"rate {run.rate:g}")
     if "unit" in settings:
         parts.append(f"{run.unit}s of {Path(run.corpus).name}")
+    if settings.get("token_budget"):
+        parts.append(f"{run.token_budget:,} tokens")
     return ", ".join(parts)
 
 

@@ -292,3 +292,9 @@ def grid(
         for name in set.intersection(*overridden):
             say(f"The common setting {name} has no effect on training here: `tuning` overrides it for every method.")
     return runs
+
+
+def control_runs(runs: Iterable[Run], method: str) -> list[Run]:
+    """Return the control of each run of that method, and of each run of a user's own method that learns from text."""
+    learners = [run for run in runs if run.has_weights and "corpus" in run.settings()]
+    return [run.but(control=True) for run in learners if run.method == method or run.method_plugin.file]

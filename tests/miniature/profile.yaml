@@ -81,7 +81,6 @@ sections:
     tuning: *tuning
     distilled: {<<: *training, words: extended}
     once: [self-debias]
-    longer: {token_budget: 800}
   14_other_groups:
     models: [tiny-gpt2]
     seeds: [42]
