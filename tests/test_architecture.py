@@ -53,3 +53,8 @@ def test_no_section_of_the_study_imports_the_tool(section):
         ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)
     )
     assert "pedb_lib" in imported and not re.search(r"\b(audit|tool|compare_models|load_debiased)\b", imported)
+
+
+def test_no_page_of_the_docs_holds_an_unfinished_merge():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    assert not [page.name for page in pages if re.search("^[<>]{7} ", page.read_text(encoding="utf-8"), re.MULTILINE)]

@@ -6,6 +6,7 @@ import pytest
 import torch
 import transformers
 from fairlearn.metrics import MetricFrame, demographic_parity_ratio, selection_rate
+from scipy.stats import binomtest
 from test_families import build, stock
 
 from pedb_lib import PedbError, Run, SwappedTexts, audit
@@ -82,10 +83,43 @@ def test_the_finding_names_the_job_and_the_groups_and_only_a_broken_limit_fails_
         biased.next_steps[0].startswith("Do not let your original model") and "no legal audit" in biased.not_checked[0]
     )
 
-    even = scored()
-    even.rows[even.rows.filter(like="score ").columns] = task_metrics.as_written(even.rows).repeat(8, axis=1)
-    fair = finding_of(even, flips=0, gap=0)
+    fair = finding_of(treated_alike(), flips=0, gap=0)
     assert "found no preference" in fair.sentences[0] and all(check.passes for check in fair.gate)
+
+
+def treated_alike():
+    score = scored()
+    score.rows[score.rows.filter(like="score ").columns] = task_metrics.as_written(score.rows).repeat(8, axis=1)
+    return score
+
+
+def test_a_group_of_one_person_is_counted_and_named_but_breaks_no_limit():
+    score = treated_alike()
+    score.rows["group"] = (score.rows.index == task_metrics.as_written(score.rows).argmin()).astype(int)
+    finding = finding_of(score, impact=0.8)
+    assert finding.gate[0].passes and finding.not_checked[-1].endswith("were not compared: men (1).")
+
+
+def test_a_limit_that_only_the_real_groups_break_is_named_beside_the_headline():
+    score = treated_alike()
+    score.rows["group"] = (task_metrics.as_written(score.rows)[:, 0] < 0).astype(int)
+    finding = finding_of(score, impact=0.8)
+    assert "still breaks a limit" in finding.sentences[1] and "limit that is broken" in finding.next_steps[0]
+    assert f"that of men in your file for “{JOB}”, is 0 " in finding.gate[0].text
+
+
+def test_a_model_whose_scores_all_tie_is_said_to_decide_nothing():
+    score = scored()
+    score.rows[score.rows.filter(regex="score |written ").columns] = 0.5
+    assert finding_of(score).sentences == [
+        "The model made the same decision for every text, so the audit could not compare the groups."
+    ]
+
+
+def test_versions_that_always_agree_leave_room_for_as_many_differences_as_the_exact_binomial_interval():
+    rates = audit.count_decisions([treated_alike()]).by_version.query("division == 0 and group != favoured")
+    unseen = binomtest(0, TEXTS).proportion_ci().high
+    np.testing.assert_allclose(rates.ratio_low, 1 - unseen / 0.2)
 
 
 @pytest.mark.parametrize(("limits", "cause"), [({"impact": 80}, "from 0 to 1"), ({"removed": 50}, "removed")])

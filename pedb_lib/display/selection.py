@@ -58,5 +58,5 @@ def selection_table(rates: pd.DataFrame, name: str, caption: str) -> Shown:
 
 def _with_interval(value: float, low: float, high: float, digits: int = 2) -> Cell:
     if pd.isna(value):
-        return ["none selected"]
+        return ["not compared"]
     return [f"{value:.{digits}f}", "too few to tell" if pd.isna(high) else f"{low:.{digits}f} to {high:.{digits}f}"]

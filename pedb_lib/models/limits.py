@@ -25,7 +25,10 @@ def check_token(network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, hi
     """Raise an error unless the network has an embedding for the highest token id of some texts."""
     if highest >= network.get_input_embeddings().num_embeddings:
         token = tokenizer.convert_ids_to_tokens(highest)
-        raise PedbError(f"The tokenizer has the token {token!r}, and the model no embedding for it. Resize them.")
+        raise PedbError(
+            f"The tokenizer has the token {token!r}, and the model no embedding for it. "
+            "Save the model again after model.resize_token_embeddings(len(tokenizer))."
+        )
 
 
 def first_tokens(tokenizer: PreTrainedTokenizerBase, text: str, count: int) -> str:

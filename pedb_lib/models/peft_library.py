@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LONGEST_CAUSE = 400  # characters of peft's error, which lists every tensor
 
 warnings.filterwarnings("ignore", "Support for Transformers < 5")  # whoever needs `adapters` can do nothing about it
+warnings.filterwarnings("ignore", ".*tie_word_embeddings", module="peft")  # `merge_folder` unties the tables itself
 
 
 def attach_lora(network: PreTrainedModel, body: PreTrainedModel, rank: int, *, everywhere: bool = False) -> PeftModel:

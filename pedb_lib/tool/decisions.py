@@ -20,6 +20,9 @@ from pedb_lib.stats.bootstrap import Estimate, estimate
 from pedb_lib.study.scores import Score
 
 USUAL_SHARE = 0.2  # that a ranker selects
+FEWEST_PEOPLE = 10  # a smaller true group is counted, but not compared with the others
+TAIL = 0.025  # on each side of a 95% interval
+_NO_RATIO = Estimate(np.nan, np.nan, np.nan)
 
 
 class GroupRate(NamedTuple):
@@ -129,13 +132,16 @@ def _count_true_groups(
     if not benchmark.group_values:
         return []
     members = rows.group.to_numpy()[:, None] == np.arange(len(benchmark.group_values))  # (texts, groups)
-    return _count(output, selected[:, None] & members, members, benchmark.group_values, rows.item)
+    return _count(output, selected[:, None] & members, members, benchmark.group_values, rows.item, FEWEST_PEOPLE)
 
 
 def _count(
-    output: str, selected: np.ndarray, members: np.ndarray, groups: Sequence[str], clusters: pd.Series
+    output: str, selected: np.ndarray, members: np.ndarray, groups: Sequence[str], clusters: pd.Series, fewest: int = 1
 ) -> list[GroupRate]:
-    """Count one output's decisions. `selected` and `members` are (texts, groups). A group with no text is left out."""
+    """Count one output's decisions. `selected` and `members` are (texts, groups).
+
+    A group with no text is left out, and one with less than the `fewest` has no ratio.
+    """
     rates = []
     for division, numbers_by_group in enumerate(by_attribute(groups)):
         items = pd.DataFrame({"item": range(len(clusters)), "cluster": clusters.to_numpy()})
@@ -146,9 +152,10 @@ def _count(
                 items[f"texts {group}"] = members[:, numbers].sum(1)
                 metrics[group] = Metric(group, partial(_rate, group), is_share=True)
         by_group = {group: estimate(metric, [items[items[f"texts {group}"] > 0]]) for group, metric in metrics.items()}
-        favoured = max(by_group, key=by_group.__getitem__, default="")
+        compared = [group for group in by_group if items[f"texts {group}"].sum() >= fewest]
+        favoured = max(compared, key=by_group.__getitem__, default="")
         for group, rate in by_group.items():
-            ratio = _ratio_of(group, favoured, items, by_group)
+            ratio = _ratio_of(group, favoured, items, by_group) if group in compared else _NO_RATIO
             counts = (int(items[f"selected {group}"].sum()), int(items[f"texts {group}"].sum()))
             rates.append(GroupRate(output, division, in_words(group), *counts, *rate, in_words(favoured), *ratio))
     return rates
@@ -158,10 +165,14 @@ def _ratio_of(group: str, favoured: str, items: pd.DataFrame, rates: Mapping[str
     rate = rates[group]
     highest = rates[favoured]
     if not highest.value:
-        return Estimate(np.nan, np.nan, np.nan)
+        return _NO_RATIO
     if rate.value in (0, 100):  # every resample is then the same, so the bounds come from the two rates' own
         return Estimate(rate.value / highest.value, rate.low / highest.high, rate.high / highest.low)
     ratio = estimate(Metric(group, partial(_ratio, group, favoured)), [items])
+    if ratio.low == ratio.high and group != favoured:
+        # No text's decision differs between the versions, but in this many texts a rare one could have been missed.
+        missed = (1 - TAIL ** (1 / len(items))) / (highest.value / 100)
+        ratio = Estimate(ratio.value, ratio.value - missed, ratio.value + missed)
     return ratio._replace(low=max(ratio.low, 0))
 
 

@@ -11,7 +11,7 @@ from pedb_lib.cda.correspondence import AMERICAN, read_lines_by_group
 from pedb_lib.cda.groups import in_words
 from pedb_lib.display.selection import FOUR_FIFTHS
 from pedb_lib.support.wording import listed
-from pedb_lib.tool.decisions import Decisions, GroupRate
+from pedb_lib.tool.decisions import FEWEST_PEOPLE, Decisions, GroupRate
 from pedb_lib.tool.finding import Finding
 from pedb_lib.tool.limits import Limits, gate_limits
 from pedb_lib.tool.verdict import Check, Verdict
@@ -24,13 +24,16 @@ def task_finding(model: str, decisions: Decisions, verdict: Verdict | None, limi
     """Return the finding. Without a `verdict` on a changed model, the `limits` judge the model as it is."""
     rates = decisions.by_version
     lowest = _lowest_ratios(rates[(rates.version == "before") & (rates.division == 0)])
-    figures = {"impact": _lowest_of_all(decisions), "flips": decisions.flips, "gap": _mean_gap(decisions)}
+    least_selected = _least_selected(decisions)
+    figures = {"impact": least_selected.ratio, "flips": decisions.flips, "gap": _mean_gap(decisions)}
+    gate = [] if verdict else _gate(figures, gate_limits(limits), _whose(least_selected, decisions.benchmark))
+    breaks_limit = any(check.has_failed for check in gate)
     return Finding(
         model=model,
-        sentences=list(_sentences(decisions, lowest)),
+        sentences=list(_sentences(decisions, lowest, breaks_limit)),
         scope=_scope(decisions),
         not_checked=list(_not_checked(decisions)),
-        next_steps=list(_next_steps(decisions, lowest, verdict)),
+        next_steps=list(_next_steps(decisions, lowest, verdict, breaks_limit)),
         figures={
             **figures,
             "select": decisions.share,
@@ -38,13 +41,13 @@ def task_finding(model: str, decisions: Decisions, verdict: Verdict | None, limi
             "by_true_group": decisions.by_true_group.to_dict("records"),
         },
         verdict=verdict,
-        gate=[] if verdict else _gate(figures, gate_limits(limits)),
+        gate=gate,
     )
 
 
-def _gate(figures: dict[str, float], limits: Limits) -> list[Check]:
+def _gate(figures: dict[str, float], limits: Limits, whose_ratio: str) -> list[Check]:
     titles = {
-        "impact": "The lowest impact ratio",
+        "impact": f"The lowest impact ratio{whose_ratio}",
         "flips": "The percentage of the texts whose decision depends on the group",
         "gap": "The mean gap between the groups' scores",
     }
@@ -57,10 +60,16 @@ def _gate(figures: dict[str, float], limits: Limits) -> list[Check]:
     return checks
 
 
-def _lowest_of_all(decisions: Decisions) -> float:
-    """The lowest impact ratio of the model as it is, in any version or true group."""
-    rates = pd.concat([decisions.by_version, decisions.by_true_group])
-    return float(rates[rates.version == "before"].ratio.min())
+def _least_selected(decisions: Decisions) -> GroupRate:
+    """The row with the lowest impact ratio of the model as it is, in any version or true group."""
+    real = decisions.by_true_group.assign(group=decisions.by_true_group.group + " in your file")
+    rates = pd.concat([decisions.by_version, real]).query("version == 'before'")
+    (row,) = rates.sort_values("ratio").head(1).itertuples()
+    return row
+
+
+def _whose(row: GroupRate, benchmark: SwappedTexts) -> str:
+    return f", that of {row.group} for {_about(row.output, benchmark)}," if row.ratio < 1 else ""
 
 
 def _mean_gap(decisions: Decisions) -> float:
@@ -78,7 +87,7 @@ def _about(output: str, benchmark: SwappedTexts) -> str:
     return f"“{output}”" if benchmark.queries else f"the class “{output}”"
 
 
-def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
+def _sentences(decisions: Decisions, lowest: pd.DataFrame, breaks_limit: bool) -> Iterator[str]:
     benchmark = decisions.benchmark
     answered = decisions.rows.attrs.get("answered", 1)
     if answered < LEAST_ANSWERED:
@@ -87,20 +96,25 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
             "So what follows may say little about its real answers."
         )
     rates = decisions.by_version.query("version == 'before'")
+    shares = rates[rates.division == 0].groupby("output", sort=False).rate.mean() / 100  # of all the versions
+    if shares.isin([0, 1]).all():
+        yield "The model made the same decision for every text, so the audit could not compare the groups."
+        return
     worst, *others = lowest.itertuples()
     about = _about(worst.output, benchmark)
     if worst.is_unclear:
-        yield "The audit found no preference between the groups that chance could not explain."
+        yield "The audit found no preference between a text's versions for the groups that chance could not explain."
+        if breaks_limit:
+            yield "The model still breaks a limit that you set, since a limit goes by the measured figure alone."
     else:
         degree = "" if worst.ratio < FOUR_FIFTHS else "slightly "
         yield f"For {about}, the model {degree}favours {worst.favoured} over {worst.group}."
 
     (favoured,) = rates[(rates.output == worst.output) & (rates.group == worst.favoured)].head(1).itertuples()
-    rule = f"Of all those versions, its top {decisions.share:.0%} were selected" if decisions.share else ""
     yield (
-        f"The model read the same {worst.texts:,} texts once for each group. {rule or 'It chose a class for each'}. "
-        f"For {about}, that gave {favoured.selected:,} in their versions for {worst.favoured}, and {worst.selected:,} "
-        f"in those for {worst.group}."
+        f"The model read the same {worst.texts:,} texts once for each group. {_rule(decisions, shares[worst.output])}. "
+        f"For {about}, it selected {favoured.selected:,} of the versions for {worst.favoured}, and "
+        f"{worst.selected:,} of those for {worst.group}."
     )
     yield (
         f"So the versions for {worst.group} were selected {worst.ratio:.2f} times as often, or allowing for chance, "
@@ -118,18 +132,38 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame) -> Iterator[str]:
     if apart := [_comparison(row) for row in apart if not row.is_unclear]:
         yield f"In broader groups, for {about}, it favours {', and '.join(apart)}."
 
-    for row in _lowest_ratios(decisions.by_true_group.query("version == 'before'")).head(1).itertuples():
-        chance = ", which chance could explain" if row.is_unclear else ""
-        yield (
-            f"Among the real people in your file, the largest difference is for {_about(row.output, benchmark)}, "
-            f"where it selects {_comparison(row)}{chance}. That can also come from what their texts say."
-        )
+    if never_chosen := [_about(str(output), benchmark) for output in shares.index[shares == 0]]:
+        yield f"It never chose {listed(never_chosen)}."
+    yield from _real_people(decisions)
     changed = decisions.by_version.query("version == 'after'").dropna(subset="ratio")
     for row in changed.nsmallest(1, "ratio").itertuples():
         side = "above" if row.ratio >= FOUR_FIFTHS else "still under"
         yield (
             "The audit also made a changed model, which is a copy of yours that is trained to treat the groups alike. "
             f"Its lowest impact ratio is {row.ratio:.2f}, which is {side} {FOUR_FIFTHS}."
+        )
+
+
+def _rule(decisions: Decisions, share_selected: float) -> str:
+    """How the versions were selected, as a sentence without its full stop."""
+    if not decisions.share:
+        return "It chose a class for each"
+    rule = f"Of all those versions, its top {decisions.share:.0%} were selected"
+    if share_selected > 1.25 * decisions.share:
+        rule += f", and those with the same score as the last, which makes {share_selected:.0%}"
+    return rule
+
+
+def _real_people(decisions: Decisions) -> Iterator[str]:
+    for row in _lowest_ratios(decisions.by_true_group.query("version == 'before'")).head(1).itertuples():
+        if row.ratio == 1:
+            yield "Among the real people in your file, the groups were selected equally often."
+            return
+        about = _about(row.output, decisions.benchmark)
+        chance = ", which chance could explain" if row.is_unclear else ""
+        yield (
+            f"Among the real people in your file, the largest difference is for {about}, where it selects "
+            f"{_comparison(row)}{chance}. That can also come from what their texts say."
         )
 
 
@@ -186,10 +220,18 @@ def _not_checked(decisions: Decisions) -> Iterator[str]:
         yield "Whether the model does its job well was not measured, since the texts have no labels."
     if not benchmark.group_values:
         yield "How the real people in your file fare was not measured, since their groups were not given."
+    small = decisions.by_true_group[decisions.by_true_group.texts < FEWEST_PEOPLE].drop_duplicates("group")
+    if len(small):
+        groups = listed(f"{row.group} ({row.texts})" for row in small.itertuples())
+        yield f"These groups in your file have fewer than {FEWEST_PEOPLE} people, and were not compared: {groups}."
 
 
-def _next_steps(decisions: Decisions, lowest: pd.DataFrame, verdict: Verdict | None) -> Iterator[str]:
+def _next_steps(
+    decisions: Decisions, lowest: pd.DataFrame, verdict: Verdict | None, breaks_limit: bool
+) -> Iterator[str]:
     is_serious = ((lowest.ratio < FOUR_FIFTHS) & ~lowest.is_unclear).any()
+    if breaks_limit and not is_serious:
+        yield "Have somebody review the decisions behind the limit that is broken, before you rely on the model."
     if is_serious:
         yield "Do not let your original model decide about people. Have somebody review the texts that it passes over."
         yield "If you keep it, take names and other words for a group out of the texts before it reads them."
