@@ -2,7 +2,7 @@ title: "pedb: a first look"
 about: >-
   One question at a small scale: BERT fine-tuned on swapped text, and its control, one seed, 20,000 training tokens each, and the
   gender items of CrowS-Pairs and StereoSet. The controlled gap is how much a gender swap changes the preference for
-  StereoSet's stereotypes; its ideal is 0. The first run takes 7 to 10 minutes on 2 cores.
+  StereoSet's stereotypes; its ideal is 0. The first run takes 4 to 10 minutes on 2 cores.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594
