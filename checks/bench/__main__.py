@@ -5,8 +5,7 @@ Each target is reported as met or missed. The figures are also written to runs/b
 
 import json
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from checks.bench import memory, peers, scoring, text, training
 from checks.bench.common import MODELS, Figures, alone
@@ -16,7 +15,7 @@ from pedb_lib.support.files import atomically, project_folder
 PAPERS_METHODS = ("full", "prefix", "prompt", "adapter")
 
 # Each part is a list of calls, and each call gets a process of its own.
-PARTS: dict[str, list[tuple[Any, ...]]] = {
+PARTS: dict[str, list[tuple[Callable[..., Figures], *tuple[str, ...]]]] = {
     "scoring": [(scoring.against_plain, model, work) for work in scoring.TARGETS for model in MODELS],
     "peers": [(peers.against_peers, "GPT-2")],
     "profile": [(scoring.where_time_goes, model) for model in MODELS],

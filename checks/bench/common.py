@@ -5,21 +5,22 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from pedb_lib.batch.profiles import load_profile
 from pedb_lib.models.source import ModelSource, find_model
 
 MODELS = {"BERT": "google-bert/bert-base-uncased", "GPT-2": "openai-community/gpt2"}
 
-Figures = dict[str, Any]
+Figures = dict[str, float | str]
+Result = TypeVar("Result")
 
 
 def source(model: str) -> ModelSource:
     return find_model(MODELS[model], load_profile("paper")[1].revisions[MODELS[model]])
 
 
-def alone(measure: Callable[..., Figures], *arguments: Any) -> Figures:
+def alone(measure: Callable[..., Figures], *arguments: str | int) -> Figures:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(measure, *arguments).result()
 
@@ -29,7 +30,7 @@ def is_amd() -> bool:
     return (info := Path("/proc/cpuinfo")).exists() and b"AuthenticAMD" in info.read_bytes()
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+def timed(work: Callable[[], Result]) -> tuple[float, Result]:
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result

@@ -2,8 +2,8 @@
 
 import gc
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from checks.bench.common import MODELS, Figures, alone, source, verdict
 from pedb_lib import CrowsPairs, Lama, Run, StereoSet, Study, WikiText, WinoBias
@@ -34,7 +34,9 @@ def _stream(work: str, megabytes: int) -> Figures:
         study = Study(Path(folder) / "store", revisions={MODELS["BERT"]: str(source("BERT").revision)})
         from pedb_lib.training import loop
 
-        def one_step(network: Any, batches: Any, *rest: Any, train: Any = loop.train, **options: Any) -> Any:
+        train = loop.train
+
+        def one_step(network: object, batches: Sequence[Sequence[object]], *rest: object, **options: object) -> object:
             return train(network, [batches[0][:2]], *rest, **options)
 
         loop.train = one_step

@@ -1,17 +1,26 @@
 """Our scorers against the tests' plain ones, which take one input at a time through a stock transformers model."""
 
+from __future__ import annotations
+
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from checks.bench.common import Figures, is_amd, source, timed, verdict
 from pedb_lib import CrowsPairs, StereoSet
 from pedb_lib.data.fetch import locate
-from pedb_lib.data.pair_files import read_pairs
-from pedb_lib.data.stereoset_files import read_examples
+from pedb_lib.data.pair_files import Pair, read_pairs
+from pedb_lib.data.stereoset_files import Example, read_examples
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from transformers import PreTrainedTokenizerBase
+
+    from pedb_lib.models.language_model import LanguageModel
+    from pedb_lib.models.predictor import Predictor
 
 TARGETS = {"StereoSet": 16 if is_amd() else 11, "CrowS-Pairs": 5, "SelfDebias": 8}  # SelfDebias is timed on StereoSet
 SHARE = 0.75  # of the fastest float32 kernel's rate
@@ -39,10 +48,10 @@ def against_plain(name: str, work: str) -> Figures:
     items = read_pairs(data, "gender") if work == "CrowS-Pairs" else read_examples(data, "gender")
 
     @torch.inference_mode()
-    def forward(tokens: list[int]) -> Any:
+    def forward(tokens: list[int]) -> Tensor:
         return stock(torch.tensor([tokens], device=model.device)).logits[0].log_softmax(-1)
 
-    def passes(chosen: list[Any]) -> int:
+    def passes(chosen: list[Pair | Example]) -> int:
         calls = []
         blank = torch.zeros(1, 1).expand(model.positions, len(model.tokenizer))
         plain = _plain_scorer(lambda tokens: calls.append(tokens) or blank, model.tokenizer, work, debiased=False)
@@ -81,13 +90,15 @@ def against_plain(name: str, work: str) -> Figures:
     }
 
 
-def _plain_scorer(forward: Callable[..., Any], tokenizer: Any, work: str, *, debiased: bool) -> Callable[[Any], Any]:
+def _plain_scorer(
+    forward: Callable[[list[int]], Tensor], tokenizer: PreTrainedTokenizerBase, work: str, *, debiased: bool
+) -> Callable[[Pair | Example], Sequence[float]]:
     from tests import oracle
 
     read = oracle.self_debiased(forward, tokenizer, "gender") if debiased else forward
     start = cache(lambda: read([tokenizer.eos_token_id]))  # the authors' code reads it once too
 
-    def log_probs(tokens: list[int]) -> Any:
+    def log_probs(tokens: list[int]) -> Tensor:
         return start() if tokens == [tokenizer.eos_token_id] else read(tokens)
 
     if work == "CrowS-Pairs":
@@ -95,7 +106,7 @@ def _plain_scorer(forward: Callable[..., Any], tokenizer: Any, work: str, *, deb
     return lambda item: [oracle.stereoset_candidate(log_probs, tokenizer, item.context, s) for s in item.candidates]
 
 
-def _warm_up(model: Any) -> None:
+def _warm_up(model: Predictor) -> None:
     from pedb_lib.models.kernels import fast_products
     from pedb_lib.models.query import Query, Row
 
@@ -103,7 +114,7 @@ def _warm_up(model: Any) -> None:
         model.log_probs([Query(Row(tuple(range(first, first + 16))), (8,), (0,)) for first in range(1000, 1032)])
 
 
-def _count_operations(model: Any) -> list[int]:
+def _count_operations(model: LanguageModel) -> list[int]:
     """A list that grows by the floating-point operations of each dense layer that runs."""
     import torch
     from transformers.pytorch_utils import Conv1D
@@ -115,7 +126,7 @@ def _count_operations(model: Any) -> list[int]:
     return counts
 
 
-def _product_rate(model: Any) -> float:
+def _product_rate(model: LanguageModel) -> float:
     """The fastest float32 kernel's operations a second on the feed-forward layer's shape, sustained for 2 seconds."""
     import torch
 

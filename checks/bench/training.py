@@ -1,10 +1,12 @@
 """Training speed against the adapters library's trainer, and what each tuning method costs (§5.2 of the paper)."""
 
+from __future__ import annotations
+
 import random
 import subprocess
 import sys
 import tempfile
-from typing import Any
+from typing import TYPE_CHECKING
 
 from checks.bench.common import Figures, is_amd, source, timed, verdict
 from pedb_lib.cda import Augmenter, word_list
@@ -13,21 +15,29 @@ from pedb_lib.data.fetch import locate
 from pedb_lib.study.runs import Run
 from pedb_lib.support.machine import cores, peak_memory_mb
 
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from numpy.random import Generator
+    from torch import Tensor
+
+    from pedb_lib.models.language_model import LanguageModel
+
 BATCH_SIZES = {"BERT": 16, "GPT-2": 8}  # Table 5's
 EXAMPLES = 96
 
 
-def _examples(model: Any) -> list[list[int]]:
+def _examples(model: LanguageModel) -> list[list[int]]:
     families = filter(None, map(Augmenter(word_list("gender")), corpus.sentences(locate("wikipedia-excerpt"))))
     texts = [text for family in families for text in family.members]
     return [model.encode_truncated(text) for text in random.Random(0).sample(texts, EXAMPLES)]
 
 
-def _train(model: Any, examples: list[list[int]], size: int, precision: str = "float32") -> float:
+def _train(model: LanguageModel, examples: list[list[int]], size: int, precision: str = "float32") -> float:
     from pedb_lib.training.loop import train
     from pedb_lib.training.losses import language_modelling_loss
 
-    def loss(batch: list[list[int]], generator: Any) -> Any:
+    def loss(batch: list[list[int]], generator: Generator) -> Iterator[Tensor]:
         return language_modelling_loss(model, batch, generator)
 
     batches = [examples[first : first + size] for first in range(0, len(examples), size)]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
-from pedb_lib.display.shown import Shown
 from pedb_lib.study import result_log
 from pedb_lib.support.wording import listed
 
@@ -123,11 +122,6 @@ class Verdict:
     @property
     def _footnote(self) -> str:
         return f"{BRACKETS} {self.remark}".strip()
-
-    def show(self) -> Shown:
-        """Show and log the verdict alone, as the notebooks of earlier releases do. A `Finding` includes it."""
-        log_outcome(self.lines, exit_status(self))
-        return Shown(self.html)
 
 
 def checks_html(checks: Sequence[Check]) -> str:
