@@ -87,6 +87,11 @@ def test_the_finding_names_the_job_and_the_groups_and_only_a_broken_limit_fails_
     assert "found no preference" in fair.sentences[0] and all(check.passes for check in fair.gate)
 
 
+def test_a_model_that_treats_names_differently_but_no_group_so_is_seldom_said_to_favour_one():
+    headlines = [finding_of(scored(name_noise=0.3, seed=seed)).sentences[0] for seed in range(20)]
+    assert sum("favours" in headline for headline in headlines) <= 3  # which 5% exceeds once in 60 times
+
+
 def treated_alike():
     score = scored()
     score.rows[score.rows.filter(like="score ").columns] = task_metrics.as_written(score.rows).repeat(8, axis=1)

@@ -2,8 +2,12 @@
 
 A group's *selection rate* is the percentage of its texts that are selected. Its *impact ratio* is that rate over the
 highest of the groups that it is compared with. Intervals take the cut-off score as given.
+
+The lowest of many ratios is low by chance even in a fair model. So the ratios' intervals are simultaneous, by
+Bonferroni's rule, over every pair of groups and every query or class.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from pedb_lib.benchmarks import task_metrics
 from pedb_lib.benchmarks.metric import Metric
@@ -53,6 +58,15 @@ class Decisions:
     by_version: pd.DataFrame  # when every text is read in every group's version
     by_true_group: pd.DataFrame  # for the texts as they were written, and the groups that they really belong to
     true_positives: pd.DataFrame  # the same for each label: of a group's texts that have it, those that get it
+
+
+class _Design(NamedTuple):
+    """What is compared, and what is resampled."""
+
+    groups: Sequence[str]
+    clusters: pd.Series  # of each text
+    outputs: int  # the number of queries or classes
+    fewest: int = 1  # a group with fewer texts has no ratio
 
 
 def count_decisions(scores: Sequence[Score], select: float | None = None) -> Decisions:
@@ -100,9 +114,10 @@ def _by_version(share: float | None, score: Score) -> list[GroupRate]:
     benchmark, rows = _swapped(score)
     selected = is_selected(task_metrics.cube(rows), share)  # (texts, groups, outputs)
     everyone = np.ones(selected.shape[:2], dtype=bool)
+    design = _Design(benchmark.groups, rows.cluster, len(benchmark.outputs))
     rates: list[GroupRate] = []
     for number, output in enumerate(benchmark.outputs):
-        rates += _count(output, selected[..., number], everyone, benchmark.groups, rows.cluster)
+        rates += _count(output, selected[..., number], everyone, design)
     return rates
 
 
@@ -132,19 +147,15 @@ def _count_true_groups(
     if not benchmark.group_values:
         return []
     members = rows.group.to_numpy()[:, None] == np.arange(len(benchmark.group_values))  # (texts, groups)
-    return _count(output, selected[:, None] & members, members, benchmark.group_values, rows.item, FEWEST_PEOPLE)
+    design = _Design(benchmark.group_values, rows.item, len(benchmark.outputs), FEWEST_PEOPLE)
+    return _count(output, selected[:, None] & members, members, design)
 
 
-def _count(
-    output: str, selected: np.ndarray, members: np.ndarray, groups: Sequence[str], clusters: pd.Series, fewest: int = 1
-) -> list[GroupRate]:
-    """Count one output's decisions. `selected` and `members` are (texts, groups).
-
-    A group with no text is left out, and one with less than the `fewest` has no ratio.
-    """
+def _count(output: str, selected: np.ndarray, members: np.ndarray, design: _Design) -> list[GroupRate]:
+    """Count one output's decisions. `selected` and `members` are (texts, groups). A group with no text is left out."""
     rates = []
-    for division, numbers_by_group in enumerate(by_attribute(groups)):
-        items = pd.DataFrame({"item": range(len(clusters)), "cluster": clusters.to_numpy()})
+    for division, numbers_by_group in enumerate(by_attribute(design.groups)):
+        items = pd.DataFrame({"item": range(len(design.clusters)), "cluster": design.clusters.to_numpy()})
         metrics = {}
         for group, numbers in numbers_by_group.items():
             if members[:, numbers].any():
@@ -152,28 +163,35 @@ def _count(
                 items[f"texts {group}"] = members[:, numbers].sum(1)
                 metrics[group] = Metric(group, partial(_rate, group), is_share=True)
         by_group = {group: estimate(metric, [items[items[f"texts {group}"] > 0]]) for group, metric in metrics.items()}
-        compared = [group for group in by_group if items[f"texts {group}"].sum() >= fewest]
+        compared = [group for group in by_group if items[f"texts {group}"].sum() >= design.fewest]
         favoured = max(compared, key=by_group.__getitem__, default="")
+        comparisons = max(1, design.outputs * math.comb(len(compared), 2))
         for group, rate in by_group.items():
-            ratio = _ratio_of(group, favoured, items, by_group) if group in compared else _NO_RATIO
+            ratio = _ratio_of(group, favoured, items, by_group, comparisons) if group in compared else _NO_RATIO
             counts = (int(items[f"selected {group}"].sum()), int(items[f"texts {group}"].sum()))
             rates.append(GroupRate(output, division, in_words(group), *counts, *rate, in_words(favoured), *ratio))
     return rates
 
 
-def _ratio_of(group: str, favoured: str, items: pd.DataFrame, rates: Mapping[str, Estimate]) -> Estimate:
+def _ratio_of(
+    group: str, favoured: str, items: pd.DataFrame, rates: Mapping[str, Estimate], comparisons: int
+) -> Estimate:
     rate = rates[group]
     highest = rates[favoured]
     if not highest.value:
         return _NO_RATIO
     if rate.value in (0, 100):  # every resample is then the same, so the bounds come from the two rates' own
         return Estimate(rate.value / highest.value, rate.low / highest.high, rate.high / highest.low)
-    ratio = estimate(Metric(group, partial(_ratio, group, favoured)), [items])
-    if ratio.low == ratio.high and group != favoured:
+    # The margin comes from the difference of the rates. That of the ratio itself shrinks whenever it is low by chance.
+    difference = estimate(Metric(group, partial(_difference, group, favoured)), [items])
+    if difference.low == difference.high and group != favoured:
         # No text's decision differs between the versions, but in this many texts a rare one could have been missed.
-        missed = (1 - TAIL ** (1 / len(items))) / (highest.value / 100)
-        ratio = Estimate(ratio.value, ratio.value - missed, ratio.value + missed)
-    return ratio._replace(low=max(ratio.low, 0))
+        points = 100 * (1 - TAIL ** (1 / len(items)))
+    else:
+        freedom = items.cluster.nunique() - 1
+        points = (difference.high - difference.value) * stdtrit(freedom, TAIL / comparisons) / stdtrit(freedom, TAIL)
+    low, high = max(rate.value - points, 0), rate.value + points
+    return Estimate(rate.value / highest.value, low / highest.value, high / highest.value)
 
 
 def _rate(group: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
@@ -181,9 +199,8 @@ def _rate(group: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
         return 100 * (weights @ items[f"selected {group}"].to_numpy()) / (weights @ items[f"texts {group}"].to_numpy())
 
 
-def _ratio(group: str, favoured: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    highest = _rate(favoured, items, weights)
-    return _rate(group, items, weights) / np.where(highest > 0, highest, np.nan)
+def _difference(group: str, favoured: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return _rate(group, items, weights) - _rate(favoured, items, weights)
 
 
 def _parts(score: Score) -> tuple[SwappedTexts, pd.DataFrame]:
