@@ -28,8 +28,11 @@ def test_the_committed_report_is_small_and_names_no_machines_paths():
 
 def test_the_readmes_headline_and_outputs_are_the_reports():
     readme, page = ((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "reports/index.html"))
-    for pattern in (r"Of the papers' \d+ claims, .*?\.", r"remove at most \d+%"):
-        assert re.search(pattern, html.unescape(page))[0] in readme
+    answer = re.search('<section class="answer">(.*?)</section>', page, re.DOTALL)[1]
+    paragraphs = [html.unescape(text) for text in re.findall("<p>(.*?)</p>", answer)]
+    assert paragraphs and all(text in readme for text in paragraphs)
+    opening = " ".join(paragraphs)
+    assert len(re.findall(r"\.( |$)", opening)) <= 5 and len(re.findall(r"(?<![\w,-])\d[\d,]*", opening)) <= 10
     assert all((ROOT / figure).is_file() for figure in re.findall(r'src="(.*?)"', readme))
     assert doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8") == (0, 4)
 
@@ -146,3 +149,14 @@ def test_the_published_claim_about_facts_is_the_mean_of_its_tables_changes_and_n
     assert claim.value == pytest.approx(small.change.mean(), abs=1e-4)
     assert claim.published == pytest.approx((paired.published - paired.published_before).mean(), abs=1e-4)
     assert ("without ConceptNet" in claim.contrast) == ("ConceptNet P@10" not in set(small.metric))
+
+
+def test_the_adapters_controlled_gap_at_each_budget_follows_from_the_items():
+    gaps = controlled_gaps("15_scale")
+    before = gaps.query("method == 'original'").set_index("model").gap
+    table = Report().table("scale-gaps").query("gap == 'Controlled gap'").set_index("model")
+    adapters = gaps.query("method == 'adapter' and control == False")
+    assert len(adapters) == 2 * 4
+    for row in adapters.itertuples():
+        shown = table.loc[row.model.split("/")[1], f"{row.token_budget:,.0f} tokens"]
+        assert shown == pytest.approx(100 * (1 - abs(row.gap / before[row.model])), abs=0.501)
