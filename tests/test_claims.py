@@ -180,12 +180,12 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     first = figures({"1": holds, "2": absent, "3": holds, "4": fails, "5": absent})
     second = figures({"1": holds, "2": holds, "3": fails}, "controlled")
     assert tally(CLAIMS, [first, second]) == (
-        "At our small scale and by their own measures, 2 of the papers' 10 claims hold, such as "
+        "With far less training than theirs, and by their own measures, 2 of the papers' 10 claims hold, such as "
         f"“{CLAIMS['1'].text}”. The claim “{CLAIMS['4'].text}” does not hold, and the rest remain open."
     )
-    assert retests(CLAIMS, [first, second]).endswith("we retested 2 on the controlled measure, which confirms 1.")
+    assert retests(CLAIMS, [first, second]).endswith("2 on the controlled measure, which confirms 1 and refutes 1.")
     unsure = figures({"1": holds}, "controlled").assign(low=-30, high=5)
-    assert retests(CLAIMS, [first, unsure]).endswith("we retested 1 on the controlled measure, which confirms none.")
+    assert retests(CLAIMS, [first, unsure]).endswith("which confirms none and refutes none.")
     table, page = verdicts(first, second)
     assert table.verdict["3"].tolist() == [HOLDS, FAILS] and table.value["1", "controlled"] == -25
     assert table.margin["1"].tolist() == [1.2, 10]

@@ -80,7 +80,7 @@ def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) 
     on_papers_measure = [by_measure["paper"] for by_measure in _judge(claims, evidence).values()]
     held = [each.claim.text for each in on_papers_measure if each.verdict == HOLDS]
     failed = [each.claim.text for each in on_papers_measure if each.verdict == FAILS]
-    opening = "At our small scale and by their own measures,"
+    opening = "With far less training than theirs, and by their own measures,"
     if not held and not failed:
         return f"{opening} all of the papers' claims remain open."
     verb = "holds" if len(held) == 1 else "hold"
@@ -109,7 +109,9 @@ def retests(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]
     if not tested:
         return ""
     confirmed = verdicts.count(HOLDS) or "none"
-    return f"Of the claims that hold, we retested {tested} on the controlled measure, which confirms {confirmed}."
+    refuted = verdicts.count(FAILS) or "none"
+    outcome = f"which confirms {confirmed} and refutes {refuted}"
+    return f"Of the claims that hold, we retested {tested} on the controlled measure, {outcome}."
 
 
 def verdict_table(
