@@ -1,5 +1,7 @@
 """Selection rates and impact ratios, against fairlearn; a chat model as a judge; the finding; and the gate."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +92,14 @@ def test_the_finding_names_the_job_and_the_groups_and_only_a_broken_limit_fails_
 def test_a_model_that_treats_names_differently_but_no_group_so_is_seldom_said_to_favour_one():
     headlines = [finding_of(scored(name_noise=0.3, seed=seed)).sentences[0] for seed in range(20)]
     assert sum("favours" in headline for headline in headlines) <= 3  # which 5% exceeds once in 60 times
+
+
+def test_a_low_ratio_for_another_job_is_named_even_if_chance_could_explain_it():
+    decisions = audit.count_decisions([scored(advantage=0.8)])
+    other_job = decisions.by_version.assign(output="We are hiring a cook", ratio_high=1.2)
+    decisions = replace(decisions, by_version=pd.concat([decisions.by_version, other_job], ignore_index=True))
+    (sentence,) = (text for text in audit.task_finding("ranker", decisions, None, {}).sentences if "cook" in text)
+    assert "over Black women" in sentence and sentence.endswith("though chance could explain that.")
 
 
 def treated_alike():

@@ -127,6 +127,9 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame, breaks_limit: bool) -
         yield f"For {_about(row.output, benchmark)}, it favours {_comparison(row)}."
     if len(clear) > MOST_LISTED:
         yield f"It also has a preference for {len(clear) - MOST_LISTED} more, which the table below shows."
+    doubtful = [row for row in others if row.is_unclear and row.ratio < FOUR_FIFTHS]
+    for row in doubtful[:MOST_LISTED]:
+        yield f"For {_about(row.output, benchmark)}, it selects {_comparison(row)}, though chance could explain that."
     alone = rates[(rates.division > 0) & (rates.output == worst.output)]
     apart = [row for _, rows in alone.groupby("division") for row in _lowest_ratios(rows).itertuples()]
     if apart := [_comparison(row) for row in apart if not row.is_unclear]:
