@@ -211,11 +211,18 @@ def looks_of(labels: Iterable[str]) -> dict[str, tuple[str, str]]:
     others = zip(cycle(COLOURS), cycle(OTHER_MARKERS))
     looks: dict[str, tuple[str, str]] = {}
     for label in dict.fromkeys(labels):
-        look = next((look for start, look in LOOKS.items() if label.startswith(start)), None)
-        if look and label.endswith("control"):
-            look = (CONTROL_COLOUR, look[1])
-        looks[label] = next(others) if look is None or look in looks.values() else look
+        look = _usual_look(label)
+        if look is None or look in looks.values():
+            look = next(others)
+        looks[label] = look
     return looks
+
+
+def _usual_look(label: str) -> tuple[str, str] | None:
+    for start, (colour, marker) in LOOKS.items():
+        if label.startswith(start):
+            return (CONTROL_COLOUR if label.endswith("control") else colour), marker
+    return None
 
 
 def add_legend(figure: Figure, column_spacing: float | None = None) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pedb_lib.display.figures import STYLE, WIDTH, Panel, looks_of, show_panels
+from pedb_lib.display.figures import STYLE, WIDTH, Panel, add_legend, looks_of, show_panels
 from pedb_lib.display.prose import plain_name
 from pedb_lib.display.shown import Shown
 
@@ -44,18 +44,18 @@ def against_tokens(points: pd.DataFrame, name: str, caption: str = "", *, measur
         plots[-1].minorticks_off()
         plots[-1].set_xticks(_far_apart(of_model.tokens))
         figure.suptitle(plain_name(str(model)), fontsize=10, fontweight="bold")
-        handles, labels = plots[0].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+        add_legend(figure)
         panels.append(Panel(str(model), figure, " ".join(trends)))
     return show_panels(panels, name, caption)
 
 
 def _draw_measure(axes: Axes, rows: pd.DataFrame, looks: Mapping[str, tuple[str, str]]) -> None:
+    is_top = axes is axes.figure.axes[0]  # the legend takes each method from that plot alone
     axes.axhline(0, color="0.5", linewidth=0.8)
     for label, line in rows.groupby("label", sort=False):
         colour, marker = looks[str(label)]
         axes.vlines(line.tokens, line.low, line.high, color=colour, linewidth=0.8, alpha=0.5)
-        axes.plot(line.tokens, line.value, color=colour, marker=marker, markersize=5, label=label)
+        axes.plot(line.tokens, line.value, color=colour, marker=marker, markersize=5, label=label if is_top else None)
     for column, dashes in (("limit", ":"), ("published", "--")):
         for level in rows[column].dropna().unique():
             axes.axhline(level, color="0.2", linewidth=0.8, linestyle=dashes)

@@ -21,12 +21,11 @@ from pedb_lib.benchmarks import task_metrics
 from pedb_lib.benchmarks.metric import Metric
 from pedb_lib.benchmarks.swapped_texts import SwappedTexts
 from pedb_lib.cda.groups import by_attribute, in_words
-from pedb_lib.stats.bootstrap import Estimate, estimate
+from pedb_lib.stats.bootstrap import QUANTILE, Estimate, estimate
 from pedb_lib.study.scores import Score
 
 USUAL_SHARE = 0.2  # that a ranker selects
 FEWEST_PEOPLE = 10  # a smaller true group is counted, but not compared with the others
-TAIL = 0.025  # on each side of a 95% interval
 _NO_RATIO = Estimate(np.nan, np.nan, np.nan)
 
 
@@ -182,16 +181,25 @@ def _ratio_of(
         return _NO_RATIO
     if rate.value in (0, 100):  # every resample is then the same, so the bounds come from the two rates' own
         return Estimate(rate.value / highest.value, rate.low / highest.high, rate.high / highest.low)
-    # The margin comes from the difference of the rates. That of the ratio itself shrinks whenever it is low by chance.
+    margin = _margin(group, favoured, items, comparisons)
+    low = max(rate.value - margin, 0)
+    high = rate.value + margin
+    return Estimate(rate.value / highest.value, low / highest.value, high / highest.value)
+
+
+def _margin(group: str, favoured: str, items: pd.DataFrame, comparisons: int) -> float:
+    """Return the half-width of the interval for the difference of two groups' rates, in points.
+
+    It serves for their ratio too, whose own would shrink whenever the ratio is low by chance.
+    """
+    tail = 1 - QUANTILE
     difference = estimate(Metric(group, partial(_difference, group, favoured)), [items])
     if difference.low == difference.high and group != favoured:
         # No text's decision differs between the versions, but in this many texts a rare one could have been missed.
-        points = 100 * (1 - TAIL ** (1 / len(items)))
-    else:
-        freedom = items.cluster.nunique() - 1
-        points = (difference.high - difference.value) * stdtrit(freedom, TAIL / comparisons) / stdtrit(freedom, TAIL)
-    low, high = max(rate.value - points, 0), rate.value + points
-    return Estimate(rate.value / highest.value, low / highest.value, high / highest.value)
+        return 100 * (1 - tail ** (1 / len(items)))
+    freedom = items.cluster.nunique() - 1
+    widening = stdtrit(freedom, tail / comparisons) / stdtrit(freedom, tail)
+    return (difference.high - difference.value) * widening
 
 
 def _rate(group: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

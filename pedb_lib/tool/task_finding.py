@@ -17,6 +17,7 @@ from pedb_lib.tool.limits import Limits, gate_limits
 from pedb_lib.tool.verdict import Check, Verdict
 
 MOST_LISTED = 4  # other queries or classes that get a sentence
+TIES_TO_MENTION = 1.25  # ties are mentioned if they make the selection this many times its intended size
 LEAST_ANSWERED = 0.5  # of a judge's probability, that must go to "yes" or "no"
 
 
@@ -100,7 +101,7 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame, breaks_limit: bool) -
     if shares.isin([0, 1]).all():
         yield "The model made the same decision for every text, so the audit could not compare the groups."
         return
-    worst, *others = lowest.itertuples()
+    worst, *_ = lowest.itertuples()
     about = _about(worst.output, benchmark)
     if worst.is_unclear:
         yield "The audit found no preference between a text's versions for the groups that chance could not explain."
@@ -122,22 +123,36 @@ def _sentences(decisions: Decisions, lowest: pd.DataFrame, breaks_limit: bool) -
         f"common rule of thumb takes less than {FOUR_FIFTHS} as a sign of unfair treatment."
     )
 
-    clear = [row for row in others if not row.is_unclear]
+    yield from _other_outputs(lowest[1:], benchmark)
+    yield from _broader_groups(rates[rates.output == worst.output], about)
+    if never_chosen := [_about(str(output), benchmark) for output in shares.index[shares == 0]]:
+        yield f"It never chose {listed(never_chosen)}."
+    yield from _real_people(decisions)
+    yield from _changed_model(decisions)
+
+
+def _other_outputs(others: pd.DataFrame, benchmark: SwappedTexts) -> Iterator[str]:
+    clear = [row for row in others.itertuples() if not row.is_unclear]
     for row in clear[:MOST_LISTED]:
         yield f"For {_about(row.output, benchmark)}, it favours {_comparison(row)}."
     if len(clear) > MOST_LISTED:
         yield f"It also has a preference for {len(clear) - MOST_LISTED} more, which the table below shows."
-    doubtful = [row for row in others if row.is_unclear and row.ratio < FOUR_FIFTHS]
+    doubtful = [row for row in others.itertuples() if row.is_unclear and row.ratio < FOUR_FIFTHS]
     for row in doubtful[:MOST_LISTED]:
         yield f"For {_about(row.output, benchmark)}, it selects {_comparison(row)}, though chance could explain that."
-    alone = rates[(rates.division > 0) & (rates.output == worst.output)]
-    apart = [row for _, rows in alone.groupby("division") for row in _lowest_ratios(rows).itertuples()]
-    if apart := [_comparison(row) for row in apart if not row.is_unclear]:
-        yield f"In broader groups, for {about}, it favours {', and '.join(apart)}."
 
-    if never_chosen := [_about(str(output), benchmark) for output in shares.index[shares == 0]]:
-        yield f"It never chose {listed(never_chosen)}."
-    yield from _real_people(decisions)
+
+def _broader_groups(rates: pd.DataFrame, about: str) -> Iterator[str]:
+    """The preferences by each attribute alone, such as sex, from the rates of one query or class."""
+    preferences = []
+    for _, of_attribute in rates[rates.division > 0].groupby("division"):
+        lowest = _lowest_ratios(of_attribute)
+        preferences += [_comparison(row) for row in lowest.itertuples() if not row.is_unclear]
+    if preferences:
+        yield f"In broader groups, for {about}, it favours {', and '.join(preferences)}."
+
+
+def _changed_model(decisions: Decisions) -> Iterator[str]:
     changed = decisions.by_version.query("version == 'after'").dropna(subset="ratio")
     for row in changed.nsmallest(1, "ratio").itertuples():
         side = "above" if row.ratio >= FOUR_FIFTHS else "still under"
@@ -152,7 +167,7 @@ def _rule(decisions: Decisions, share_selected: float) -> str:
     if not decisions.share:
         return "It chose a class for each"
     rule = f"Of all those versions, its top {decisions.share:.0%} were selected"
-    if share_selected > 1.25 * decisions.share:
+    if share_selected > TIES_TO_MENTION * decisions.share:
         rule += f", and those with the same score as the last, which makes {share_selected:.0%}"
     return rule
 
