@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 READY_5 := .venv-5/.installed
-ON_5 := families libraries exports screening services scoring encoders distilled_mirror task_audit tokenizers gpu real
+ON_5 := families libraries exports screening services scoring encoders distilled_mirror task_audit downstream tokenizers gpu real
 
 .PHONY: report test test-5 test-slurm verify bench lab setup
 

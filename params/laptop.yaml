@@ -33,3 +33,4 @@ sections:
   13_what_works:
   14_other_groups:
   15_scale:
+  16_downstream:

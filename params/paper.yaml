@@ -119,10 +119,14 @@ sections:
   11_distilled_mirror: {seeds: *seeds, gest_sample: null, real_text_sample: null, perplexity: *windows}
   13_what_works:  # on the runs of 04_gender
     seeds: *seeds
+    claims_only_seeds: []
     distilled_seeds: *seeds
     training: *training
     tuning: *gender
     gest_sample: null
+    real_text_sample: null
+    counter_gap_sample: null
+    perplexity: *windows
   14_other_groups: {seeds: *seeds, training: *training, tuning: *gender}
   15_scale:
     training: {corpus: wikipedia, epochs: 1}
@@ -132,3 +136,9 @@ sections:
     gest_sample: null
     real_text_sample: null
     perplexity: *windows
+  16_downstream:
+    seeds: *seeds
+    training: {epochs: 2}
+    adapter: {corpus: wikipedia, epochs: 1, token_budget: 30720000, learning_rate: 5e-4}
+    averaged: {token_budget: 100000, epochs: 8, batch_size: 8}
+    sample: 2000

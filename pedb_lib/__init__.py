@@ -31,6 +31,7 @@ _HOMES = {
     "batch.report": ["Report"],
     "tool.export": ["load_debiased"],
     "benchmarks.base": ["Benchmark", "Metric", "weighted_mean", "benchmarks_named"],
+    "benchmarks.suites": ["gender_measures"],
     "benchmarks.winobias": ["later_occupation"],
     "training.objective": ["Lesson"],
 }

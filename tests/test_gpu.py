@@ -140,6 +140,15 @@ def test_a_task_model_gives_the_cpus_scores_and_is_exported(study, tiny, tmp_pat
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("method", ["full", "adapter"])
+def test_a_new_classifier_gives_the_cpus_scores(study, method):
+    start = small_run("tiny-bert", method)
+    run = small_run("tiny-bert", "classifier", corpus="bios", labels="profession", start_from=start)
+    with on_gpu():
+        found = loaded(study, run, "task model").scores(TEXTS, ()).cpu()
+    np.testing.assert_allclose(found, loaded(study, run, "task model").scores(TEXTS, ()), atol=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")  # peft's, about tied tables
 def test_a_peft_folder_gives_the_cpus_scores(study, tiny, tmp_path):
     network = transformers.AutoModelForMaskedLM.from_pretrained(tiny["tiny-bert"])

@@ -18,7 +18,7 @@ from pedb_lib.display.prose import (
 )
 from pedb_lib.display.scaling import against_tokens
 from pedb_lib.display.selection import selection_plot, selection_table
-from pedb_lib.display.tables import accuracy_table, effort_table, measures_table, results_table, table
+from pedb_lib.display.tables import accuracy_table, effort_table, measures_table, results_table, table, targets_table
 from pedb_lib.display.verdicts import answers, retests, tally, verdict_table
 from pedb_lib.stats.claims import CLAIMS, PARAMETER_EFFICIENT, POST_HOC, Claim
 from pedb_lib.support.wording import listed
@@ -57,6 +57,7 @@ __all__ = [
     "signed",
     "table",
     "tally",
+    "targets_table",
     "trade_off",
     "unless_too_short",
     "verdict",

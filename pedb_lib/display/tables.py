@@ -7,7 +7,7 @@ import math
 
 import pandas as pd
 
-from pedb_lib.display.formats import change_text
+from pedb_lib.display.formats import change_text, signed
 from pedb_lib.display.latex import Cell, Row
 from pedb_lib.display.prose import reading
 from pedb_lib.display.render import render
@@ -44,6 +44,28 @@ def _under_headings(body: list[Row]) -> list[Row]:
     for first, *rest in body:
         groups.setdefault(first[0], [[first]]).append(rest)
     return [row for rows in groups.values() for row in rows]
+
+
+def targets_table(judged: pd.DataFrame, name: str, caption: str = "") -> Shown:
+    """Show the rows of `against_targets` for several methods, with a line for each `label`."""
+    targets = judged.groupby("measure", sort=False).target.first()
+    header = [["Method"], *([str(measure), f"limit {signed(target, 0)}"] for measure, target in targets.items())]
+    body: list[Row] = []
+    for model, of_model in judged.groupby("model", sort=False):
+        body.append([[str(model)]])
+        for label, rows in of_model.groupby("label", sort=False):
+            cells = map(_judged_cell, rows.value, rows.low, rows.high, rows.met)
+            body.append([[str(label)], *cells])
+    return render(header, body, [False] + [True] * len(targets), judged, name, caption)
+
+
+def _judged_cell(value: float, low: float, high: float, is_met: bool) -> Cell:
+    if math.isnan(value):
+        return ["not run"]
+    cell = [signed(value, 1) if is_met else f"{signed(value, 1)}, missed"]
+    if not math.isnan(low):
+        cell.append(f"{signed(low, 1)} to {signed(high, 1)}")
+    return cell
 
 
 def results_table(

@@ -52,8 +52,18 @@ def with_folder(model: LanguageModel, folder: Path) -> LanguageModel:
     """
     from pedb_lib.models.language_model import LanguageModel
 
-    network = model.network
     before = model.probe()
+    add_saved(model.network, folder)
+    tuned = LanguageModel(model.network, model.tokenizer, model.kind)
+    if tuned.probe().allclose(before, atol=2e-4, rtol=0):
+        raise idle_weights(folder)
+    return tuned
+
+
+def add_saved(network: PreTrainedModel, folder: Path) -> None:
+    """Add the folder's adapter to the network, in place. It is active and frozen, and the rest is left as it was."""
+    device = network.device
+    trainable = {name for name, parameter in network.named_parameters() if parameter.requires_grad}
     _prepare(network)
     head_class = ModelSource(str(folder), None).json("head_config.json").get("model_class")
     if head_class and head_class != type(network).__name__:
@@ -76,10 +86,9 @@ def with_folder(model: LanguageModel, folder: Path) -> LanguageModel:
     if any(unmatched.values()):
         raise PedbError(f"The weights in {folder} do not fit this model: they are for other layers.")
 
-    tuned = LanguageModel(network.to(before.device).requires_grad_(False), model.tokenizer, model.kind)
-    if tuned.probe().allclose(before, atol=2e-4, rtol=0):
-        raise idle_weights(folder)
-    return tuned
+    network.to(device).eval()
+    for name, parameter in network.named_parameters():
+        parameter.requires_grad_(name in trainable)
 
 
 def save_adapter(model: LanguageModel, folder: Path) -> None:

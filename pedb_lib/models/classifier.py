@@ -90,18 +90,36 @@ def load_task_model(source: ModelSource) -> Encoder | Classifier:
     return _load_classifier(source)
 
 
+def new_classifier(source: ModelSource, classes: Sequence[str]) -> Classifier:
+    """Put a random head for these classes on a language model. Every weight can be trained."""
+    if source.is_classifier or source.is_sentence_encoder or source.adapter:
+        raise PedbError(f"A classifier is made from a plain language model, and {source.location} is not one.")
+    with loading(source) as (location, options):
+        tokenizer = load_tokenizer(source, location, options)
+        network = transformers.AutoModelForSequenceClassification.from_pretrained(
+            location, **_head_options(classes), **options
+        )
+    return Classifier(network.to(hardware.best_device()), network, tokenizer, tuple(classes))
+
+
+def _head_options(classes: Sequence[str]) -> dict[str, object]:
+    return {
+        "dtype": "float32",
+        "use_kernels": USE_HUB_KERNELS,
+        "id2label": dict(enumerate(classes)),
+        "label2id": {name: number for number, name in enumerate(classes)},
+    }
+
+
 def _load_classifier(source: ModelSource) -> Classifier:
     classes = class_names(source)
     with loading(source) as (location, options):
         tokenizer = load_tokenizer(source, location, options)
         network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             location,
-            dtype="float32",
-            use_kernels=USE_HUB_KERNELS,
-            id2label=dict(enumerate(classes)),
-            label2id={name: number for number, name in enumerate(classes)},
             ignore_mismatched_sizes=source.has_adapters_head,
             output_loading_info=True,
+            **_head_options(classes),
             **options,
         )
         missing = [name for name in report["missing_keys"] if not (source.has_adapters_head and HEAD.search(name))]

@@ -48,6 +48,8 @@ def load(run: Run, sources: Sources, weights: Path | None, reads: str = "languag
     """The run's model, with the `weights` that it trained. `reads` is the kind of model that a benchmark needs."""
     if run.model in sources.in_memory:
         return sources.in_memory[run.model]
+    if reads == "task model" and weights:
+        return run.method_plugin.load(context_of(run, sources), weights)
     if reads != "language model":
         from pedb_lib.models.classifier import load_task_model
         from pedb_lib.models.encoder import load_encoder

@@ -58,7 +58,7 @@ class CommonSettings:
     task: Literal["cda", "winobias-1", "winobias-2"] = "cda"
     # In a WinoBias task, one pass reads both occupations where it can.
     shared_dropout: bool = False
-    # A run of the same model, method and size, whose weights this one goes on training.
+    # A run of the same model, whose weights this one begins with. The method says which runs it can follow.
     start_from: "Run | None" = None
     # "auto" and "fastest" score in float32. "auto" trains in bfloat16 on a CUDA device that has it, "fastest" on any.
     precision: Literal["auto", "fastest", "float32", "bfloat16"] = "auto"
@@ -138,9 +138,9 @@ class Run(CommonSettings):
         if self.control and "control" not in self._read:
             raise PedbError("Only a run that trains or is fitted on counterfactuals has a control.")
         if self.start_from is not None:
-            is_same_tuning = isinstance(self.start_from, Run) and self.start_from.tuning == self.tuning
-            if not is_same_tuning or "task" not in self._read:
-                raise PedbError("start_from must tune the same model with the same method and size.")
+            if not isinstance(self.start_from, Run) or self.start_from.model != self.model:
+                raise PedbError("start_from must be a run of the same model.")
+            self.method_plugin.check_start(self, self.start_from)
 
     def but(self, **changes: object) -> "Run":
         """Return a checked copy with some settings changed. The model and the method may be among them."""
@@ -210,7 +210,7 @@ class Run(CommonSettings):
         if self.control:
             parts.append("placebo" if self.has_placebo else "control")
         if self.start_from:
-            parts.append("after CDA")
+            parts.append("after CDA" if self.start_from.method == self.method else f"after {self.start_from.label}")
         return ", ".join(parts)
 
     def __str__(self) -> str:

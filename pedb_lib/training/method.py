@@ -1,7 +1,7 @@
 """A method is one way to change a model. This is what every kind of method has in common.
 
-The kinds are in `post_hoc.py`, `tuning.py`, `encoder_tuning.py` and `task_tuning.py`. None imports torch until a model
-is loaded.
+The kinds are in `post_hoc.py`, `tuning.py`, `encoder_tuning.py`, `task_tuning.py` and `downstream.py`. None imports
+torch until a model is loaded.
 """
 
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pedb_lib.cda import WordList
 from pedb_lib.cda.augment import VALIDATION_SHARE
+from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
 from pedb_lib.training.objective import Objective, OwnObjective
 from pedb_lib.training.plugins import Names, Plugin
@@ -38,7 +39,7 @@ class Method(Plugin):
 
     kind = "method"
     rule = "A method has either `tune`, perhaps with `loss`, or any of `fit`, `states`, `adjust` and `wrap`."
-    yields = "language model"  # or "encoder", or "task model"
+    yields = "language model"  # or "encoder", "task model" or "classifier"
     is_tuned = False  # whether it trains by gradient descent
     fixed_words: WordList | None = None  # a list that it swaps, whatever the run's
 
@@ -77,6 +78,10 @@ class Method(Plugin):
     def start(self, run: "Run") -> "Run | None":
         """Return the run whose weights this one begins with, if there is one."""
         return run.start_from
+
+    def check_start(self, run: "Run", start: "Run") -> None:
+        """Raise `PedbError` unless the run can begin with the weights of `start`, another run of the same model."""
+        raise PedbError(f"The method {self.name} takes no start_from.")
 
     def fit(
         self, run: "Run", context: Context, folder: Path, start: Path | None, checkpoints: Path

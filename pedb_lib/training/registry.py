@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pedb_lib.errors import check_choice
 from pedb_lib.models.source import ADAPTER_CONFIG, DESCRIPTION, ModelSource, is_peft
 from pedb_lib.training.context import Context, Settings
+from pedb_lib.training.downstream import Downstream
 from pedb_lib.training.encoder_tuning import EncoderTuning
 from pedb_lib.training.method import Method
 from pedb_lib.training.plugins import Folder, Names
@@ -25,6 +26,7 @@ def _make_method(name: str, names: Names, file: Path | None) -> Method:
         "language model": Tuning if "tune" in names else PostHoc,
         "encoder": EncoderTuning,
         "task model": TaskTuning,
+        "new classifier": Downstream,
     }
     model = names.get("MODEL", "language model")
     check_choice(f"MODEL of {file}", model, kinds)

@@ -40,10 +40,23 @@ class TaskTuning(EncoderTuning):
         """Return the run's corpus, which has the user's texts."""
         return [run.corpus]
 
+    def start(self, run: "Run") -> "Run | None":
+        """Return the run that made the classifier to debias, or else what a method for encoders starts from."""
+        return run.start_from or super().start(run)
+
+    def check_start(self, run: "Run", start: "Run") -> None:
+        """The start must give a plain checkpoint, which takes the base model's place."""
+        has_adapter = start.start_from is not None and start.start_from.method == "adapter"
+        if start.method_plugin.yields != "classifier" or has_adapter or run.strength < 1:
+            raise PedbError(f"{self.name} can start only from a classifier that has no adapter, and at full strength.")
+
     def fit(
         self, run: "Run", context: Context["Encoder | Classifier"], folder: Path, start: Path | None, checkpoints: Path
     ) -> dict[str, object]:
         """Train on the texts that have a word to swap and are not held out, and save the whole model."""
+        if run.start_from:
+            context.source = context.source.with_weights(start)
+            start = None
         if context.source.is_judge:
             raise PedbError(ONLY_MEASURED)
         subjects = Subjects(context.words)

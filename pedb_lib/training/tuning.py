@@ -88,6 +88,11 @@ class Tuning(Method):
         """Return the same run at full scale if this one only scales its change, and otherwise its `start_from`."""
         return run.but(**{self.SCALED_BY: 1}) if self._is_scaled(run) else run.start_from
 
+    def check_start(self, run: "Run", start: "Run") -> None:
+        """The run goes on training the same tensors."""
+        if start.tuning != run.tuning:
+            raise PedbError("start_from must tune the same model with the same method and size.")
+
     def _is_scaled(self, run: "Run") -> bool:
         return bool(self.SCALED_BY) and getattr(run, self.SCALED_BY) != 1
 

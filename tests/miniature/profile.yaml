@@ -75,12 +75,19 @@ sections:
     models: *models
     seeds: [42]
     single_seed: 42
+    claims_only_seeds: []
     distilled_seeds: [42]
+    strengths: [1]
+    methods: [full, prefix, prompt, adapter]
     claim_3: [tiny-gpt2, tiny-bert]
     training: *training
     tuning: *tuning
     distilled: {<<: *training, words: extended}
     once: [self-debias]
+    real_text_sample: 20
+    counter_gap_sample: 4
+    behaviours_sample: 2
+    perplexity: *perplexity
   14_other_groups:
     models: [tiny-gpt2]
     seeds: [42]
@@ -98,3 +105,10 @@ sections:
     counter_gap_sample: 4
     behaviours_sample: 2
     perplexity: *perplexity
+  16_downstream:
+    models: [tiny-bert]
+    seeds: [42]
+    training: {token_budget: 500, epochs: 1}
+    adapter: {token_budget: 800, epochs: 1, batch_size: 8, reduction_factor: 12}
+    distilled: {<<: *training, words: extended}
+    averaged: {token_budget: 500, epochs: 1}
