@@ -39,7 +39,7 @@ shared:
   rates: &rates [5e-1, 5e-2, 5e-3, 5e-4, 5e-5, 5e-6, 5e-7]
 
 sections:
-  00_findings:
+  00_findings: {scale: With the papers' own settings}
   01_methods:
   02_augmentation: {corpus: wikipedia, unit: line}
   03_post_hoc: {training: {corpus: wikipedia}}

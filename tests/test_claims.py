@@ -179,7 +179,7 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     absent = Evidence("The change", means.bias(CROWS, "lora"))
     first = figures({"1": holds, "2": absent, "3": holds, "4": fails, "5": absent})
     second = figures({"1": holds, "2": holds, "3": fails}, "controlled")
-    assert tally(CLAIMS, [first, second]) == (
+    assert tally(CLAIMS, [first, second], "With far less training than theirs") == (
         "With far less training than theirs, and by their own measures, 2 of the papers' 10 claims hold, such as "
         f"“{CLAIMS['1'].text}”. The claim “{CLAIMS['4'].text}” does not hold, and the rest remain open."
     )

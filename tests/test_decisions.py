@@ -72,6 +72,15 @@ def test_an_interval_widens_with_the_differences_among_a_groups_names():
     assert width(varied) > 1.5 * width(by_text_alone)
 
 
+def test_the_interval_of_a_group_that_is_never_selected_allows_for_the_number_of_comparisons():
+    rates = audit.count_decisions([scored(advantage=100)]).by_version.query("division == 0")
+    never = rates[rates.selected == 0].squeeze()
+    highest = rates[rates.group == never.favoured].squeeze()
+    names, pairs = 16, 28
+    exact = binomtest(0, names).proportion_ci(1 - 0.05 / pairs, method="exact")
+    assert (never.ratio_low, never.ratio_high) == pytest.approx((0, 100 * exact.high / highest.rate_low))
+
+
 def finding_of(score, **limits):
     return audit.task_finding("ranker", audit.count_decisions([score]), None, limits)
 

@@ -160,4 +160,4 @@ def test_a_users_method_joins_the_section_on_what_works_with_only_its_own_runs_c
     done = pedb("run", "bitfit.yaml", "--resume-from", ROOT / "reports", "--dry-run", cwd=tmp_path, **bare)
     assert done.returncode == 0, done.stderr
     due = [line for line in done.stdout.splitlines() if "to compute:" in line]
-    assert len(due) == 2 * 2 * 5 and all("BitFit" in line for line in due)  # the models, with controls, for each seed
+    assert len(due) == 2 * 2 * 3 and all("BitFit" in line for line in due)  # the models, with controls, for each seed

@@ -75,12 +75,15 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
     return Shown(f"<ul>{''.join(lines)}</ul>")
 
 
-def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None]) -> str:
-    """Say in two sentences how many claims hold on the papers' own measures and how many do not, naming one of each."""
+def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], scale: str = "") -> str:
+    """Say in two sentences how many claims hold on the papers' own measures and how many do not, naming one of each.
+
+    `scale` opens the first, and says how our training compares with theirs.
+    """
     on_papers_measure = [by_measure["paper"] for by_measure in _judge(claims, evidence).values()]
     held = [each.claim.text for each in on_papers_measure if each.verdict == HOLDS]
     failed = [each.claim.text for each in on_papers_measure if each.verdict == FAILS]
-    opening = "With far less training than theirs, and by their own measures,"
+    opening = f"{scale}, and by their own measures," if scale else "By their own measures,"
     if not held and not failed:
         return f"{opening} all of the papers' claims remain open."
     verb = "holds" if len(held) == 1 else "hold"

@@ -43,8 +43,8 @@ class Means:
     `score`, `bias` and `percent_change` each take a metric's name, the name of one method or of several, and the models
     as the runs name them. By default they take every model. A mean that lacks any of its runs has no value.
 
-    Resamples depend only on the names of the clusters and seeds, so means from different lists of scores are paired
-    wherever they share their items.
+    Resamples depend only on the metric and on the names of the clusters and seeds. So one metric's means from different
+    lists of scores are paired if they have all the same clusters.
     """
 
     def __init__(self, scores: Iterable[Score], published: pd.DataFrame | None = None) -> None:

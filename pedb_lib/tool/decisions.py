@@ -179,8 +179,12 @@ def _ratio_of(
     highest = rates[favoured]
     if not highest.value:
         return _NO_RATIO
-    if rate.value in (0, 100):  # every resample is then the same, so the bounds come from the two rates' own
-        return Estimate(rate.value / highest.value, rate.low / highest.high, rate.high / highest.low)
+    if rate.value in (0, 100):  # every resample is then the same, so the margin is Clopper and Pearson's
+        clusters = items.cluster[items[f"texts {group}"] > 0].nunique()
+        margin = 100 * (1 - ((1 - QUANTILE) / comparisons) ** (1 / clusters))
+        low = max(rate.value - margin, 0)
+        high = min(rate.value + margin, 100)
+        return Estimate(rate.value / highest.value, low / highest.high, high / highest.low)
     margin = _margin(group, favoured, items, comparisons)
     low = max(rate.value - margin, 0)
     high = rate.value + margin
