@@ -114,12 +114,12 @@ sections:
     lm_share: 1
     perplexity: *windows
   10_sentence_encoders:
-  # These five are ours, so the papers have no settings for them.
+  # These six are ours, so the papers have no settings for them.
   12_swap_control:
   11_distilled_mirror: {seeds: *seeds, gest_sample: null, real_text_sample: null, perplexity: *windows}
-  13_what_works:  # on the runs of 04_gender
+  13_what_works:  # on the runs of 04_gender, with LoRA and an audit's adapter besides
     seeds: *seeds
-    claims_only_seeds: []
+    compared_seeds: *seeds
     distilled_seeds: *seeds
     training: *training
     tuning: *gender

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pedb_lib.models.classifier import Classifier
 
 LABEL = "Classifier"
-MODEL = "new classifier"
+MODEL = "downstream"
 VERSION = 1
 RATE = 5e-5  # the highest of those that Devlin et al. (2019) advise
 SETTINGS = {"labels": "label"}  # the corpus's column of true classes

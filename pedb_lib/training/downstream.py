@@ -26,13 +26,13 @@ ADAPTER = "adapter"  # the folder, among a classifier's weights, of the adapter 
 
 
 class Downstream(Method):
-    """A file with `MODEL = "new classifier"` and a loss. A run's `start_from` may name a debiased language model."""
+    """A file with `MODEL = "downstream"` and a loss. A run's `start_from` may name a debiased language model."""
 
     hooks: ClassVar[dict[str, int]] = Objective.hooks
-    yields = "classifier"
+    yields = "downstream"
     is_tuned = True
 
-    MODEL = "new classifier"
+    MODEL = "downstream"
     VERSIONS = ("trainer", "subjects")
 
     def objective(self, run: "Run") -> Objective | None:
@@ -120,5 +120,7 @@ def _training_labels(context: Context) -> dict[str, str]:
 
 
 def _copy_weights(origin: "nn.Module", target: "nn.Module") -> None:
-    """Copy those that both have. A masked model lacks a classifier's pooler, and a plain one lacks an adapter."""
-    target.load_state_dict(origin.state_dict(), strict=False)
+    """Fill the target from the origin, which may have an adapter besides. A masked model has no pooler to give."""
+    missing = target.load_state_dict(origin.state_dict(), strict=False).missing_keys
+    if unfilled := [name for name in missing if not name.startswith("pooler.")]:
+        raise PedbError(f"No classifier can be made of this model, since it lacks the weights {unfilled[0]}.")

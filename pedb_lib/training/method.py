@@ -39,7 +39,7 @@ class Method(Plugin):
 
     kind = "method"
     rule = "A method has either `tune`, perhaps with `loss`, or any of `fit`, `states`, `adjust` and `wrap`."
-    yields = "language model"  # or "encoder", "task model" or "classifier"
+    yields = "language model"  # or "encoder", "task model" or "downstream"
     is_tuned = False  # whether it trains by gradient descent
     fixed_words: WordList | None = None  # a list that it swaps, whatever the run's
 

@@ -26,7 +26,7 @@ def _make_method(name: str, names: Names, file: Path | None) -> Method:
         "language model": Tuning if "tune" in names else PostHoc,
         "encoder": EncoderTuning,
         "task model": TaskTuning,
-        "new classifier": Downstream,
+        "downstream": Downstream,
     }
     model = names.get("MODEL", "language model")
     check_choice(f"MODEL of {file}", model, kinds)

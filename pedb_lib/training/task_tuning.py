@@ -47,7 +47,7 @@ class TaskTuning(EncoderTuning):
     def check_start(self, run: "Run", start: "Run") -> None:
         """The start must give a plain checkpoint, which takes the base model's place."""
         has_adapter = start.start_from is not None and start.start_from.method == "adapter"
-        if start.method_plugin.yields != "classifier" or has_adapter or run.strength < 1:
+        if start.method_plugin.yields != "downstream" or has_adapter or run.strength < 1:
             raise PedbError(f"{self.name} can start only from a classifier that has no adapter, and at full strength.")
 
     def fit(

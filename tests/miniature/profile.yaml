@@ -75,7 +75,7 @@ sections:
     models: *models
     seeds: [42]
     single_seed: 42
-    claims_only_seeds: []
+    compared_seeds: [42]
     distilled_seeds: [42]
     strengths: [1]
     methods: [full, prefix, prompt, adapter]
