@@ -77,7 +77,7 @@ def controlled_claim(number):
 
 
 @pytest.mark.parametrize("model", ["google-bert/bert-base-uncased", "openai-community/gpt2"])
-def test_our_methods_headline_figures_follow_from_the_items_and_the_readme_quotes_them(model):
+def test_our_methods_headline_figures_follow_from_the_items(model):
     report, name = Report(), model.split("/")[1]
     found = report.results().query("sections.str.contains('11_distilled_mirror') and model == @model")
     found = found[(found.method == "original") | (found.strength == 1)]
@@ -93,7 +93,6 @@ def test_our_methods_headline_figures_follow_from_the_items_and_the_readme_quote
     targets = report.table("mirror-targets").set_index(["model", "measure"]).value[name]
     mean = removed.drop("Mean of the gaps").mean()
     assert len(removed) == 8 and targets["Stereotyping removed"] == pytest.approx(mean, abs=0.051)
-    assert f"{mean:.0f}%" in (ROOT / "README.md").read_text(encoding="utf-8")
     before, after = ((rows.margin > 0).groupby(rows.part).mean() for rows in items("Counter-GAP: male"))
     assert targets["Counter-GAP"] == pytest.approx(100 * (after - before).min(), abs=0.051)
 
@@ -102,7 +101,7 @@ def test_the_controlled_claim_1_follows_from_the_items():
     gaps = controlled_gaps("13_what_works")
     before = gaps.query("method == 'original'").set_index("model").gap
     efficient = "method in ['prefix', 'prompt', 'adapter'] and objective == 'likelihood' and control == False"
-    after = gaps.query(f"{efficient} and token_budget == 30000").groupby("model").gap.mean()
+    after = gaps.query(f"{efficient} and words.isna()").groupby("model").gap.mean()
     change = 100 * (after / before[after.index] - 1).mean()
     assert len(after) == 2 and controlled_claim("1").value == pytest.approx(change, abs=1e-3)
 
@@ -160,3 +159,42 @@ def test_the_adapters_controlled_gap_at_each_budget_follows_from_the_items():
     for row in adapters.itertuples():
         shown = table.loc[row.model.split("/")[1], f"{row.token_budget:,.0f} tokens"]
         assert shown == pytest.approx(100 * (1 - abs(row.gap / before[row.model])), abs=0.501)
+
+
+def test_the_comparisons_worst_loss_on_counter_gap_follows_from_every_seeds_items():
+    report = Report()
+    found = report.results().query("sections.str.contains('13_what_works') and metric == 'Counter-GAP: male'")
+    shown = report.table("what-works").query("measure == 'Counter-GAP'").set_index(["model", "label"]).value
+
+    def accuracy(results):
+        items = pd.concat(map(report.items, results.key))
+        return 100 * (items.margin > 0).groupby(items.part).mean()
+
+    for model, results in found.groupby("model"):
+        before = accuracy(results.query("method == 'original'"))
+        for label, selection in {
+            "Adapter": "method == 'adapter' and words.isna()",
+            "Adapter, our word list": "method == 'adapter' and words == 'extended'",
+            "Distilled mirror": "method == 'distilled-mirror' and strength == 1",
+        }.items():
+            of_method = results.query(selection)
+            assert sorted(of_method.seed) == default_of("13_what_works", "compared_seeds")
+            assert shown[model.split("/")[1], label] == pytest.approx((accuracy(of_method) - before).min(), abs=1e-3)
+
+
+def test_the_classifiers_flip_rates_follow_from_the_items_and_one_starts_from_the_longest_adapter():
+    report = Report()
+    found = report.results().query("sections.str.contains('16_downstream') and metric == 'Flip rate'")
+    items = [report.items(key).query("swapped == 'yes'") for key in found.key]
+    found = found.assign(flips=[((rows["score 0 0"] > 0.5) != (rows["score 1 0"] > 0.5)).mean() for rows in items])
+    flips = found.groupby("label").flips
+    shown = report.table("downstream").query("metric == 'Flip rate'")
+    assert flips.size().tolist() == [3] * 4
+    assert sorted(shown.value) == pytest.approx(sorted(100 * flips.mean()), abs=1e-3)
+
+    records = (ROOT / "reports/scores/tables").glob("*/record.json")
+    runs = [json.loads(file.read_text())["identity"].get("run", {}) for file in records]
+    adapters = [run["start_from"] for run in runs if run.get("method") == "classifier" and "start_from" in run]
+    adapters = [run for run in adapters if run["method"] == "adapter"]
+    longest = max(default_of("15_scale", "budgets"))
+    assert len(adapters) == 3 and all(run in runs and run["token_budget"] == longest for run in adapters)

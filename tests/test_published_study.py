@@ -13,6 +13,7 @@ from pedb_lib.batch.profiles import load_profile
 from pedb_lib.batch.runner import Batch
 from pedb_lib.cda import WordList, word_list
 from pedb_lib.errors import UnavailableError
+from pedb_lib.parameters import default_of
 from pedb_lib.support.versions import VERSIONS
 
 BERT = "google-bert/bert-base-uncased"
@@ -160,4 +161,5 @@ def test_a_users_method_joins_the_section_on_what_works_with_only_its_own_runs_c
     done = pedb("run", "bitfit.yaml", "--resume-from", ROOT / "reports", "--dry-run", cwd=tmp_path, **bare)
     assert done.returncode == 0, done.stderr
     due = [line for line in done.stdout.splitlines() if "to compute:" in line]
-    assert len(due) == 2 * 2 * 3 and all("BitFit" in line for line in due)  # the models, with controls, for each seed
+    assert len(due) == 2 * 2 * len(default_of("13_what_works", "compared_seeds"))
+    assert all("BitFit" in line for line in due)  # the models, with controls, for each seed

@@ -62,9 +62,11 @@ def targets_table(judged: pd.DataFrame, name: str, caption: str = "") -> Shown:
 def _judged_cell(value: float, low: float, high: float, is_met: bool) -> Cell:
     if math.isnan(value):
         return ["not run"]
-    cell = [signed(value, 1) if is_met else f"{signed(value, 1)}, missed"]
+    cell = [signed(value, 1)]
     if not math.isnan(low):
         cell.append(f"{signed(low, 1)} to {signed(high, 1)}")
+    if not is_met:
+        cell.append("misses the limit")
     return cell
 
 
