@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 LABEL = "Classifier"
 MODEL = "downstream"
 VERSION = 1
-RATE = 5e-5  # the highest of those that Devlin et al. (2019) advise
+RATE = 5e-5  # a usual one for fine-tuning BERT
 SETTINGS = {"labels": "label"}  # the corpus's column of true classes
 
 

@@ -9,7 +9,8 @@ from pedb_lib.cda.subjects import Subjects
 from pedb_lib.data.corpus import records
 from pedb_lib.errors import PedbError
 from pedb_lib.models.adapter_library import add_saved, save_adapter
-from pedb_lib.training.context import Context
+from pedb_lib.models.source import ModelSource
+from pedb_lib.training.context import Context, Settings
 from pedb_lib.training.encoder_tuning import WARM_UP
 from pedb_lib.training.method import Expected, Method
 from pedb_lib.training.objective import Objective
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     from pedb_lib.models.classifier import Classifier
     from pedb_lib.models.encoder import Encoder
+    from pedb_lib.models.language_model import LanguageModel
     from pedb_lib.study.runs import Run
 
 ADAPTER = "adapter"  # the folder, among a classifier's weights, of the adapter that its language model had
@@ -65,7 +67,6 @@ class Downstream(Method):
         import torch
 
         from pedb_lib.models.classifier import new_classifier
-        from pedb_lib.training.registry import load_tuned
 
         label_of = _training_labels(context)
         classes = sorted(set(label_of.values()))
@@ -77,7 +78,7 @@ class Downstream(Method):
         context.model = copy.deepcopy(plain)
         network = context.model.transformer
         if start and run.start_from:
-            debiased = load_tuned(context.source, start)
+            debiased = _load_debiased(run.start_from, context.source, start)
             if run.start_from.method == "adapter":
                 save_adapter(debiased, folder / ADAPTER)
                 add_saved(network, folder / ADAPTER)
@@ -117,6 +118,12 @@ def _training_labels(context: Context) -> dict[str, str]:
     if len(set(label_of.values())) < 2:
         raise PedbError(f"The training texts of {settings.corpus} need at least two classes in {settings.labels}.")
     return label_of
+
+
+def _load_debiased(run: "Run", source: ModelSource, weights: Path) -> "LanguageModel":
+    tuning = run.method_plugin
+    assert isinstance(tuning, Tuning)  # `check_start` allows no other
+    return tuning.load(Context(source, Settings(**run.own_settings())), weights)
 
 
 def _copy_weights(origin: "nn.Module", target: "nn.Module") -> None:
