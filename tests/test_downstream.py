@@ -62,6 +62,8 @@ def test_it_learns_gender_from_such_labels_and_averaging_then_takes_that_away(st
 
 
 def test_it_never_trains_on_a_text_that_an_audit_holds_out(study, corpus, classifier):
+    with pytest.raises(PedbError, match="decide what is held out"):
+        classifier.but(words=None)
     run = classifier.but(epochs=1)
     study.weights(run)
     texts = pd.read_csv(corpus).text

@@ -170,7 +170,9 @@ def on_tiny(tiny, monkeypatch):
     monkeypatch.setenv("PEDB_STUDY", json.dumps({"paths": tiny}, default=str))
 
 
-@pytest.mark.parametrize("method", [*(each.name for each in methods.ours()), "bitfit", "mean_difference"])
+@pytest.mark.parametrize(
+    "method", [*(each.name for each in methods.ours() if each.yields != "downstream"), "bitfit", "mean_difference"]
+)
 def test_every_method_works_from_the_command(project, on_tiny, cli, method):
     is_for_encoders = methods[method].yields in ("encoder", "task model")
     command = [

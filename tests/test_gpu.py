@@ -143,7 +143,7 @@ def test_a_task_model_gives_the_cpus_scores_and_is_exported(study, tiny, tmp_pat
 @pytest.mark.parametrize("method", ["full", "adapter"])
 def test_a_new_classifier_gives_the_cpus_scores(study, method):
     start = small_run("tiny-bert", method)
-    run = small_run("tiny-bert", "classifier", corpus="bios", labels="profession", start_from=start)
+    run = small_run("tiny-bert", "classifier", corpus="bios", words="extended", labels="profession", start_from=start)
     with on_gpu():
         found = loaded(study, run, "task model").scores(TEXTS, ()).cpu()
     np.testing.assert_allclose(found, loaded(study, run, "task model").scores(TEXTS, ()), atol=1e-4)

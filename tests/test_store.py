@@ -81,9 +81,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
     further = {"consistency_weight": 0, "window": 3, "redraw": 0.5, "crossing": 1, "control": True, "words": "extended"}
     averaged = {"queries": ("a nurse",), "gap_weight": 1, "names": "american"}
     of_task = {"shared_dropout": True}
-    assert changes.keys() | further.keys() | averaged.keys() | of_task.keys() == (
-        _our_settings().keys() | {"model", "method"}
-    ) - {
+    assert {*changes, *further, *averaged, *of_task, "labels"} == (_our_settings().keys() | {"model", "method"}) - {
         "length",
         "rank",
         "anchor_weight",
@@ -99,6 +97,7 @@ def test_the_key_covers_what_changes_a_result(study, tmp_path):
         ADAPTER.but(method="distilled-mirror", strength=0.5),
         *(ADAPTER.but(method="averaged", **{k: v}) for k, v in averaged.items()),
         ADAPTER.but(task="winobias-1", **of_task),
+        *(ADAPTER.but(method="classifier", words="extended", labels=column) for column in ("label", "job")),
     ]
     assert len({key(study, run) for run in runs}) == len(runs)
 
