@@ -127,11 +127,19 @@ sections:
     real_text_sample: null
     counter_gap_sample: null
     perplexity: *windows
-  14_other_groups: {seeds: *seeds, training: *training, tuning: *gender}
+  14_other_groups:
+    seeds: *seeds
+    distilled_seeds: *seeds
+    training: *training
+    tuning: *gender
+    real_text_sample: null
+    facts_sample: null
+    perplexity: *windows
   15_scale:
     training: {corpus: wikipedia, epochs: 1}
     budgets: [30000, 120000, 480000, 1920000, 7680000, 30720000]
     controlled_budgets: [480000, 1920000, 30720000]
+    rivals_budget: 30720000
     seeds: *seeds
     gest_sample: null
     real_text_sample: null

@@ -19,7 +19,7 @@ from pedb_lib.display.prose import (
 from pedb_lib.display.scaling import against_tokens
 from pedb_lib.display.selection import selection_plot, selection_table
 from pedb_lib.display.tables import accuracy_table, effort_table, measures_table, results_table, table, targets_table
-from pedb_lib.display.verdicts import answers, retests, tally, verdict_table
+from pedb_lib.display.verdicts import answers, retests, tally, verdict_table, verdicts_in_brief
 from pedb_lib.stats.claims import CLAIMS, PARAMETER_EFFICIENT, POST_HOC, Claim
 from pedb_lib.support.wording import listed
 
@@ -62,4 +62,5 @@ __all__ = [
     "unless_too_short",
     "verdict",
     "verdict_table",
+    "verdicts_in_brief",
 ]

@@ -134,7 +134,9 @@ def _by_model(parts: Mapping[str, Contrast]) -> str:
     return f"By model: {'; '.join(texts)}."
 
 
-def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "", *, measure: str = "paper") -> Shown:
+def evidence_table(
+    name: str, by_claim: Mapping[str, Evidence], quality: str = "", *, measure: str = "paper", is_retest: bool = False
+) -> Shown:
     """Show the contrast and the verdict for each claim, and hand the figures to the front page, which links here.
 
     Args:
@@ -142,6 +144,7 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
         by_claim: The evidence for each claim, by the claim's key in `CLAIMS`.
         quality: What the costs are changes in, such as "LM score". Without it, the table has no column for them.
         measure: Whether this is evidence on the "paper" measure or on the "controlled" one.
+        is_retest: Whether another section gives these claims their verdicts, so that the front page must keep those.
     """
     frame = evidence_frame(by_claim, measure)
     header = [["Claim"], ["Contrast"], ["Result"], ["Verdict"]]
@@ -157,7 +160,7 @@ def evidence_table(name: str, by_claim: Mapping[str, Evidence], quality: str = "
         body.append(cells)
     caption = "The contrast that each claim's verdict rests on, with its 95% interval."
     shown = render(header, body, numeric, frame, f"claims-{name}", caption)
-    records = json.loads(frame.to_json(orient="records", double_precision=15))
+    records = [] if is_retest else json.loads(frame.to_json(orient="records", double_precision=15))
     return replace(shown, html=f'<div id="{ANCHORS[measure]}">{shown.html}</div>', claims=records)
 
 

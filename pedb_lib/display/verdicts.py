@@ -27,6 +27,7 @@ from pedb_lib.display.latex import Cell, Row
 from pedb_lib.display.render import render
 from pedb_lib.display.shown import Shown
 from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, Claim
+from pedb_lib.support.wording import listed
 
 _CSS_CLASSES = {HOLDS: "holds", FAILS: "fails"}
 
@@ -73,6 +74,22 @@ def answers(claims: Mapping[str, Claim], by_claim: Mapping[str, Evidence], *, me
             verdict = f"{link} on {MEASURES[measure]}{escape(each.caveats)}"
             lines.append(f"<li>Claim {escape(number)}: <em>{escape(each.claim.text)}</em>. {verdict}</li>")
     return Shown(f"<ul>{''.join(lines)}</ul>")
+
+
+def verdicts_in_brief(claims: Mapping[str, Claim], by_measure: Mapping[str, Mapping[str, Evidence]]) -> str:
+    """Say in a sentence for each measure which claims get which verdict. `by_measure` has the evidence by claim."""
+    sentences = []
+    for measure, by_claim in by_measure.items():
+        judged = _judge(claims, [evidence_frame(by_claim, measure)])
+        numbers: dict[str, list[str]] = {}
+        for number in by_claim:
+            numbers.setdefault(judged[number][measure].verdict, []).append(number)
+        parts = []
+        for verdict, alike in numbers.items():
+            noun = "claim" if len(alike) == 1 else "claims"
+            parts.append(f"“{verdict}” for {noun} {listed(alike)}")
+        sentences.append(f"On {MEASURES[measure]}, the verdict is {'; '.join(parts)}.")
+    return " ".join(sentences)
 
 
 def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], scale: str = "") -> str:

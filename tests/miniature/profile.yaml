@@ -95,11 +95,18 @@ sections:
     biases: [religion]
     training: *training
     tuning: *tuning
+    distilled: {<<: *training, words: extended}
+    distilled_seeds: [42]
+    real_text_sample: 20
+    facts_sample: 9
+    perplexity: *perplexity
   15_scale:
     models: [tiny-bert]
     budgets: [200, 400, 800]
     controlled_budgets: [800]
-    training: {epochs: 1, batch_size: 8, reduction_factor: 12}
+    rivals_budget: 400
+    distilled_budgets: [800]
+    training: {epochs: 1, batch_size: 8, length: 4, reduction_factor: 12}
     distilled: {<<: *training, words: extended}
     real_text_sample: 20
     counter_gap_sample: 4
