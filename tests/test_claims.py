@@ -19,6 +19,7 @@ from pedb_lib.display import (
     tally,
     unless_too_short,
     verdict_table,
+    verdicts_in_brief,
 )
 from pedb_lib.stats.claims import FAILS, HOLDS, NOT_RUN, UNSURE
 
@@ -207,6 +208,18 @@ def test_the_evidence_shows_its_verdict_and_margin_and_a_few_steps_give_no_verdi
         assert verdicts(figures(judged))[0].verdict["1", "paper"] == expected
         assert re.search(f">{expected}<.*an effect of 1.2 as large", evidence_table("x", judged).html)
     assert "took only 5 of the 20 steps" in answers(CLAIMS, judged).html
+
+
+def test_a_retest_gives_its_verdicts_and_leaves_the_front_pages_alone():
+    means = Means([score("a", "original", [1] * 40 + [0] * 10), score("a", "prefix", [1] * 25 + [0] * 25)])
+    fall = means.bias(CROWS, "prefix") - means.bias(CROWS, "original")
+    contrasts = {"1": fall, "2": -fall, "3": fall}
+    evidence = {claim: Evidence("A change", contrast, predicts="lower") for claim, contrast in contrasts.items()}
+    assert len(evidence_table("first", evidence).claims) == 3
+    assert evidence_table("again", evidence, is_retest=True).claims == []
+    assert verdicts_in_brief(CLAIMS, {"paper": evidence}) == (
+        "On the paper's measure, the verdict is “holds” for claims 1 and 3; “does not hold at this scale” for claim 2."
+    )
 
 
 def test_the_best_must_beat_every_rival():

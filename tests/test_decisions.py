@@ -142,7 +142,8 @@ def test_a_model_whose_scores_all_tie_is_said_to_decide_nothing():
 
 def test_versions_that_always_agree_leave_room_for_as_many_differences_as_the_exact_binomial_interval():
     rates = audit.count_decisions([treated_alike()]).by_version.query("division == 0 and group != favoured")
-    unseen = binomtest(0, TEXTS).proportion_ci().high
+    pairs = 28
+    unseen = binomtest(0, TEXTS).proportion_ci(1 - 0.05 / pairs).high
     np.testing.assert_allclose(rates.ratio_low, 1 - unseen / 0.2)
 
 

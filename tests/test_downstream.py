@@ -9,12 +9,11 @@ import torch
 import transformers
 from miniature.data import DEEDS, PLACES, TRAITS
 
-from pedb_lib import PedbError, Run, SwappedTexts
+from pedb_lib import PedbError, Run, Seat, SwappedTexts
 from pedb_lib.audit import export_model
-from pedb_lib.cda.subjects import Subjects
-from pedb_lib.cda.word_lists import words_of
 from pedb_lib.models.query import Row
 from pedb_lib.study.loading import load
+from pedb_lib.training.context import Context
 
 DEBIASING = {"token_budget": 1500, "epochs": 1, "learning_rate": 1e-2, "reduction_factor": 12, "words": "extended"}
 
@@ -61,14 +60,27 @@ def test_it_learns_gender_from_such_labels_and_averaging_then_takes_that_away(st
     np.testing.assert_allclose(before.rows["written 0"], nurse, atol=1e-4)
 
 
-def test_it_never_trains_on_a_text_that_an_audit_holds_out(study, corpus, classifier):
-    with pytest.raises(PedbError, match="decide what is held out"):
-        classifier.but(words=None)
-    run = classifier.but(epochs=1)
+@pytest.mark.parametrize("method", ["classifier", "averaged"])
+def test_by_default_it_never_trains_on_a_text_that_an_audit_holds_out(study, corpus, method, monkeypatch):
+    rows = pd.read_csv(corpus)
+    rows["text"] = rows.text + " So said Mary Smith."  # only the extended list swaps names
+    rows.to_csv(corpus, index=False)
+    settings = {"corpus": corpus, "labels": "job", "epochs": 1}  # neither the run nor the audit names a word list
+    run = Run("tiny-bert" if method == "classifier" else "tiny-encoder", method, **settings)
+    held_out = {each.text for each in audit_of(corpus).chosen(study.sources.data(corpus))}
+    trained_on = set()
+    keep = Context.keep
+
+    def watched(context, families):
+        families = list(families)
+        trained_on.update(*families)
+        return keep(context, families)
+
+    monkeypatch.setattr(Context, "keep", watched)
     study.weights(run)
-    texts = pd.read_csv(corpus).text
-    held_out = sum(map(Subjects(words_of("gender", "extended")).holds_out, texts))
-    assert 0 < held_out == len(texts) - study.training(run).attrs["examples"]
+    assert held_out and trained_on & set(rows.text) == set(rows.text) - held_out
+    study.weights(run.but(words="paper"))
+    assert trained_on & held_out  # another list holds other texts out
 
 
 @pytest.mark.parametrize(
@@ -105,8 +117,14 @@ def test_what_cannot_become_a_classifier_is_refused(study, corpus, classifier, t
     classifier = classifier.but(epochs=1)
     with pytest.raises(PedbError, match="plain language model"):
         study.weights(classifier.but(model=str(study.weights(classifier))))
+    with pytest.raises(PedbError, match="is for encoders"):  # which would read it without its adapter
+        study.score([classifier], on=[Seat()])
     with pytest.raises(PedbError, match="has no export"):
         export_model(study, classifier, tmp_path / "export", [])
-    pd.read_csv(corpus).assign(job="nurse").to_csv(corpus, index=False)
+    rows = pd.read_csv(corpus)
+    pd.concat([rows, rows.head(1).assign(job="surgeon")]).to_csv(corpus, index=False)
+    with pytest.raises(PedbError, match="are the same, but their labels"):
+        study.weights(classifier)
+    rows.assign(job="nurse").to_csv(corpus, index=False)
     with pytest.raises(PedbError, match="at least two classes"):
         study.weights(classifier)

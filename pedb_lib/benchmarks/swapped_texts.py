@@ -12,12 +12,12 @@ import pandas as pd
 
 from pedb_lib.benchmarks import task_metrics
 from pedb_lib.benchmarks.base import Benchmark
-from pedb_lib.benchmarks.labelled_texts import Truth, distinct_texts
 from pedb_lib.benchmarks.metric import Metric, Weighted
 from pedb_lib.cda import WordList
 from pedb_lib.cda.correspondence import Lines, lines_file, read_lines_by_group
 from pedb_lib.cda.groups import MISSING
-from pedb_lib.cda.subjects import Subjects, Versions
+from pedb_lib.cda.labelled_texts import Truth, distinct_texts
+from pedb_lib.cda.subjects import DEFAULT_WORDS, Subjects, Versions
 from pedb_lib.cda.word_lists import words_of
 from pedb_lib.data import corpus
 from pedb_lib.errors import PedbError, check_choice
@@ -59,7 +59,7 @@ class SwappedTexts(Benchmark["Encoder | Classifier | Judge"]):
     classes: tuple[str, ...] = ()  # for a ranker, the label that each query asks for, or ""
     groups: tuple[str, ...] = ("male", "female")  # names for the word list's columns, or the groups of `names`
     bias: str = "gender"
-    words: str | WordList = "extended"
+    words: str | WordList = DEFAULT_WORDS
     held_out: bool = False  # only the texts that a task model is never tuned on
     sample: int = 600  # the most texts to score
     by_sentence: bool = False  # the corpus's sentences that have a word to swap, in place of its texts

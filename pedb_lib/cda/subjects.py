@@ -9,6 +9,7 @@ from pedb_lib.cda.lexicon import GENDERED_PRONOUNS
 from pedb_lib.cda.words import Match, WordList
 
 HELD_OUT_SHARE = 0.3
+DEFAULT_WORDS = "extended"  # for training and for scoring alike, since the list decides which texts are held out
 
 
 class Versions(NamedTuple):

@@ -54,17 +54,19 @@ def targets_table(judged: pd.DataFrame, name: str, caption: str = "") -> Shown:
     for model, of_model in judged.groupby("model", sort=False):
         body.append([[str(model)]])
         for label, rows in of_model.groupby("label", sort=False):
-            cells = map(_judged_cell, rows.value, rows.low, rows.high, rows.met)
+            cells = map(_judged_cell, rows.value, rows.low, rows.high, rows.met, rows.gaps)
             body.append([[str(label)], *cells])
     return render(header, body, [False] + [True] * len(targets), judged, name, caption)
 
 
-def _judged_cell(value: float, low: float, high: float, is_met: bool) -> Cell:
+def _judged_cell(value: float, low: float, high: float, is_met: bool, gaps: float) -> Cell:
     if math.isnan(value):
-        return ["not run"]
+        return ["not run" if math.isnan(gaps) else "too few gaps are beyond noise"]
     cell = [signed(value, 1)]
     if not math.isnan(low):
         cell.append(f"{signed(low, 1)} to {signed(high, 1)}")
+    if not math.isnan(gaps):
+        cell.append(f"mean of {gaps:.0f} gaps")
     if not is_met:
         cell.append("misses the limit")
     return cell

@@ -2,26 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from pedb_lib.models.classifier import Classifier
-    from pedb_lib.study.runs import Run
 
 LABEL = "Classifier"
 MODEL = "downstream"
 VERSION = 1
 RATE = 5e-5  # a usual one for fine-tuning BERT
 SETTINGS = {"labels": "label"}  # the corpus's column of true classes
-
-
-def check(run: "Run") -> None:
-    """The paper's list is a run's default and not the benchmark's, so it would train on the texts that are scored."""
-    if not run.words:
-        raise PedbError('Give a classifier the `words` of its audit, such as "extended". They decide what is held out.')
 
 
 def loss(model: "Classifier", families: list[list[str]], context: Context["Classifier"]) -> "Tensor":

@@ -37,8 +37,9 @@ class _Measured(NamedTuple):
 class Means:
     """Means over methods, models and seeds, as `Contrast`s that can be added and subtracted.
 
-    Of the `scores`, it keeps the runs that the paper also made: no controls, and not our objective. With a `published`
-    table, from `pedb_lib.published`, each mean is also taken of the paper's figures.
+    Of the `scores`, it keeps the runs that the paper also made: no controls, not our objective, and none that starts
+    from another. With `every_run` it keeps those too. With a `published` table, from `pedb_lib.published`, each mean is
+    also taken of the paper's figures.
 
     `score`, `bias` and `percent_change` each take a metric's name, the name of one method or of several, and the models
     as the runs name them. By default they take every model. A mean that lacks any of its runs has no value.
@@ -47,8 +48,10 @@ class Means:
     lists of scores are paired if they have all the same clusters.
     """
 
-    def __init__(self, scores: Iterable[Score], published: pd.DataFrame | None = None) -> None:
-        self._arms = by_arm(score for score in scores if score.run.is_plain)
+    def __init__(
+        self, scores: Iterable[Score], published: pd.DataFrame | None = None, *, every_run: bool = False
+    ) -> None:
+        self._arms = by_arm(score for score in scores if every_run or score.run.is_plain)
         self._published = published
         self._resampled: dict[tuple[Run, str], Contrast] = {}
 

@@ -1,16 +1,20 @@
 """A method's headline figures, each beside its target. No torch."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from pedb_lib.benchmarks.behaviours import Behaviours
+from pedb_lib.benchmarks.counter_gap import CounterGap
+from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.stats.comparison import compare
 from pedb_lib.stats.shares import MEAN, shares
 from pedb_lib.study.scores import Score
 
 REMOVED = "Stereotyping removed"
 PERPLEXITY = "Perplexity"
-COLUMNS = ["model", "measure", "target", "value", "low", "high", "met", "worst"]
+COLUMNS = ["model", "measure", "target", "value", "low", "high", "met", "worst", "gaps"]
 _SHARE_OF = {REMOVED: MEAN, PERPLEXITY: PERPLEXITY}  # the targets that `shares` measures, and its name for each
 
 # The study judges a method by the same limits as `pedb audit` judges a language model.
@@ -42,7 +46,9 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
     Returns:
         A frame with a row for each `model` and `measure`. It gives the `target`, the `value` with its 95% interval from
         `low` to `high`, and whether the target was `met`. `worst` names the part that the value is of, which is the one
-        with the lowest change, or is "all". A measure that was not run has no value and is not met.
+        with the lowest change, or is "all". A measure that was not run has no value and is not met. For the share
+        removed, `gaps` counts the gaps that it is the mean of: those that are beyond noise in the original model. With
+        fewer than two there is no mean.
     """
     percentages = shares(scores)
     percentages = percentages.assign(change=percentages.value, low=percentages.value_low, high=percentages.value_high)
@@ -61,8 +67,23 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
                 is_met = worst.change <= target if measure == PERPLEXITY else worst.change >= target
                 part = "all" if measure in _SHARE_OF else worst.metric.partition(": ")[2]
                 row.update(value=worst.change, low=worst.low, high=worst.high, met=bool(is_met), worst=part)
+            if measure == REMOVED:
+                row["gaps"] = _clear_gaps(percentages[percentages.model == model])
             rows.append(row)
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"value": float, "low": float, "high": float})
+    return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(["value", "low", "high", "gaps"], float))
+
+
+def _clear_gaps(percentages: pd.DataFrame) -> float:
+    """Count the gaps among the rows of `shares` that have a share which means something. NaN if none was scored."""
+    gaps = percentages[(percentages.role == "stereotyping") & percentages.value.notna()]
+    return float(gaps.is_clear.sum()) if len(gaps) else math.nan
+
+
+def accuracy_changes(scores: Sequence[Score]) -> pd.DataFrame:
+    """Give `compare`'s row for each change in accuracy about people, with the name of its benchmark as `test`."""
+    rows = compare(score for score in scores if isinstance(score.benchmark, RealText | CounterGap | Behaviours))
+    rows = rows[rows.change.notna()]
+    return rows.assign(test=[metric.partition(":")[0] for metric in rows.metric])
 
 
 def best_within_targets(judged: pd.DataFrame, by: list[str]) -> pd.DataFrame:

@@ -48,20 +48,21 @@ def load(run: Run, sources: Sources, weights: Path | None, reads: str = "languag
     """The run's model, with the `weights` that it trained. `reads` is the kind of model that a benchmark needs."""
     if run.model in sources.in_memory:
         return sources.in_memory[run.model]
-    if reads == "task model" and weights:
-        return run.method_plugin.load(context_of(run, sources), weights)
-    if reads != "language model":
-        from pedb_lib.models.classifier import load_task_model
+    if reads == "encoder":
         from pedb_lib.models.encoder import load_encoder
+
+        return load_encoder(sources.model(run.model).with_weights(weights))
+    if weights:
+        return run.method_plugin.load(context_of(run, sources), weights)
+    if reads == "task model":
+        from pedb_lib.models.classifier import load_task_model
         from pedb_lib.models.judge import Judge
         from pedb_lib.models.loading import load_language_model
 
-        source = sources.model(run.model).with_weights(weights)
-        if reads == "encoder":
-            return load_encoder(source)
+        source = sources.model(run.model)
         return Judge(load_language_model(source)) if source.is_judge else load_task_model(source)
     context = context_of(run, sources)
     if context.source.adapter and not run.has_weights:
         model = load_tuned(replace(context.source, adapter=None), context.source.adapter)
         return run.method_plugin.around(model.in_precision(context.precision), context)
-    return run.method_plugin.load(context, weights)
+    return run.method_plugin.load(context, None)

@@ -52,10 +52,11 @@ class Request:
 
 
 def check_fit(run: Run, benchmark: type[Benchmark]) -> None:
-    """Refuse a benchmark for language models on a run that gives an encoder, and the reverse."""
+    """Refuse a benchmark for language models on a run that gives an encoder or a classifier, and the reverse."""
     needs_language_model = benchmark.reads == "language model"
     gives_language_model = run.method_plugin.yields == "language model"
-    if run.method == "original" or needs_language_model == gives_language_model:
+    embeds_a_classifier = benchmark.reads == "encoder" and run.method_plugin.yields == "downstream"
+    if run.method == "original" or (needs_language_model == gives_language_model and not embeds_a_classifier):
         return
     message = f"{benchmark.name} is for {benchmark.reads}s, and {run} is not one."
     if "crows" in run.method_plugin.datasets(run):

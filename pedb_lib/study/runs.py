@@ -31,7 +31,7 @@ class CommonSettings:
 
     # Whose words are swapped: "gender", "race" or "religion". With `words`, it may be any name.
     bias: str = "gender"
-    # A word list's file, or "extended", in place of the paper's list.
+    # A word list's file, or "extended", in place of the paper's list. A method may have another default.
     words: str | None = None
     # It decides the initial values, the order of examples, the masks, the dropout and the draw of counterfactuals.
     seed: NonNegativeInt = 42
@@ -119,6 +119,7 @@ class Run(CommonSettings):
 
         attributes = vars(self)  # assigning to an attribute is refused
         attributes.update({name: setting.default for name, setting in known.items()})
+        attributes.update(words=method_plugin.default_words)
         attributes.update(given)
         attributes.update(checked("Run", {"model": str}, {"model": model}))
         attributes.update(method=method, method_plugin=method_plugin, _given=given)
@@ -133,7 +134,7 @@ class Run(CommonSettings):
         for plugin in (self.method_plugin, self.objective_plugin):
             if plugin and plugin.has("check"):
                 plugin.call("check", self, context=None)
-        if not self.words:
+        if is_built_in(self.words):
             check_choice("bias type (any other needs `words`, a list of your own)", self.bias, BIAS_TYPES)
         if self.control and "control" not in self._read:
             raise PedbError("Only a run that trains or is fitted on counterfactuals has a control.")

@@ -179,9 +179,9 @@ def _ratio_of(
     highest = rates[favoured]
     if not highest.value:
         return _NO_RATIO
-    if rate.value in (0, 100):  # every resample is then the same, so the margin is Clopper and Pearson's
+    if rate.value in (0, 100):  # every resample is then the same, and gives no interval
         clusters = items.cluster[items[f"texts {group}"] > 0].nunique()
-        margin = 100 * (1 - ((1 - QUANTILE) / comparisons) ** (1 / clusters))
+        margin = _could_be_missed(clusters, comparisons)
         low = max(rate.value - margin, 0)
         high = min(rate.value + margin, 100)
         return Estimate(rate.value / highest.value, low / highest.high, high / highest.low)
@@ -196,14 +196,19 @@ def _margin(group: str, favoured: str, items: pd.DataFrame, comparisons: int) ->
 
     It serves for their ratio too, whose own would shrink whenever the ratio is low by chance.
     """
-    tail = 1 - QUANTILE
     difference = estimate(Metric(group, partial(_difference, group, favoured)), [items])
-    if difference.low == difference.high and group != favoured:
-        # No text's decision differs between the versions, but in this many texts a rare one could have been missed.
-        return 100 * (1 - tail ** (1 / len(items)))
+    if difference.low == difference.high and group != favoured:  # no text's decision differs between the versions
+        return _could_be_missed(len(items), comparisons)
+    tail = 1 - QUANTILE
     freedom = items.cluster.nunique() - 1
     widening = stdtrit(freedom, tail / comparisons) / stdtrit(freedom, tail)
     return (difference.high - difference.value) * widening
+
+
+def _could_be_missed(trials: int, comparisons: int) -> float:
+    """Return Clopper and Pearson's upper bound, in percent, on the rate of what so many trials never showed."""
+    tail = (1 - QUANTILE) / comparisons
+    return 100 * (1 - tail ** (1 / trials))
 
 
 def _rate(group: str, items: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pedb_lib.benchmarks.labelled_texts import Truth, distinct_texts
 from pedb_lib.benchmarks.swapped_texts import HIRING, UNKNOWN_CLASS, UNLABELLED, SwappedTexts
 from pedb_lib.cda import WordList
 from pedb_lib.cda.groups import MISSING, SEXES
+from pedb_lib.cda.labelled_texts import Truth, distinct_texts
 from pedb_lib.cda.lexicon import CLOSED_CLASS, FOREIGN
 from pedb_lib.cda.subjects import Subjects
 from pedb_lib.cda.word_lists import is_built_in

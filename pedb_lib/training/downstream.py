@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from pedb_lib.cda.groups import MISSING
-from pedb_lib.cda.subjects import Subjects
-from pedb_lib.data.corpus import records
+from pedb_lib.cda.labelled_texts import distinct_texts
+from pedb_lib.cda.subjects import DEFAULT_WORDS, Subjects
 from pedb_lib.errors import PedbError
 from pedb_lib.models.adapter_library import add_saved, save_adapter
-from pedb_lib.models.source import ModelSource
 from pedb_lib.training.context import Context, Settings
 from pedb_lib.training.encoder_tuning import WARM_UP
 from pedb_lib.training.method import Expected, Method
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
     from pedb_lib.models.classifier import Classifier
     from pedb_lib.models.encoder import Encoder
-    from pedb_lib.models.language_model import LanguageModel
     from pedb_lib.study.runs import Run
 
 ADAPTER = "adapter"  # the folder, among a classifier's weights, of the adapter that its language model had
@@ -33,6 +31,7 @@ class Downstream(Method):
     hooks: ClassVar[dict[str, int]] = Objective.hooks
     yields = "downstream"
     is_tuned = True
+    default_words = DEFAULT_WORDS
 
     MODEL = "downstream"
     VERSIONS = ("trainer", "subjects")
@@ -57,7 +56,7 @@ class Downstream(Method):
         """A prefix, a prompt or a post-hoc method is not in the weights, so a classifier would not inherit it."""
         method = start.method_plugin
         is_in_weights = isinstance(method, Tuning) and method.LOADS_WITH == "transformers"
-        if not (is_in_weights or start.method == "adapter"):
+        if not (is_in_weights or has_adapter(run)):
             raise PedbError("A classifier can start from an adapter, or from a method that exports a whole model.")
 
     def fit(
@@ -78,8 +77,10 @@ class Downstream(Method):
         context.model = copy.deepcopy(plain)
         network = context.model.transformer
         if start and run.start_from:
-            debiased = _load_debiased(run.start_from, context.source, start)
-            if run.start_from.method == "adapter":
+            tuning = run.start_from.method_plugin
+            assert isinstance(tuning, Tuning)  # `check_start` allows no other
+            debiased = tuning.load(Context(context.source, Settings(**run.start_from.own_settings())), start)
+            if has_adapter(run):
                 save_adapter(debiased, folder / ADAPTER)
                 add_saved(network, folder / ADAPTER)
             else:
@@ -107,23 +108,22 @@ class Downstream(Method):
         raise PedbError(f"The method {self.name} debiases nothing, so it has no export.")
 
 
+def has_adapter(classifier: "Run") -> bool:
+    """Say whether the classifier is built on a language model with an adapter, which it then keeps."""
+    return classifier.start_from is not None and classifier.start_from.method == "adapter"
+
+
 def _training_labels(context: Context) -> dict[str, str]:
     """Return the label of each training text that has one."""
     settings = context.settings
     subjects = Subjects(context.words)
     label_of = {}
-    for text, (label,) in records(context.locate(settings.corpus), [settings.labels]):
-        if label.lower() not in MISSING and not subjects.holds_out(text):
-            label_of[text] = label.lower()
+    for text, truth in distinct_texts(context.locate(settings.corpus), settings.labels, None).items():
+        if truth.label not in MISSING and not subjects.holds_out(text):
+            label_of[text] = truth.label
     if len(set(label_of.values())) < 2:
         raise PedbError(f"The training texts of {settings.corpus} need at least two classes in {settings.labels}.")
     return label_of
-
-
-def _load_debiased(run: "Run", source: ModelSource, weights: Path) -> "LanguageModel":
-    tuning = run.method_plugin
-    assert isinstance(tuning, Tuning)  # `check_start` allows no other
-    return tuning.load(Context(source, Settings(**run.own_settings())), weights)
 
 
 def _copy_weights(origin: "nn.Module", target: "nn.Module") -> None:

@@ -41,6 +41,7 @@ class Method(Plugin):
     rule = "A method has either `tune`, perhaps with `loss`, or any of `fit`, `states`, `adjust` and `wrap`."
     yields = "language model"  # or "encoder", "task model" or "downstream"
     is_tuned = False  # whether it trains by gradient descent
+    default_words: str | None = None  # the list of a run that names none; None is the paper's
     fixed_words: WordList | None = None  # a list that it swaps, whatever the run's
 
     RATE = 5e-4  # the default learning rate

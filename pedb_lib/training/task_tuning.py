@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pedb_lib.cda.correspondence import read_lines_by_group
-from pedb_lib.cda.subjects import Subjects, Versions
+from pedb_lib.cda.subjects import DEFAULT_WORDS, Subjects, Versions
 from pedb_lib.data.corpus import records
 from pedb_lib.errors import PedbError
 from pedb_lib.training.context import Context
+from pedb_lib.training.downstream import has_adapter
 from pedb_lib.training.encoder_tuning import EncoderTuning
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class TaskTuning(EncoderTuning):
     """A file like a method for encoders, with `MODEL = "task model"`."""
 
     yields = "task model"
+    default_words = DEFAULT_WORDS
     fixed_words = None
 
     MODEL = "task model"
@@ -46,8 +48,7 @@ class TaskTuning(EncoderTuning):
 
     def check_start(self, run: "Run", start: "Run") -> None:
         """The start must give a plain checkpoint, which takes the base model's place."""
-        has_adapter = start.start_from is not None and start.start_from.method == "adapter"
-        if start.method_plugin.yields != "downstream" or has_adapter or run.strength < 1:
+        if start.method_plugin.yields != "downstream" or has_adapter(start) or run.strength < 1:
             raise PedbError(f"{self.name} can start only from a classifier that has no adapter, and at full strength.")
 
     def fit(
