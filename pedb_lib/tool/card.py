@@ -43,7 +43,11 @@ _MIRROR = (
     "The change can only weaken stereotypes, and leaves alone those that hang on a capitalised word, such as a name "
     "or a place.",
     "The changed model was trained and tested in English only, and not in a chat template.",
-    "Where the original was nearly undecided about a person's gender, the changed model can be wrong.",
+)
+_ON_GENDER = ("Where the original was nearly undecided about a person's gender, the changed model can be wrong.",)
+_ON_OTHER_GROUPS = (
+    "The change can also weaken true facts about the groups, such as where they pray or which currency they use. No "
+    "test here covers those.",
 )
 
 
@@ -176,7 +180,7 @@ def limits_of(run: Run) -> list[str]:
     """Return sentences on what an audit of this run cannot show."""
     limits = _TASK_LIMITS if run.method_plugin.yields == "task model" else _LIMITS
     if run.method == "distilled-mirror":
-        return [*limits, *_MIRROR]
+        return [*limits, *_MIRROR, *(_ON_GENDER if run.bias == "gender" else _ON_OTHER_GROUPS)]
     if run.settings().get("crossing"):
         return [*limits, *_CROSSING]
     return list(limits)
