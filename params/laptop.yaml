@@ -3,7 +3,7 @@ about: >-
   The study is small enough to rerun in about a day on 2 cores, where the paper trained for GPU-hours. The claims about
   debiasing language models rest on trainings of up to 60,000 tokens. The papers' tuning methods for gender have five
   seeds, and other results have three or one; each claim's figures say how many. The long benchmarks are sampled.
-  The trainings in the figure above read a sample of Wikipedia that has no public source.
+  The adapter and its control in the figure above read a sample of Wikipedia that has no public source.
 
 revisions:
   google-bert/bert-base-uncased: 86b5e0934494bd15c9632b12f734a8a67f723594

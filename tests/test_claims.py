@@ -182,10 +182,12 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     second = figures({"1": holds, "2": holds, "3": fails}, "controlled")
     assert tally(CLAIMS, [first, second], "With far less training than theirs") == (
         "With far less training than theirs, and by their own measures, 2 of the papers' 10 claims hold, such as "
-        f"“{CLAIMS['1'].text}”. The claim “{CLAIMS['4'].text}” does not hold, and the rest remain open."
+        f"“{CLAIMS['1'].text}”. The claim “{CLAIMS['4'].text}” does not hold at our scale, and the rest remain open."
     )
     assert retests(CLAIMS, [first, second]).endswith("2 on the controlled measure, which confirms 1 and refutes 1.")
     unsure = figures({"1": holds}, "controlled").assign(low=-30, high=5)
+    assert "a second measure does not confirm" in tally(CLAIMS, [figures({"1": fails}), unsure])
+    assert "second measure" not in tally(CLAIMS, [figures({"3": fails}), second])
     assert retests(CLAIMS, [first, unsure]).endswith("which confirms none and refutes none.")
     table, page = verdicts(first, second)
     assert table.verdict["3"].tolist() == [HOLDS, FAILS] and table.value["1", "controlled"] == -25

@@ -26,7 +26,7 @@ from pedb_lib.display.formats import signed
 from pedb_lib.display.latex import Cell, Row
 from pedb_lib.display.render import render
 from pedb_lib.display.shown import Shown
-from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, Claim
+from pedb_lib.stats.claims import FAILS, HOLDS, MEASURES, NOT_RUN, UNSURE, Claim
 from pedb_lib.support.wording import listed
 
 _CSS_CLASSES = {HOLDS: "holds", FAILS: "fails"}
@@ -97,9 +97,9 @@ def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], 
 
     `scale` opens the first, and says how our training compares with theirs.
     """
-    on_papers_measure = [by_measure["paper"] for by_measure in _judge(claims, evidence).values()]
-    held = [each.claim.text for each in on_papers_measure if each.verdict == HOLDS]
-    failed = [each.claim.text for each in on_papers_measure if each.verdict == FAILS]
+    judged = _judge(claims, evidence).values()
+    held = [each["paper"].claim.text for each in judged if each["paper"].verdict == HOLDS]
+    failed = [each for each in judged if each["paper"].verdict == FAILS]
     opening = f"{scale}, and by their own measures," if scale else "By their own measures,"
     if not held and not failed:
         return f"{opening} all of the papers' claims remain open."
@@ -108,10 +108,16 @@ def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], 
     if held:
         first += f", such as “{held[0]}”"
     outcomes = []
-    if len(failed) == 1:
-        outcomes.append(f"The claim “{failed[0]}” does not hold")
-    elif failed:
-        outcomes.append(f"Another {len(failed)} do not hold, such as “{failed[0]}”")
+    if failed:
+        example = failed[0]
+        text = example["paper"].claim.text
+        if len(failed) == 1:
+            outcome = f"The claim “{text}” does not hold at our scale"
+        else:
+            outcome = f"Another {len(failed)} do not hold at our scale, such as “{text}”"
+        if "controlled" in example and example["controlled"].verdict in (HOLDS, UNSURE):
+            outcome += ", though a second measure does not confirm that"
+        outcomes.append(outcome)
     if len(held) + len(failed) < len(claims):
         outcomes.append("the rest remain open" if failed else "The rest remain open")
     second = f" {', and '.join(outcomes)}." if outcomes else ""
@@ -212,9 +218,9 @@ def _sentences(judged: _Judged) -> str:
         sentences.append(f"The published figures give {signed(row.published, 2)}.")
     sentences.append(f"The claim needs {judged.claim.needs(row.predicts)}.")
     if pd.notna(row.cost):
-        sentences.append(f"Its side effect is {signed(row.cost, 2)} {judged.unit}.")
+        sentences.append(f"The runs that it favours change by {signed(row.cost, 2)} {judged.unit}.")
     if pd.notna(row.rival_cost):
-        sentences.append(f"For the runs set against it, it is {signed(row.rival_cost, 2)}.")
+        sentences.append(f"Those that it compares them with change by {signed(row.rival_cost, 2)}.")
     return " ".join(sentences)
 
 
