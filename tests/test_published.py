@@ -161,6 +161,16 @@ def test_the_adapters_controlled_gap_at_each_budget_follows_from_the_items():
         assert shown == pytest.approx(100 * (1 - abs(row.gap / before[row.model])), abs=0.501)
 
 
+def test_claim_5_after_longer_training_follows_from_the_items_of_runs_with_one_budget():
+    gaps = controlled_gaps("15_scale")
+    before = gaps.query("method == 'original'").set_index("model").gap
+    runs = gaps[(gaps.token_budget == default_of("15_scale", "rivals_budget")) & gaps.control.eq(False)]
+    change = (100 * (runs.gap / runs.model.map(before) - 1)).groupby(runs.method).mean()
+    shown = Report().table("claims-scale-controlled").set_index("claim").value
+    assert len(runs) == 2 * 4
+    assert shown[5] == pytest.approx(change[["prefix", "prompt", "adapter"]].mean() - change["full"], abs=1e-3)
+
+
 def test_the_comparisons_worst_loss_on_counter_gap_follows_from_every_seeds_items():
     report = Report()
     found = report.results().query("sections.str.contains('13_what_works') and metric == 'Counter-GAP: male'")
