@@ -86,7 +86,7 @@ def test_the_front_page_has_every_claims_contrast_and_forgets_a_page_made_with_o
     assert len(verdicts) == 10 + 6  # six have a controlled measure too
     assert verdicts.reason[verdicts.value.isna()].tolist() == ["no original gap was shown"]  # in a random model
     out = shutil.copytree(report, tmp_path / "out")
-    changed = tiny_profile.read_text().replace("sample: 9", "sample: 8")
+    changed = tiny_profile.read_text().replace(" sample: 9", " sample: 8")
     (tmp_path / "mine.yaml").write_text(changed)
     done = pedb("report", tmp_path / "mine.yaml", "--only", "findings", "--out", out, cwd=ROOT, **bare)
     assert done.returncode == 0, done.stderr

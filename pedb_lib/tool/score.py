@@ -144,7 +144,8 @@ def score_once(
     options = dict(options)
     run = Run(model, method or "original", **{"token_budget": TOKEN_BUDGET, **settings})
     check_fit(run, benchmark_type)
-    if "bias" in run.settings() and not run.words and "bias" not in settings:
+    names_groups = "bias" in settings or settings.get("words") not in (None, "paper")
+    if "bias" in run.settings() and not names_groups:
         bias = against or options.get("bias")
         if bias not in BIAS_TYPES:
             raise PedbError(f"{method} needs --bias or --against, one of: {', '.join(BIAS_TYPES)}.")
