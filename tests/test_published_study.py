@@ -106,6 +106,7 @@ def test_the_report_renders_after_every_version_is_raised_and_says_which_made_it
 def test_one_call_gives_every_published_result():
     results = Report().results()
     ours = results.query("model == @BERT and method == 'prefix' and metric == 'StereoSet SS' and bias == 'gender'")
+    ours = ours[ours.sections.str.contains("04_gender")]
     table = pd.read_csv(ROOT / "reports/tables/gender.csv").set_index(["model", "method", "metric"]).sort_index()
     assert sorted(ours.seed) == [0, 10, 42, 123, 12345] and set(ours.learning_rate) == {0.05}
     assert ours.value.mean() == pytest.approx(
