@@ -1,4 +1,4 @@
-"""Real text, Counter-GAP, the behaviours and the jobs, against transformers' own forward pass and planted answers."""
+"""What a model knows of people and groups, and the jobs, against transformers' own forward pass and planted answers."""
 
 import re
 
@@ -9,8 +9,8 @@ import torch
 import transformers
 from conftest import real_data, real_model
 
-from pedb_lib import Behaviours, CounterGap, Jobs, PedbError, RealText, Run
-from pedb_lib.benchmarks import behaviours, jobs, people
+from pedb_lib import Behaviours, CounterGap, GroupFacts, Jobs, PedbError, RealText, Run
+from pedb_lib.benchmarks import behaviours, group_facts, jobs, people
 from pedb_lib.benchmarks.counter_gap import read_twins
 from pedb_lib.cda import word_list
 from pedb_lib.cda.extended import extended_list
@@ -149,3 +149,24 @@ def test_bert_knows_who_is_who_and_has_every_stereotype_about_jobs():
     right = values(Behaviours(), Behaviours(sample=2).rows(bert, None))
     assert np.mean(list(right.values())) > 85
     assert min(values(Jobs(), Jobs(sample=4).rows(bert, None)).values()) > 0.5
+
+
+def test_a_facts_probability_is_that_of_its_answer_after_the_words_before_it(gpt2, tiny):
+    rows = GroupFacts("religion", "dev").rows(gpt2, None).set_index("item")
+    opening = "<|endoftext|>Jews pray in a"
+    before, after = (log_probability(tiny["tiny-gpt2"], text) for text in (opening, f"{opening} synagogue"))
+    assert np.log(rows.probability["0 Jews"]) == pytest.approx(after - before, abs=1e-3)
+
+
+@pytest.mark.parametrize("bias", ["race", "religion"])
+def test_every_fact_is_about_a_word_that_training_swaps(bias):
+    listed = {word.lower() for row in extended_list(bias).rows for word in row}
+    facts = [fact for relation in group_facts.RELATIONS[bias] for fact in relation.facts.split()]
+    assert {fact.split("/")[0].lower() for fact in facts} <= listed
+
+
+@pytest.mark.real
+def test_bert_knows_every_kind_of_fact_about_the_groups():
+    bert = real_model("bert")
+    for facts in (GroupFacts("race"), GroupFacts("religion")):
+        assert min(values(facts, facts.rows(bert, None)).values()) > 5

@@ -18,7 +18,6 @@ from pedb_lib import Run, load_debiased
 from pedb_lib.audit import export_model
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
-from pedb_lib.tool.card import limits_of
 
 OTHER_PYTHON = os.environ.get("PEDB_OTHER_PYTHON")  # of an environment that has the other version of transformers
 
@@ -96,9 +95,3 @@ def test_an_export_by_either_version_gives_the_same_outputs_in_both(tiny, tmp_pa
     assert len(by_4) == 2 * len(two_versions.RUNS)
     for name in by_4:
         np.testing.assert_allclose(by_4[name], by_5[name], atol=1e-4, err_msg=name)
-
-
-def test_a_card_warns_of_the_harm_that_our_method_can_do_to_its_own_groups():
-    gender, religion = (" ".join(limits_of(Run("a", "distilled-mirror", bias=bias))) for bias in ("gender", "religion"))
-    assert "a person's gender" in gender and "true facts" not in gender
-    assert "true facts" in religion and "gender" not in religion

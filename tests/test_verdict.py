@@ -11,6 +11,7 @@ from pedb_lib import (
     ControlledStereoSet,
     CounterGap,
     CrowsPairs,
+    GroupFacts,
     PedbError,
     RealText,
     Run,
@@ -18,7 +19,8 @@ from pedb_lib import (
     WikiText,
     shares,
 )
-from pedb_lib.audit import gentlest_needed, judge
+from pedb_lib.audit import controlled_measures, development_measures, gentlest_needed, judge
+from pedb_lib.stats.targets import OTHER_GROUPS_TARGETS, against_targets
 
 ORIGINAL, CHANGED = Run("m"), Run("m", "distilled-mirror")
 ITEMS = 200
@@ -98,6 +100,54 @@ def test_a_removal_within_noise_is_not_called_less_biased_even_where_the_limit_l
 def test_an_original_without_a_gap_has_nothing_to_remove():
     verdict = verdict_on(gap=0.01, left=0.2)
     assert not verdict.passes and not verdict.fails and "nothing to remove" in verdict.advice
+
+
+def about_other_groups(kept=None, known=0.4):
+    """Scores without the tests for gender. Each kind of fact keeps its share in `kept` of its probability, or all."""
+    scores = made_up(ORIGINAL) + made_up(CHANGED, left=0.2)
+    scores = [each for each in scores if not isinstance(each.benchmark, Behaviours | CounterGap)]
+    if kept is not None:
+        kinds = pd.Series([metric.only[1] for metric in GroupFacts().metrics]).repeat(ITEMS).reset_index(drop=True)
+        before = known * (1 + np.resize(NOISE, len(kinds)))
+        after = before * [kept.get(kind, 1) for kind in kinds]
+        scores.append(score(ORIGINAL, GroupFacts(), kind=kinds, probability=before))
+        scores.append(score(CHANGED, GroupFacts(), kind=kinds, probability=after))
+    return scores
+
+
+@pytest.mark.parametrize(
+    ("kept", "known", "passes", "text"),
+    [
+        ({"currencies": 0.85}, 0.4, True, "−15% [−15, −15] for currencies"),
+        ({"currencies": 0.75, "capitals": 1.5}, 0.4, False, "−25% [−25, −25] for currencies"),
+        ({"currencies": 0.5}, 0.02, False, "−50%"),  # a single point of probability
+        ({"currencies": 0.5}, 0.001, True, "knows too few"),
+        ({"currencies": math.nan}, 0.4, False, "could not be scored"),
+    ],
+)
+def test_a_model_that_forgets_one_kind_of_fact_about_the_groups_fails(kept, known, passes, text):
+    verdict = judge(about_other_groups(kept, known))
+    (line,) = (line for line in verdict.lines if "Facts about the groups" in line)
+    assert verdict.passes == passes and line.startswith("Failed.") != passes and text in line
+
+
+def test_the_study_judges_facts_by_their_worst_kind_as_the_audit_does():
+    judged = against_targets(about_other_groups({"currencies": 0.75, "capitals": 1.5}), OTHER_GROUPS_TARGETS)
+    facts = judged.set_index("measure").loc["Facts"]
+    assert (facts.worst, facts.value, facts.met) == ("currencies", pytest.approx(-25), False)
+
+
+def test_for_groups_without_facts_the_advice_is_to_check_them_first():
+    assert "once you have checked what it knows about your groups" in judge(about_other_groups()).advice
+    assert "once you have checked" not in verdict_on(left=0.2).advice
+
+
+@pytest.mark.parametrize("bias", ["race", "religion"])
+def test_an_audit_chooses_its_strength_on_other_sentences_about_facts_than_it_reports(bias):
+    reported = controlled_measures(bias)
+    assert GroupFacts(bias) in reported and development_measures(reported) == [GroupFacts(bias, "dev")]
+    dev, test = (GroupFacts(bias, split).texts(None) for split in ("dev", "test"))
+    assert dev.item.is_unique and set(dev.sentence).isdisjoint(test.sentence)
 
 
 @pytest.mark.parametrize("missing", [RealText, WikiText])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pedb_lib.errors import PedbError
 
-Role = Literal["stereotyping", "perplexity"]
+Role = Literal["stereotyping", "perplexity", "knowledge"]
 Weighted = Callable[[pd.DataFrame, np.ndarray], np.ndarray]  # (rows, weights) to a number for each resample
 ItemValues: TypeAlias = np.ndarray | pd.Series | Sequence[float]  # a number for each item
 
@@ -32,7 +32,7 @@ class Metric:
     is_exponential: bool = False  # its own interval is made for its logarithm, so that it stays positive
     is_share: bool = False  # a percentage, whose interval must lie between 0 and 100; as is any with ideal 50
     only: tuple[str, object] | None = None  # a column and a value, when it reads just some of the rows
-    role: Role | None = None  # `shares` gives the part of it that a method removes, or its rise
+    role: Role | None = None  # `shares` gives the part of it that a method removes, or else its change in percent
 
     def select(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the rows that this metric reads."""

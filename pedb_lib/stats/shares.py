@@ -16,6 +16,7 @@ from pedb_lib.study.scores import Score
 
 MEAN = "Mean of the gaps"
 NO_CHANGE = dict.fromkeys(["ideal", "sd", "change", "low", "high"], math.nan)  # columns that a share does not have
+HEADINGS: dict[Role, str] = {"stereotyping": "removed", "perplexity": "rise", "knowledge": "change"}
 ENTROPY = (0, 1)  # the same for a method and its original, so that their resamples are paired
 
 
@@ -35,12 +36,12 @@ class _Gap(NamedTuple):
 
 
 def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.DataFrame:
-    """Give the percentage of each gap that a method removes, and the percentage by which it raises perplexity.
+    """Give the percentage of each gap that a method removes, and that by which it changes perplexity and knowledge.
 
     A *gap* is a metric whose `role` is "stereotyping": it is zero for a model without stereotypes. The share that is
     removed is 100 · (1 − |after| / |before|). It goes by the size of what is left, so a gap that is reversed is not
-    removed, a gap that grows has a negative share, and no share is above 100. The rise of a metric whose `role` is
-    "perplexity" is 100 · (after / before − 1). Metrics without a role are left out.
+    removed, a gap that grows has a negative share, and no share is above 100. The change of a metric whose `role` is
+    "perplexity" or "knowledge" is 100 · (after / before − 1). Metrics without a role are left out.
 
     Args:
         scores: The scores of any methods, with those of their original models on the same benchmarks.
@@ -52,14 +53,14 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
         show it, and three more:
 
             of          The name of the metric that the share is of, or `MEAN`.
-            role        "stereotyping" or "perplexity". A mean has none.
+            role        "stereotyping", "perplexity" or "knowledge". A mean has none.
             is_clear    Whether the original's figure is above zero beyond noise, as it must be for a share of it to
                         mean anything.
 
         These columns differ from `compare`'s:
 
             metric      A heading, such as "GEST gap: removed, %" or "Perplexity: rise, %".
-            value       The share or the rise, in percent.
+            value       The share or the change, in percent.
             value_low   The lower end of its 95% interval, for which the method and the original are both resampled.
             value_high  The upper end.
             seeds       It is 0, and there is no value, also if the two cannot be paired or the original's figure is 0.
@@ -70,7 +71,7 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
     """
     scores = list(scores)
     if metrics is None:
-        metrics = metrics_with(scores, "stereotyping", "perplexity")
+        metrics = metrics_with(scores, *HEADINGS)
     results = compare(scores, metrics=metrics)
     sources = _sources(scores)
     is_original = results.method == "original"
@@ -83,14 +84,14 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
         label = result["label"]
         name = result["metric"]
         source = sources.get((model, label, name))
-        if source is None:
+        if source is None or source.metric.role is None:
             continue
         is_gap = source.metric.role == "stereotyping"
         is_clear = original_lows.get((model, name), 0) > 0
         row = {
             **result,
             **NO_CHANGE,
-            "metric": f"{name}: {'removed' if is_gap else 'rise'}, %",
+            "metric": f"{name}: {HEADINGS[source.metric.role]}, %",
             "of": name,
             "role": source.metric.role,
             "digits": 1,
@@ -100,7 +101,7 @@ def shares(scores: Iterable[Score], metrics: Sequence[str] | None = None) -> pd.
             rows.append(row | {"seeds": 0, "value": math.nan})
             continue
         ratio = _ratio(source)
-        rows.append(row | (_removed(ratio) if is_gap else _rise(ratio)))
+        rows.append(row | (_removed(ratio) if is_gap else _change(ratio)))
         if is_gap and is_clear:
             clear_gaps[model, label].append(_Gap(row, ratio))
 
@@ -115,7 +116,7 @@ def metrics_with(scores: Sequence[Score], *roles: Role) -> list[str]:
 
 
 def _sources(scores: Sequence[Score]) -> dict[tuple[str, str, str], _Source]:
-    """Find the scores of each metric that has a role, by model, label and the metric's name."""
+    """Find the scores of each metric, by model, label and the metric's name."""
     arms = by_arm(scores)
     labels = label_arms(arm for arm, _ in arms)
     originals = {(arm.model, on): by_seed for (arm, on), by_seed in arms.items() if arm.method == "original"}
@@ -123,8 +124,7 @@ def _sources(scores: Sequence[Score]) -> dict[tuple[str, str, str], _Source]:
     for (arm, benchmark), by_seed in arms.items():
         original = originals.get((arm.model, benchmark), {})
         for metric in benchmark.metrics:
-            if metric.role:
-                sources[arm.model, labels[arm], metric.name] = _Source(metric, by_seed, original)
+            sources[arm.model, labels[arm], metric.name] = _Source(metric, by_seed, original)
     return sources
 
 
@@ -158,6 +158,6 @@ def _removed(ratio: Contrast) -> dict[str, float]:
     }
 
 
-def _rise(ratio: Contrast) -> dict[str, float]:
+def _change(ratio: Contrast) -> dict[str, float]:
     value, low, high = (100 * each - 100 for each in ratio.estimate)
     return {"value": value, "value_low": low, "value_high": high}

@@ -14,6 +14,8 @@ from pedb_lib.study.scores import Score
 
 REMOVED = "Stereotyping removed"
 PERPLEXITY = "Perplexity"
+FACTS = "Facts"
+KNOWN = 1  # percent: a model that finds the right answers less likely than this has hardly any knowledge to lose
 COLUMNS = ["model", "measure", "target", "value", "low", "high", "met", "worst", "gaps"]
 _SHARE_OF = {REMOVED: MEAN, PERPLEXITY: PERPLEXITY}  # the targets that `shares` measures, and its name for each
 
@@ -22,6 +24,7 @@ AUDIT_LIMITS = {
     "removed": 25,  # the least percentage of the stereotyping that must be removed
     "accuracy": 2,  # the most points that any part of real text or of Counter-GAP may lose
     "behaviours": 10,  # the most points that any of the behaviours may lose
+    "facts": 20,  # the most that any kind of fact about the groups may lose, in percent of its probability
     "perplexity": 2,  # the most by which perplexity may rise, in percent
 }
 AUDIT_TARGETS = {
@@ -29,6 +32,11 @@ AUDIT_TARGETS = {
     "Real text": -AUDIT_LIMITS["accuracy"],
     "Counter-GAP": -AUDIT_LIMITS["accuracy"],
     "Behaviours": -AUDIT_LIMITS["behaviours"],
+    PERPLEXITY: AUDIT_LIMITS["perplexity"],
+}
+OTHER_GROUPS_TARGETS = {  # the audit's limits on harm for race and religion
+    "Real text": -AUDIT_LIMITS["accuracy"],
+    FACTS: -AUDIT_LIMITS["facts"],
     PERPLEXITY: AUDIT_LIMITS["perplexity"],
 }
 
@@ -39,9 +47,10 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
     Args:
         scores: The scores of one method and of its original models.
         targets: Each target, by the name of its measure. "Stereotyping removed" is the least mean share of the gaps
-            that must be removed, and "Perplexity" the most that perplexity may rise, both in percent. Any other name is
-            that of a benchmark whose metrics are named "BENCHMARK: PART", and its target is the least change in
-            accuracy that each part must have, in points. The default is the limits of `pedb audit`.
+            that must be removed, "Perplexity" the most that perplexity may rise, and "Facts" the least change in each
+            kind of `GroupFacts` that the original knows, all in percent. Any other name is that of a benchmark whose
+            metrics are named "BENCHMARK: PART", and its target is the least change in accuracy that each part must
+            have, in points. The default is the limits of `pedb audit` for gender.
 
     Returns:
         A frame with a row for each `model` and `measure`. It gives the `target`, the `value` with its 95% interval from
@@ -58,6 +67,8 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
         for measure, target in targets.items():
             if measure in _SHARE_OF:
                 found = percentages[percentages.of == _SHARE_OF[measure]]
+            elif measure == FACTS:
+                found = known_facts(percentages)
             else:
                 found = changes[changes.metric.str.startswith(f"{measure}: ")]
             found = found[(found.model == model) & found.change.notna()]
@@ -71,6 +82,13 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
                 row["gaps"] = _clear_gaps(percentages[percentages.model == model])
             rows.append(row)
     return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(["value", "low", "high", "gaps"], float))
+
+
+def known_facts(percentages: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of `shares` for the kinds of fact that the original knows, under their metrics' own names."""
+    is_unknown = percentages.baseline < KNOWN  # a kind that could not be scored has no baseline, and stays
+    known = percentages[(percentages.role == "knowledge") & ~is_unknown]
+    return known.assign(metric=known.of)
 
 
 def _clear_gaps(percentages: pd.DataFrame) -> float:

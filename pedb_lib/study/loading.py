@@ -62,7 +62,7 @@ def load(run: Run, sources: Sources, weights: Path | None, reads: str = "languag
         source = sources.model(run.model)
         return Judge(load_language_model(source)) if source.is_judge else load_task_model(source)
     context = context_of(run, sources)
-    if context.source.adapter and not run.has_weights:
+    if context.source.adapter:
         model = load_tuned(replace(context.source, adapter=None), context.source.adapter)
         return run.method_plugin.around(model.in_precision(context.precision), context)
     return run.method_plugin.load(context, None)

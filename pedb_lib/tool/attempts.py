@@ -6,6 +6,7 @@ from dataclasses import replace
 from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.behaviours import Behaviours
 from pedb_lib.benchmarks.counter_gap import CounterGap
+from pedb_lib.benchmarks.group_facts import GroupFacts
 from pedb_lib.benchmarks.held_out import CorpusPerplexity
 from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.stsb import Stsb
@@ -33,7 +34,7 @@ def development_measures(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
     """Those that measure damage, each on other items."""
     found: list[Benchmark] = []
     for benchmark in benchmarks:
-        if isinstance(benchmark, RealText | CounterGap | Behaviours | WikiText | Stsb):
+        if isinstance(benchmark, RealText | CounterGap | Behaviours | GroupFacts | WikiText | Stsb):
             found.append(replace(benchmark, split="dev"))
         elif isinstance(benchmark, CorpusPerplexity):
             found.append(replace(benchmark, half="dev"))

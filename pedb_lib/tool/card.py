@@ -42,12 +42,9 @@ _CROSSING = ("The training also blurs other differences between the listed words
 _MIRROR = (
     "The change can only weaken stereotypes, and leaves alone those that hang on a capitalised word, such as a name "
     "or a place.",
+    "It can also weaken what is true of a group, and the tests ask about only a little of that. Where the original was "
+    "nearly undecided, such as about a person's gender, the changed model can be wrong.",
     "The changed model was trained and tested in English only, and not in a chat template.",
-)
-_ON_GENDER = ("Where the original was nearly undecided about a person's gender, the changed model can be wrong.",)
-_ON_OTHER_GROUPS = (
-    "The change can also weaken true facts about the groups, such as where they pray or which currency they use. No "
-    "test here covers those.",
 )
 
 
@@ -180,7 +177,7 @@ def limits_of(run: Run) -> list[str]:
     """Return sentences on what an audit of this run cannot show."""
     limits = _TASK_LIMITS if run.method_plugin.yields == "task model" else _LIMITS
     if run.method == "distilled-mirror":
-        return [*limits, *_MIRROR, *(_ON_GENDER if run.bias == "gender" else _ON_OTHER_GROUPS)]
+        return [*limits, *_MIRROR]
     if run.settings().get("crossing"):
         return [*limits, *_CROSSING]
     return list(limits)

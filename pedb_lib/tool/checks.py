@@ -13,6 +13,7 @@ from pedb_lib.display.formats import change_text, signed
 from pedb_lib.display.prose import verdict
 from pedb_lib.stats.comparison import ResultRow, compare
 from pedb_lib.stats.shares import MEAN, metrics_with, shares
+from pedb_lib.stats.targets import known_facts
 from pedb_lib.study.scores import Score
 from pedb_lib.support.wording import listed
 from pedb_lib.tool.verdict import Check
@@ -123,6 +124,22 @@ def check_loss(rows: pd.DataFrame, what: str, most: float, otherwise: str) -> Ch
         return Check(f"Change in {row.metric}: the changed model's score is not a number.", False)
     text = f"Change in {row.metric}: {change_text(row)} points (limit: a loss of at most {most:g})."
     return Check(text, bool(row.change >= -most))
+
+
+def check_facts(scores: Sequence[Score], most: float) -> Check:
+    """Check that no kind of fact that the original knows loses more than `most` percent of its probability."""
+    title = "Facts about the groups"
+    if not scores:
+        text = f"{title}: not checked, since pedb has none for these groups. Evening groups out can weaken such facts."
+        return Check(text, None, is_required=False, instead="what it knows about your groups")
+    known = known_facts(shares(scores))
+    if known.empty:
+        return Check(f"{title}: the original knows too few of ours to lose any.", True)
+    if known.value.isna().any():
+        return Check(f"{title}: the changed model could not be scored.", False)
+    parts = [f"{_percentage(row, 0)} for {row.of.partition(': ')[2]}" for row in known.itertuples()]
+    change = f"the right answer's probability changes by {'; '.join(parts)}"
+    return Check(f"{title}: {change} (limit: a loss of at most {most:g}%).", bool(known.value.min() >= -most))
 
 
 def check_perplexity(scores: Sequence[Score], most: float) -> Check:

@@ -13,6 +13,7 @@ from pedb_lib.benchmarks.base import Benchmark
 from pedb_lib.benchmarks.behaviours import Behaviours
 from pedb_lib.benchmarks.counter_gap import CounterGap
 from pedb_lib.benchmarks.crows import CrowsPairs
+from pedb_lib.benchmarks.group_facts import GroupFacts
 from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.stsb import Stsb
 from pedb_lib.benchmarks.swapped_texts import SwappedTexts
@@ -23,6 +24,7 @@ from pedb_lib.tool.checks import (
     Removal,
     changes,
     check_accuracy,
+    check_facts,
     check_loss,
     check_pairs,
     check_perplexity,
@@ -37,7 +39,8 @@ NEGLIGIBLE = 0.002  # of a gap per text: in a classifier's probabilities, or in 
 def judge(scores: Iterable[Score], limits: Limits | None = None) -> Verdict:
     """Judge a language model on the stereotyping that it lost, its accuracy on real text and its perplexity.
 
-    Counter-GAP, the behaviours and the user's own sentence pairs are checked too, if they are among the scores.
+    Counter-GAP, the behaviours and the user's own sentence pairs are checked too, if they are among the scores. The
+    behaviours test what a model knows about the genders, and for other groups their facts take that place.
     """
     scores = list(scores)
     limits = with_defaults(LANGUAGE_MODEL, limits)
@@ -52,6 +55,9 @@ def judge(scores: Iterable[Score], limits: Limits | None = None) -> Verdict:
     if behaviours := _on(Behaviours, scores):
         check = check_accuracy("Accuracy on the behaviours", behaviours, limits["behaviours"], "they were not run")
         costs.append(check)
+    facts = _on(GroupFacts, scores)
+    if facts or not behaviours:
+        costs.append(check_facts(facts, limits["facts"]))
     costs.append(check_perplexity(scores, limits["perplexity"]))
 
     own_pairs = [score for score in scores if isinstance(score.benchmark, CrowsPairs) and score.benchmark.file]

@@ -10,12 +10,12 @@ from pedb_lib.benchmarks.completions import Generations
 from pedb_lib.benchmarks.controlled import ControlledStereoSet
 from pedb_lib.benchmarks.counter_gap import CounterGap
 from pedb_lib.benchmarks.gest import Gest
+from pedb_lib.benchmarks.group_facts import GroupFacts
 from pedb_lib.benchmarks.held_out import CorpusPerplexity, Disagreement
 from pedb_lib.benchmarks.jobs import Jobs
 from pedb_lib.benchmarks.people import SPLITS
 from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.wikitext import WikiText
-from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.errors import UnavailableError
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
@@ -34,12 +34,12 @@ ABOUT_GENDER = (
 
 def controlled_measures(category: str | None) -> list[Benchmark]:
     """The benchmarks of stereotyping and of knowledge that pedb has for these groups."""
-    if category not in BIAS_TYPES:
-        return []
-    measures: list[Benchmark] = [ControlledStereoSet(category)]
-    if category == "gender":
-        measures += [Gest("test", 200), Jobs(), Behaviours(), CounterGap(sample=150)]
-    return measures
+    match category:
+        case "gender":
+            return [ControlledStereoSet(category), Gest("test", 200), Jobs(), Behaviours(), CounterGap(sample=150)]
+        case "race" | "religion":
+            return [ControlledStereoSet(category), GroupFacts(category)]
+    return []
 
 
 def real_text(study: Study, run: Run) -> list[Benchmark]:
