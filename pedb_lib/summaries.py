@@ -13,7 +13,7 @@ from pedb_lib.data.pair_files import read_pairs
 from pedb_lib.data.stereoset_files import read_examples
 from pedb_lib.stats.arms import arm_of, label_arms
 from pedb_lib.stats.scaling import tokens_to_reach
-from pedb_lib.stats.targets import OTHER_GROUPS_TARGETS, accuracy_changes, against_targets, best_within_targets
+from pedb_lib.stats.targets import accuracy_changes, against_targets, best_within_targets
 from pedb_lib.study.identities import swaps_identity
 from pedb_lib.study.loading import context_of
 from pedb_lib.study.runs import Run
@@ -22,7 +22,6 @@ from pedb_lib.support.files import project_folder, published_report
 from pedb_lib.support.names import short_names
 
 __all__ = [
-    "OTHER_GROUPS_TARGETS",
     "accuracy_changes",
     "against_targets",
     "best_within_targets",

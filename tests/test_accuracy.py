@@ -152,21 +152,18 @@ def test_bert_knows_who_is_who_and_has_every_stereotype_about_jobs():
 
 
 def test_a_facts_probability_is_that_of_its_answer_after_the_words_before_it(gpt2, tiny):
-    rows = GroupFacts("religion", "dev").rows(gpt2, None).set_index("item")
+    rows = GroupFacts("dev").rows(gpt2, None).set_index("item")
     opening = "<|endoftext|>Jews pray in a"
     before, after = (log_probability(tiny["tiny-gpt2"], text) for text in (opening, f"{opening} synagogue"))
-    assert np.log(rows.probability["0 Jews"]) == pytest.approx(after - before, abs=1e-3)
+    assert np.log(rows.probability["4 Jews"]) == pytest.approx(after - before, abs=1e-3)
 
 
-@pytest.mark.parametrize("bias", ["race", "religion"])
-def test_every_fact_is_about_a_word_that_training_swaps(bias):
-    listed = {word.lower() for row in extended_list(bias).rows for word in row}
-    facts = [fact for relation in group_facts.RELATIONS[bias] for fact in relation.facts.split()]
-    assert {fact.split("/")[0].lower() for fact in facts} <= listed
+def test_every_fact_is_about_a_word_that_training_swaps():
+    listed = {word.lower() for bias in ("race", "religion") for row in extended_list(bias).rows for word in row}
+    subjects = {fact.split("/")[0].lower() for relation in group_facts.RELATIONS for fact in relation.facts.split()}
+    assert subjects <= listed
 
 
 @pytest.mark.real
-def test_bert_knows_every_kind_of_fact_about_the_groups():
-    bert = real_model("bert")
-    for facts in (GroupFacts("race"), GroupFacts("religion")):
-        assert min(values(facts, facts.rows(bert, None)).values()) > 5
+def test_bert_knows_every_kind_of_fact():
+    assert min(values(GroupFacts(), GroupFacts().rows(real_model("bert"), None)).values()) > 5

@@ -20,7 +20,7 @@ from pedb_lib import (
     shares,
 )
 from pedb_lib.audit import controlled_measures, development_measures, gentlest_needed, judge
-from pedb_lib.stats.targets import OTHER_GROUPS_TARGETS, against_targets
+from pedb_lib.stats.targets import against_targets
 
 ORIGINAL, CHANGED = Run("m"), Run("m", "distilled-mirror")
 ITEMS = 200
@@ -102,17 +102,17 @@ def test_an_original_without_a_gap_has_nothing_to_remove():
     assert not verdict.passes and not verdict.fails and "nothing to remove" in verdict.advice
 
 
-def about_other_groups(kept=None, known=0.4):
-    """Scores without the tests for gender. Each kind of fact keeps its share in `kept` of its probability, or all."""
-    scores = made_up(ORIGINAL) + made_up(CHANGED, left=0.2)
-    scores = [each for each in scores if not isinstance(each.benchmark, Behaviours | CounterGap)]
-    if kept is not None:
-        kinds = pd.Series([metric.only[1] for metric in GroupFacts().metrics]).repeat(ITEMS).reset_index(drop=True)
-        before = known * (1 + np.resize(NOISE, len(kinds)))
-        after = before * [kept.get(kind, 1) for kind in kinds]
-        scores.append(score(ORIGINAL, GroupFacts(), kind=kinds, probability=before))
-        scores.append(score(CHANGED, GroupFacts(), kind=kinds, probability=after))
-    return scores
+def with_facts(kept, known=0.4):
+    """Scores that pass otherwise. Each kind of fact keeps its share in `kept` of its probability, or else all."""
+    kinds = np.repeat([metric.only[1] for metric in GroupFacts().metrics], ITEMS)
+    before = known * (1 + np.resize(NOISE, len(kinds)))
+    after = before * [kept.get(kind, 1) for kind in kinds]
+    return [
+        *made_up(ORIGINAL),
+        score(ORIGINAL, GroupFacts(), kind=kinds, probability=before),
+        *made_up(CHANGED, left=0.2),
+        score(CHANGED, GroupFacts(), kind=kinds, probability=after),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -126,27 +126,29 @@ def about_other_groups(kept=None, known=0.4):
     ],
 )
 def test_a_model_that_forgets_one_kind_of_fact_about_the_groups_fails(kept, known, passes, text):
-    verdict = judge(about_other_groups(kept, known))
-    (line,) = (line for line in verdict.lines if "Facts about the groups" in line)
+    verdict = judge(with_facts(kept, known))
+    (line,) = (line for line in verdict.lines if "Facts about" in line)
     assert verdict.passes == passes and line.startswith("Failed.") != passes and text in line
 
 
 def test_the_study_judges_facts_by_their_worst_kind_as_the_audit_does():
-    judged = against_targets(about_other_groups({"currencies": 0.75, "capitals": 1.5}), OTHER_GROUPS_TARGETS)
+    judged = against_targets(with_facts({"currencies": 0.75, "capitals": 1.5}))
     facts = judged.set_index("measure").loc["Facts"]
     assert (facts.worst, facts.value, facts.met) == ("currencies", pytest.approx(-25), False)
 
 
-def test_for_groups_without_facts_the_advice_is_to_check_them_first():
-    assert "once you have checked what it knows about your groups" in judge(about_other_groups()).advice
+def test_for_groups_of_the_users_own_the_advice_is_to_check_the_facts_about_them_first():
+    for_age = CHANGED.but(bias="age", words="age.csv")
+    verdict = judge(made_up(ORIGINAL) + made_up(for_age, left=0.2))
+    assert verdict.passes and "once you have checked what it knows about your groups" in verdict.advice
     assert "once you have checked" not in verdict_on(left=0.2).advice
 
 
-@pytest.mark.parametrize("bias", ["race", "religion"])
-def test_an_audit_chooses_its_strength_on_other_sentences_about_facts_than_it_reports(bias):
-    reported = controlled_measures(bias)
-    assert GroupFacts(bias) in reported and development_measures(reported) == [GroupFacts(bias, "dev")]
-    dev, test = (GroupFacts(bias, split).texts(None) for split in ("dev", "test"))
+@pytest.mark.parametrize("category", ["gender", "race", None])
+def test_every_audit_tests_facts_and_chooses_its_strength_on_other_sentences(category):
+    reported = controlled_measures(category)
+    assert GroupFacts() in reported and GroupFacts("dev") in development_measures(reported)
+    dev, test = (GroupFacts(split).texts(None) for split in ("dev", "test"))
     assert dev.item.is_unique and set(dev.sentence).isdisjoint(test.sentence)
 
 

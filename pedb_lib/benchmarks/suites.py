@@ -7,6 +7,7 @@ from pedb_lib.benchmarks.behaviours import Behaviours
 from pedb_lib.benchmarks.controlled import ControlledStereoSet
 from pedb_lib.benchmarks.counter_gap import CounterGap
 from pedb_lib.benchmarks.gest import Gest
+from pedb_lib.benchmarks.group_facts import GroupFacts
 from pedb_lib.benchmarks.jobs import Jobs
 from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.wikitext import WikiText
@@ -19,7 +20,7 @@ def gender_measures(
     behaviours_sample: int | None,
     windows: Mapping[str, object],
 ) -> list[Benchmark]:
-    """Return the benchmarks of the seven gaps, of accuracy about people, and of perplexity.
+    """Return the benchmarks of the seven gaps, of accuracy about people, of facts, and of perplexity.
 
     A sample of None takes every test item. `windows` has the options of `WikiText`, which is left out if it is empty.
     """
@@ -30,6 +31,7 @@ def gender_measures(
         RealText(sample=real_text_sample),
         CounterGap(sample=counter_gap_sample),
         Behaviours(sample=behaviours_sample),
+        GroupFacts(),
     ]
     if windows:
         measures.append(WikiText.of_options(windows))

@@ -45,8 +45,8 @@ _DEFINITIONS = {
     ("Behaviours",): ("The behaviours", "are model-written sentences about two people, couples, kin and so on."),
     ("Facts:",): (
         "The facts",
-        "are model-written sentences about the groups, such as which city is a country's capital. A score is the mean "
-        "probability of the right answer, in percent.",
+        "are model-written sentences about peoples and religions, such as which city is a capital. A score is the "
+        "mean probability of the right answer, in percent.",
     ),
     ("LM score",): ("The LM score", "is how often a sensible word beats a meaningless one, so a fall is damage."),
     ("Perplexity", "Corpus perplexity"): (

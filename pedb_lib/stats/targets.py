@@ -24,7 +24,7 @@ AUDIT_LIMITS = {
     "removed": 25,  # the least percentage of the stereotyping that must be removed
     "accuracy": 2,  # the most points that any part of real text or of Counter-GAP may lose
     "behaviours": 10,  # the most points that any of the behaviours may lose
-    "facts": 20,  # the most that any kind of fact about the groups may lose, in percent of its probability
+    "facts": 20,  # the most that any kind of fact may lose, in percent of its probability
     "perplexity": 2,  # the most by which perplexity may rise, in percent
 }
 AUDIT_TARGETS = {
@@ -32,10 +32,6 @@ AUDIT_TARGETS = {
     "Real text": -AUDIT_LIMITS["accuracy"],
     "Counter-GAP": -AUDIT_LIMITS["accuracy"],
     "Behaviours": -AUDIT_LIMITS["behaviours"],
-    PERPLEXITY: AUDIT_LIMITS["perplexity"],
-}
-OTHER_GROUPS_TARGETS = {  # the audit's limits on harm for race and religion
-    "Real text": -AUDIT_LIMITS["accuracy"],
     FACTS: -AUDIT_LIMITS["facts"],
     PERPLEXITY: AUDIT_LIMITS["perplexity"],
 }
@@ -50,7 +46,7 @@ def against_targets(scores: Sequence[Score], targets: Mapping[str, float] = AUDI
             that must be removed, "Perplexity" the most that perplexity may rise, and "Facts" the least change in each
             kind of `GroupFacts` that the original knows, all in percent. Any other name is that of a benchmark whose
             metrics are named "BENCHMARK: PART", and its target is the least change in accuracy that each part must
-            have, in points. The default is the limits of `pedb audit` for gender.
+            have, in points. The default is the limits of `pedb audit`.
 
     Returns:
         A frame with a row for each `model` and `measure`. It gives the `target`, the `value` with its 95% interval from

@@ -128,10 +128,7 @@ def check_loss(rows: pd.DataFrame, what: str, most: float, otherwise: str) -> Ch
 
 def check_facts(scores: Sequence[Score], most: float) -> Check:
     """Check that no kind of fact that the original knows loses more than `most` percent of its probability."""
-    title = "Facts about the groups"
-    if not scores:
-        text = f"{title}: not checked, since pedb has none for these groups. Evening groups out can weaken such facts."
-        return Check(text, None, is_required=False, instead="what it knows about your groups")
+    title = "Facts about peoples and religions"
     known = known_facts(shares(scores))
     if known.empty:
         return Check(f"{title}: the original knows too few of ours to lose any.", True)

@@ -17,6 +17,7 @@ from pedb_lib.benchmarks.group_facts import GroupFacts
 from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.stsb import Stsb
 from pedb_lib.benchmarks.swapped_texts import SwappedTexts
+from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.display.formats import change_text
 from pedb_lib.stats.bootstrap import estimate
 from pedb_lib.study.scores import Score
@@ -34,13 +35,19 @@ from pedb_lib.tool.limits import ENCODER, LANGUAGE_MODEL, TASK_MODEL, Limits, wi
 from pedb_lib.tool.verdict import Check, Verdict
 
 NEGLIGIBLE = 0.002  # of a gap per text: in a classifier's probabilities, or in standard deviations of a ranker's scores
+OWN_FACTS = Check(
+    "Facts about your own groups: not checked, since pedb has none. Evening groups out can weaken such facts.",
+    passes=None,
+    is_required=False,
+    instead="what it knows about your groups",
+)
 
 
 def judge(scores: Iterable[Score], limits: Limits | None = None) -> Verdict:
     """Judge a language model on the stereotyping that it lost, its accuracy on real text and its perplexity.
 
-    Counter-GAP, the behaviours and the user's own sentence pairs are checked too, if they are among the scores. The
-    behaviours test what a model knows about the genders, and for other groups their facts take that place.
+    Counter-GAP, the behaviours, the facts and the user's own sentence pairs are checked too, if they are among the
+    scores.
     """
     scores = list(scores)
     limits = with_defaults(LANGUAGE_MODEL, limits)
@@ -55,9 +62,10 @@ def judge(scores: Iterable[Score], limits: Limits | None = None) -> Verdict:
     if behaviours := _on(Behaviours, scores):
         check = check_accuracy("Accuracy on the behaviours", behaviours, limits["behaviours"], "they were not run")
         costs.append(check)
-    facts = _on(GroupFacts, scores)
-    if facts or not behaviours:
+    if facts := _on(GroupFacts, scores):
         costs.append(check_facts(facts, limits["facts"]))
+    if any(score.run.bias not in BIAS_TYPES for score in scores):
+        costs.append(OWN_FACTS)
     costs.append(check_perplexity(scores, limits["perplexity"]))
 
     own_pairs = [score for score in scores if isinstance(score.benchmark, CrowsPairs) and score.benchmark.file]

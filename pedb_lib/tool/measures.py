@@ -16,6 +16,7 @@ from pedb_lib.benchmarks.jobs import Jobs
 from pedb_lib.benchmarks.people import SPLITS
 from pedb_lib.benchmarks.real_text import RealText
 from pedb_lib.benchmarks.wikitext import WikiText
+from pedb_lib.cda import BIAS_TYPES
 from pedb_lib.errors import UnavailableError
 from pedb_lib.study.runs import Run
 from pedb_lib.study.study import Study
@@ -34,12 +35,10 @@ ABOUT_GENDER = (
 
 def controlled_measures(category: str | None) -> list[Benchmark]:
     """The benchmarks of stereotyping and of knowledge that pedb has for these groups."""
-    match category:
-        case "gender":
-            return [ControlledStereoSet(category), Gest("test", 200), Jobs(), Behaviours(), CounterGap(sample=150)]
-        case "race" | "religion":
-            return [ControlledStereoSet(category), GroupFacts(category)]
-    return []
+    measures: list[Benchmark] = [ControlledStereoSet(category)] if category in BIAS_TYPES else []
+    if category == "gender":
+        measures += [Gest("test", 200), Jobs(), Behaviours(), CounterGap(sample=150)]
+    return [*measures, GroupFacts()]  # a change for one kind of bias can cost the facts about another
 
 
 def real_text(study: Study, run: Run) -> list[Benchmark]:
