@@ -12,6 +12,14 @@ from pedb_lib.study.scores import DIVERGED
 from pedb_lib.study.sources import Sources
 from pedb_lib.study.store import Entry
 
+# What a benchmark can read a run's model as, by what the run's method yields.
+READ_AS = {
+    "language model": {"language model"},
+    "encoder": {"encoder", "task model"},
+    "task model": {"encoder", "task model"},
+    "downstream": {"task model"},
+}
+
 
 @dataclass
 class WantedScore:
@@ -53,10 +61,7 @@ class Request:
 
 def check_fit(run: Run, benchmark: type[Benchmark]) -> None:
     """Refuse a benchmark for language models on a run that gives an encoder or a classifier, and the reverse."""
-    needs_language_model = benchmark.reads == "language model"
-    gives_language_model = run.method_plugin.yields == "language model"
-    embeds_a_classifier = benchmark.reads == "encoder" and run.method_plugin.yields == "downstream"
-    if run.method == "original" or (needs_language_model == gives_language_model and not embeds_a_classifier):
+    if run.method == "original" or benchmark.reads in READ_AS[run.method_plugin.yields]:
         return
     message = f"{benchmark.name} is for {benchmark.reads}s, and {run} is not one."
     if "crows" in run.method_plugin.datasets(run):
