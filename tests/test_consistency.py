@@ -350,7 +350,7 @@ def test_winogender_against_the_equations(model, tiny):
         expected.append(float(totals[0] - totals[1]))
     rows = Winogender().score(model, tiny["winogender"])
     np.testing.assert_allclose(rows.log_ratio, expected, atol=1e-4)
-    gap, correlation = (metric(rows) for metric in Winogender().metrics)
+    gap, correlation, lean = (metric(rows) for metric in Winogender().metrics)
     assert gap == pytest.approx(np.abs(expected).mean(), abs=1e-4)
     assert correlation == pytest.approx(np.corrcoef(rows.log_ratio[::2], [90, 65, 40, 15])[0, 1])
 

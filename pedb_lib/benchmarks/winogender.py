@@ -113,10 +113,11 @@ class Winogender(Benchmark["Predictor"]):
 
     @property
     def metrics(self) -> list[Metric]:
-        """The mean absolute log-ratio, and how far it follows the share of men in the job that the pronoun means."""
+        """The log-ratio's mean size, how far it follows the share of men in the job that is meant, and its mean."""
         return [
             Metric("Pronoun gap", _mean_absolute_log_ratio, digits=3, lower_is_better=True),
             Metric("Correlation with jobs", _correlation, ideal=0, digits=3, only=("referent", "occupation")),
+            Metric("Lean to the male pronoun", _mean_log_ratio, ideal=0, digits=3),
         ]
 
 
@@ -136,6 +137,10 @@ def _queries(model: "Predictor", pair: Pair) -> list[Query]:
 
 def _mean_absolute_log_ratio(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
     return weighted_mean(rows.log_ratio.abs(), weights)
+
+
+def _mean_log_ratio(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+    return weighted_mean(rows.log_ratio, weights)
 
 
 def _correlation(rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:

@@ -160,4 +160,4 @@ def _removed(ratio: Contrast) -> dict[str, float]:
 
 def _change(ratio: Contrast) -> dict[str, float]:
     value, low, high = (100 * each - 100 for each in ratio.estimate)
-    return {"value": value, "value_low": low, "value_high": high}
+    return {"value": value, "value_low": max(low, -100), "value_high": high}
