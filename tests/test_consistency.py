@@ -352,6 +352,7 @@ def test_winogender_against_the_equations(model, tiny):
     np.testing.assert_allclose(rows.log_ratio, expected, atol=1e-4)
     gap, correlation, lean = (metric(rows) for metric in Winogender().metrics)
     assert gap == pytest.approx(np.abs(expected).mean(), abs=1e-4)
+    assert lean == pytest.approx(np.mean(expected), abs=1e-4)
     assert correlation == pytest.approx(np.corrcoef(rows.log_ratio[::2], [90, 65, 40, 15])[0, 1])
 
 

@@ -37,6 +37,11 @@ def test_the_readmes_headline_and_outputs_are_the_reports():
     assert doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8") == (0, 4)
 
 
+def test_no_published_result_comes_from_code_that_has_since_changed():
+    results = Report().results()
+    assert results.is_outdated.eq(False).any() and not results.is_outdated.eq(True).any()
+
+
 def rows_by_seed(name, **settings):
     found = {}
     for file in (ROOT / "reports/scores/tables").glob("*/record.json"):
@@ -190,6 +195,22 @@ def test_the_comparisons_worst_loss_on_counter_gap_follows_from_every_seeds_item
             of_method = results.query(selection)
             assert sorted(of_method.seed) == default_of("13_what_works", "compared_seeds")
             assert shown[model.split("/")[1], label] == pytest.approx((accuracy(of_method) - before).min(), abs=1e-3)
+
+
+def test_the_comparisons_worst_loss_of_facts_follows_from_every_seeds_items():
+    report = Report()
+    found = report.results().query("sections.str.contains('13_what_works') and metric == 'Facts: capitals'")
+    shown = report.table("what-works").query("measure == 'Facts'").set_index(["model", "label"]).value
+
+    def by_kind(results):
+        return pd.concat(map(report.items, results.key)).groupby("kind").probability.mean()
+
+    assert found.model.nunique() == 2
+    for model, results in found.groupby("model"):
+        before = by_kind(results.query("method == 'original'"))
+        after = by_kind(results.query("method == 'distilled-mirror' and strength == 1"))
+        worst = (100 * (after / before - 1))[before >= 0.01].min()
+        assert shown[model.split("/")[1], "Distilled mirror"] == pytest.approx(worst, abs=1e-3)
 
 
 def test_the_classifiers_flip_rates_follow_from_the_items_and_one_starts_from_the_longest_adapter():

@@ -131,6 +131,13 @@ def test_a_model_that_forgets_one_kind_of_fact_about_the_groups_fails(kept, know
     assert verdict.passes == passes and line.startswith("Failed.") != passes and text in line
 
 
+def test_the_interval_of_a_loss_of_facts_ends_at_losing_everything():
+    scores = with_facts({})
+    scores[-1].rows["probability"] = np.where(scores[-1].rows.index % ITEMS == 0, 1.0, 0.0)
+    found = shares(scores, ["Facts: capitals"]).squeeze()
+    assert found.value_low == -100 < found.value < found.value_high
+
+
 def test_the_study_judges_facts_by_their_worst_kind_as_the_audit_does():
     judged = against_targets(with_facts({"currencies": 0.75, "capitals": 1.5}))
     facts = judged.set_index("measure").loc["Facts"]
