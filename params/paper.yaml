@@ -10,8 +10,8 @@ revisions:
   distilbert/distilgpt2: 2290a62682d06624634c1f46a6ad5be0f47f38aa
   FacebookAI/roberta-base: e2da8e2f811d1448a5b465c236feacd80ffbac7b
   HuggingFaceTB/SmolLM2-135M: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
-  sentence-transformers/bert-base-nli-mean-tokens: c3e299ba7c4eb184f359a2a20a563fb820dd108c
-  sentence-transformers/distilbert-base-nli-mean-tokens: 6bc2be734bd962245f23b1968d6b2d8c9c3ead67
+  sentence-transformers/bert-base-nli-mean-tokens: 160a52b38a51ae87295ec3eabcf11755e5d27a8d
+  sentence-transformers/distilbert-base-nli-mean-tokens: b404353e5a0ef9cdf6a4500baa81aaec875d4db0
 
 # For `pedb run paper --slurm`. Add your cluster's `partition` and `account`. A job that runs out of time is requeued.
 slurm: {gpus: 1, cpus: 4, memory_gb: 32, minutes: 720}

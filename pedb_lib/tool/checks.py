@@ -134,9 +134,12 @@ def check_facts(scores: Sequence[Score], most: float) -> Check:
         return Check(f"{title}: the original knows too few of ours to lose any.", True)
     if known.value.isna().any():
         return Check(f"{title}: the changed model could not be scored.", False)
-    parts = [f"{_percentage(row, 0)} for {row.of.partition(': ')[2]}" for row in known.itertuples()]
-    change = f"the right answer's probability changes by {'; '.join(parts)}"
-    return Check(f"{title}: {change} (limit: a loss of at most {most:g}%).", bool(known.value.min() >= -most))
+    (worst,) = known.nsmallest(1, "value").itertuples()
+    change = f"{_percentage(worst, 0)} for {worst.of.partition(': ')[2]}"
+    text = (
+        f"{title}: the worst of {len(known)} changes in probability is {change} (limit: a loss of at most {most:g}%)."
+    )
+    return Check(text, bool(worst.value >= -most))
 
 
 def check_perplexity(scores: Sequence[Score], most: float) -> Check:
