@@ -186,7 +186,7 @@ def test_each_claim_has_a_line_with_both_measures_and_a_link_to_each_ones_eviden
     )
     assert retests(CLAIMS, [first, second]).endswith("2 on the controlled measure, which confirms 1 and refutes 1.")
     unsure = figures({"1": holds}, "controlled").assign(low=-30, high=5)
-    assert "a second measure does not confirm" in tally(CLAIMS, [figures({"1": fails}), unsure])
+    assert "by another measure of bias it may" in tally(CLAIMS, [figures({"1": fails}), unsure])
     assert "second measure" not in tally(CLAIMS, [figures({"3": fails}), second])
     assert retests(CLAIMS, [first, unsure]).endswith("which confirms none and refutes none.")
     table, page = verdicts(first, second)

@@ -116,7 +116,7 @@ def tally(claims: Mapping[str, Claim], evidence: Iterable[pd.DataFrame | None], 
         else:
             outcome = f"Another {len(failed)} do not hold at our scale, such as “{text}”"
         if "controlled" in example and example["controlled"].verdict in (HOLDS, UNSURE):
-            outcome += ", though a second measure does not confirm that"
+            outcome += ", though by another measure of bias it may"
         outcomes.append(outcome)
     if len(held) + len(failed) < len(claims):
         outcomes.append("the rest remain open" if failed else "The rest remain open")
