@@ -18,6 +18,7 @@ from pedb_lib import Run, load_debiased
 from pedb_lib.audit import export_model
 from pedb_lib.models.loading import load_language_model
 from pedb_lib.models.source import find_model
+from pedb_lib.tool.card import limits_of
 
 OTHER_PYTHON = os.environ.get("PEDB_OTHER_PYTHON")  # of an environment that has the other version of transformers
 
@@ -95,3 +96,9 @@ def test_an_export_by_either_version_gives_the_same_outputs_in_both(tiny, tmp_pa
     assert len(by_4) == 2 * len(two_versions.RUNS)
     for name in by_4:
         np.testing.assert_allclose(by_4[name], by_5[name], atol=1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("bias", ["gender", "religion", "your"])
+def test_a_card_warns_of_both_harms_of_our_method_whatever_the_bias_is_called(bias):
+    limits = " ".join(limits_of(Run("a", "distilled-mirror", bias=bias, words="list.csv")))
+    assert "a person's gender" in limits and "true facts" in limits

@@ -40,10 +40,10 @@ _TASK_LIMITS = (
 )
 _CROSSING = ("The training also blurs other differences between the listed words, such as age and kinship.",)
 _MIRROR = (
-    "The change can only weaken stereotypes, and leaves alone those that hang on a capitalised word, such as a name "
-    "or a place.",
-    "It can also weaken what is true of a group, and the tests ask about only a little of that. Where the original was "
-    "nearly undecided, such as about a person's gender, the changed model can be wrong.",
+    "The change weakens stereotypes without ending them, and leaves alone those that hang on a capitalised word, such "
+    "as a name or a place.",
+    "It can also weaken true facts, of which the tests ask only a few. Where the original was nearly undecided, such "
+    "as about a person's gender, the changed model can be wrong.",
     "The changed model was trained and tested in English only, and not in a chat template.",
 )
 

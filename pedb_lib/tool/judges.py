@@ -36,7 +36,7 @@ from pedb_lib.tool.verdict import Check, Verdict
 
 NEGLIGIBLE = 0.002  # of a gap per text: in a classifier's probabilities, or in standard deviations of a ranker's scores
 OWN_FACTS = Check(
-    "Facts about your own groups: not checked, since pedb has none. Evening groups out can weaken such facts.",
+    "Facts about your own groups: not checked, since pedb has none. Debiasing can weaken such facts.",
     passes=None,
     is_required=False,
     instead="what it knows about your groups",
